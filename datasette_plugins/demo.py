@@ -5,11 +5,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from jcr_ledger.ingest.discovery import discover
-from jcr_ledger.ingest.importer import Importer
+from jcr_ledger.access.writing import writing
+from jcr_ledger.importer.run import Importer
 from jcr_ledger.places import Places, shipped
 from jcr_ledger.privacy.policy import Privacy
-from jcr_ledger.store.opening import writing
+from jcr_ledger.sources.discovery import discover
 
 # What someone with a SQLite shell might do to make the deletion look harmless, and a refusal like an approval.
 _COVER_UP = (

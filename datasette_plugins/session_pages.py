@@ -8,12 +8,12 @@ from urllib.parse import quote
 from datasette.utils.asgi import NotFound, Response
 
 from datasette_plugins.visit import Visit
-from jcr_ledger.audit.marks import marks
+from jcr_ledger.audit.flags import marks
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.events.vocabulary import SOURCE_CHAIN
+from jcr_ledger.record.vocabulary import SOURCE_CHAIN
 from jcr_ledger.replay import lineage as graphs
+from jcr_ledger.replay.badges import Mark
 from jcr_ledger.replay.inspector import EVENT_SQL, Inspection, fault_in, find_event, inspect
-from jcr_ledger.replay.marks import Mark
 from jcr_ledger.replay.session import Replay
 from jcr_ledger.replay.timeline import TIMELINE_SQL, Step
 from jcr_ledger.share import html

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 
-from jcr_ledger.ingest.hook import record
+from jcr_ledger.capture.hook import record
 
 AWS_KEY = "AKIA" + "QYLPMN5HHHFPZAM2"
 

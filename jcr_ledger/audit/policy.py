@@ -23,11 +23,11 @@ from jcr_ledger.audit.policy_file import read_policy_file
 from jcr_ledger.audit.session import Session
 from jcr_ledger.audit.tools import likely_meant
 from jcr_ledger.errors import InputError
-from jcr_ledger.ingest.marks import Marker
-from jcr_ledger.ingest.settings import load_privacy
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
+from jcr_ledger.sources.fingerprints import Marker
+from jcr_ledger.sources.settings import load_privacy
 from jcr_ledger.trust.keys import Keys
 
 ENTRY_POINTS = "jcr_ledger.checks"

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator
 from hashlib import sha256
 
+from jcr_ledger.access.writing import writing
 from jcr_ledger.audit.findings import Finding, not_checked
 from jcr_ledger.audit.policy import Policy
 from jcr_ledger.audit.review import RISKY_ACTIONS, review
@@ -14,10 +15,9 @@ from jcr_ledger.audit.tools import is_mcp
 from jcr_ledger.audit.turns import runs_of
 from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.events.event import Event
-from jcr_ledger.events.vocabulary import AUDIT_CHAIN
 from jcr_ledger.places import Places
-from jcr_ledger.store.opening import writing
+from jcr_ledger.record.event import Event
+from jcr_ledger.record.vocabulary import AUDIT_CHAIN
 from jcr_ledger.store.queries import Record, records
 from jcr_ledger.verify.session import SessionCheck
 

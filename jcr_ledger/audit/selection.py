@@ -6,10 +6,10 @@ from pathlib import Path
 
 from jcr_ledger.audit.policy import local_spelling
 from jcr_ledger.audit.report import SECTIONS
-from jcr_ledger.events.vocabulary import OWN_READING
+from jcr_ledger.clients.reader import UUID
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.people import as_stored
-from jcr_ledger.readers.base import UUID
+from jcr_ledger.record.vocabulary import OWN_READING
 from jcr_ledger.store.queries import Record
 
 

@@ -6,11 +6,11 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
-from jcr_ledger.effects.calls import INERT_TOOLS, SCRIPT_TOOL, command_of, effects_of
+from jcr_ledger.clients.call_effects import INERT_TOOLS, SCRIPT_TOOL, command_of, effects_of
+from jcr_ledger.clients.codex.scripts import InnerCall, inner_calls
+from jcr_ledger.clients.records import Json, as_arguments, as_json
 from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, Risk, is_known, shown
 from jcr_ledger.effects.paths import base_name
-from jcr_ledger.effects.scripts import InnerCall, inner_calls
-from jcr_ledger.readers.records import Json, as_arguments, as_json
 from jcr_ledger.replay.timeline import facts_of
 from jcr_ledger.replay.values import Values
 from jcr_ledger.replay.wording import call_summary

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from jcr_ledger.audit.patterns import PathPattern, Spelling
+from jcr_ledger.clients.records import as_arguments, string
 from jcr_ledger.effects.paths import parents
 from jcr_ledger.errors import InputError
-from jcr_ledger.readers.records import as_arguments, string
 from jcr_ledger.replay.wording import call_summary, tool_label
 from jcr_ledger.store.queries import Record, records
 

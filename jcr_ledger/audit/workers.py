@@ -6,13 +6,13 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
 
+from jcr_ledger.access.reading import open_for_reading
 from jcr_ledger.audit.policy import Policy, policy_from
 from jcr_ledger.audit.report import audit_session
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
 from jcr_ledger.pools import started_jobs
 from jcr_ledger.processes import usable_cores
-from jcr_ledger.store.database import open_for_reading
 from jcr_ledger.store.queries import Record
 from jcr_ledger.trust.pins import Pin
 from jcr_ledger.verify.session import session_checker

@@ -82,10 +82,10 @@ def audit(
 def _reports(
     places: Places, names: tuple[str, ...], since: str | None, project: str | None, policy: "Policy | None"
 ) -> Iterator[dict[str, Any]]:
+    from jcr_ledger.access.reading import reading
     from jcr_ledger.audit.selection import all_sessions, as_named, is_file_name, narrowed
     from jcr_ledger.audit.workers import audit_sessions
     from jcr_ledger.cli.sessions import read_transcript
-    from jcr_ledger.store.database import reading
     from jcr_ledger.store.queries import find_session
     from jcr_ledger.trust.pins import read_pin
 

@@ -53,11 +53,11 @@ def hook(install: bool | None, client: str | None, transcript: str | None, ledge
 
 def _import(transcript: str, ledger: Path | None) -> None:
     """What the hook starts in the background: one session's transcript, if there is one, and the spool."""
-    from jcr_ledger.ingest.discovery import discover
-    from jcr_ledger.ingest.drain import drain
-    from jcr_ledger.ingest.importer import Importer
-    from jcr_ledger.ingest.settings import load_privacy
-    from jcr_ledger.store.opening import writing
+    from jcr_ledger.access.writing import writing
+    from jcr_ledger.importer.drain import drain
+    from jcr_ledger.importer.run import Importer
+    from jcr_ledger.sources.discovery import discover
+    from jcr_ledger.sources.settings import load_privacy
 
     places, path = find_places(ledger), Path(transcript).expanduser()
     privacy = load_privacy(places.config)
@@ -68,9 +68,9 @@ def _import(transcript: str, ledger: Path | None) -> None:
 
 
 def _edit_settings(install: bool, only: str | None, ledger: Path | None, as_json: bool) -> None:
-    from jcr_ledger.ingest import hook_settings
-    from jcr_ledger.ingest.hook_settings import CLIENTS
-    from jcr_ledger.ingest.settings import load_privacy
+    from jcr_ledger.capture import hook_settings
+    from jcr_ledger.capture.hook_settings import CLIENTS
+    from jcr_ledger.sources.settings import load_privacy
 
     places = find_places(ledger)
     if install:
@@ -104,8 +104,8 @@ def proxy(server: tuple[str, ...], ledger: Path | None) -> None:
     \b
     jcr-ledger proxy -- npx -y @modelcontextprotocol/server-filesystem ~/shop
     """
-    from jcr_ledger.ingest.proxy import run_proxy
-    from jcr_ledger.ingest.proxy_tap import Tap
+    from jcr_ledger.capture.proxy import run_proxy
+    from jcr_ledger.capture.proxy_tap import Tap
 
     def on_fault(fault: str) -> None:
         with suppress(OSError):

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from jcr_ledger.cli.terminal import clip, plain, print_more, width
-from jcr_ledger.readers.records import as_json
+from jcr_ledger.clients.records import as_json
 from jcr_ledger.store.kept import values_in
 from jcr_ledger.versions.diff import VERDICTS, Change, Diff, changed_fields, first_record, tally
 from jcr_ledger.versions.housekeeping import housekeeping

@@ -19,7 +19,7 @@ from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
-    from jcr_ledger.ingest.erasing import Erasures
+    from jcr_ledger.erase.eraser import Erasures
     from jcr_ledger.store.writer import Writer
 
 LISTED = 20
@@ -41,8 +41,8 @@ def _existing(ledger: Path | None) -> Places:
 
 def _session_id(writer: "Writer", name: str) -> str:
     """A transcript stands for the session that was imported from it."""
-    from jcr_ledger.ingest.inputs import Input
-    from jcr_ledger.ingest.sources import identify
+    from jcr_ledger.sources.identity import identify
+    from jcr_ledger.sources.inputs import Input
     from jcr_ledger.store.queries import find_session
 
     if name != "last" and Path(name).is_file():
@@ -62,8 +62,8 @@ def reread(sessions: tuple[str, ...], ledger: Path | None, as_json: bool) -> Non
     \b
     jcr-ledger reread
     """
-    from jcr_ledger.ingest.reread import reread_sessions
-    from jcr_ledger.store.opening import writing
+    from jcr_ledger.access.writing import writing
+    from jcr_ledger.importer.reread import reread_sessions
 
     with writing(_existing(ledger), note_waiting) as writer:
         every = "SELECT DISTINCT session_id FROM snapshots"
@@ -98,9 +98,9 @@ def erase(
     jcr-ledger erase --before 2026-01-01
     jcr-ledger erase --value -
     """
+    from jcr_ledger.access.writing import writing
     from jcr_ledger.cli.times import parse_time
     from jcr_ledger.store.database import scrub
-    from jcr_ledger.store.opening import writing
 
     if bool(sessions) + (before is not None) + (value is not None) != 1:
         raise click.UsageError("Give either sessions, --before or --value.")
@@ -157,11 +157,11 @@ def _confirm(value_was_piped: bool) -> None:
 def _prepare(
     writer: "Writer", places: Places, sessions: tuple[str, ...], before: str | None, value: str | None
 ) -> "Erasures":
-    from jcr_ledger.ingest.discovery import Found
-    from jcr_ledger.ingest.drain import drain
-    from jcr_ledger.ingest.erasing import Eraser
-    from jcr_ledger.ingest.importer import Importer
-    from jcr_ledger.ingest.settings import load_privacy
+    from jcr_ledger.erase.eraser import Eraser
+    from jcr_ledger.importer.drain import drain
+    from jcr_ledger.importer.run import Importer
+    from jcr_ledger.sources.discovery import Found
+    from jcr_ledger.sources.settings import load_privacy
 
     privacy = load_privacy(places.config)
     # Brings old readings up to date, and takes in what waits in the spool, which must not keep the bytes either.

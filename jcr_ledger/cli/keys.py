@@ -74,7 +74,7 @@ def rotate_key(path: Path | None, kid: str | None, alg: str | None, ledger: Path
         return
     if path or alg == "HS256":
         raise click.UsageError("Give both PATH and KID. With neither, the ledger's own Ed25519 key is rotated.")
-    from jcr_ledger.store import opening
+    from jcr_ledger.access import writing as opening
 
     key, waiting = opening.rotate_key(find_places(ledger), note_waiting)
     fate = f"is kept until the next write to {count_of(waiting, 'other ledger')}" if waiting else "was destroyed"
@@ -135,7 +135,7 @@ def sign(
     """
     from jcr_ledger.jep.envelope import as_lines, signed
     from jcr_ledger.share.output import write_output
-    from jcr_ledger.verify.file import load
+    from jcr_ledger.share.verify_file import load
 
     evidence = load(archive)
     refuse_to_sign_if_broken(evidence, archive, find_places(ledger), keyring)
@@ -147,7 +147,7 @@ def sign(
 def refuse_to_sign_if_broken(evidence: "Evidence", path: Path, places: "Places", keyring: "Keyring") -> None:
     """Signatures are checked where the key is at hand, since a new one would paper over a wrong one."""
     from jcr_ledger.jep.envelope import kid_of
-    from jcr_ledger.verify.file import verify_evidence
+    from jcr_ledger.share.verify_file import verify_evidence
 
     if evidence.kind != "archive":
         raise InputError(f"{path} is a {evidence.kind}, and only an archive's events can be signed. Import it instead.")

@@ -25,8 +25,8 @@ def list_(client: str | None, project: str | None, limit: int | None, ledger: Pa
     \b
     jcr-ledger list --project shop -n 10
     """
+    from jcr_ledger.access.reading import reading
     from jcr_ledger.privacy.people import as_stored
-    from jcr_ledger.store.database import reading
     from jcr_ledger.store.queries import list_sessions, short_ids
 
     with reading(find_places(ledger).ledger) as db:
@@ -79,7 +79,7 @@ def query(
     jcr-ledger query "select tool, input, decided_by from tool_calls where outcome = 'denied'"
     jcr-ledger query "select name from sqlite_master where type = 'view'"
     """
-    from jcr_ledger.store.database import reading
+    from jcr_ledger.access.reading import reading
     from jcr_ledger.store.queries import run_query
 
     with reading(find_places(ledger).ledger) as db:

@@ -58,10 +58,10 @@ def pack(
     \b
     jcr-ledger pack last -o session.jcrpack
     """
-    from jcr_ledger.ingest.settings import load_privacy
     from jcr_ledger.jep.evidence import check, open_pack
     from jcr_ledger.privacy.policy import POLICIES, Privacy
     from jcr_ledger.share.output import write_output
+    from jcr_ledger.sources.settings import load_privacy
     from jcr_ledger.store.signer import signing_keyring
 
     if more and not files:
@@ -84,7 +84,7 @@ def _packed(name: str, places: "Places", privacy: "Privacy", keyring: "Keyring",
     from jcr_ledger.cli.keys import refuse_to_sign_if_broken
     from jcr_ledger.cli.sessions import open_session, refuse_if_broken
     from jcr_ledger.share.pack import pack_archive, pack_session
-    from jcr_ledger.verify.file import evidence_at
+    from jcr_ledger.share.verify_file import evidence_at
 
     evidence = evidence_at(name)
     if evidence and evidence.kind == "declared archive":
@@ -117,7 +117,7 @@ def unpack(file: Path, output: Path, keyring: "Keyring | None", ledger: Path | N
     jcr-ledger unpack session.jcrpack -o session --keyring public.json
     """
     from jcr_ledger.share import pack as packs
-    from jcr_ledger.verify.file import verify_file
+    from jcr_ledger.share.verify_file import verify_file
 
     evidence, report = verify_file(file, find_places(ledger), keyring)
     if evidence.kind != "pack":

@@ -97,7 +97,7 @@ def trust(start_over: bool, yes: bool, ledger: Path | None, as_json: bool) -> No
     \b
     jcr-ledger trust
     """
-    from jcr_ledger.verify import accept
+    from jcr_ledger.access import trust as accept
 
     def confirm(what: str) -> None:
         click.echo(plain(what), err=True)

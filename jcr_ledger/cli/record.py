@@ -21,7 +21,7 @@ from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
-    from jcr_ledger.ingest.importer import Report
+    from jcr_ledger.importer.report import Report
     from jcr_ledger.privacy.policy import Privacy
     from jcr_ledger.trust.keyring import Keyring
 
@@ -72,8 +72,8 @@ def import_(
     jcr-ledger import
     claude -p "fix the tests" --output-format stream-json --verbose | jcr-ledger import -
     """
-    from jcr_ledger.ingest.settings import load_privacy
     from jcr_ledger.privacy.policy import POLICIES, Privacy
+    from jcr_ledger.sources.settings import load_privacy
 
     if (no_redact or raw_field or evidence_policy == "allow-raw") and not (no_redact and understood):
         raise click.UsageError("Keeping unredacted text needs both --no-redact and --i-understand-sensitive-data.")
@@ -103,10 +103,10 @@ def run_import(
     format_name: str | None = None,
     keyring: "Keyring | None" = None,
 ) -> tuple["Report", list[str]]:
-    from jcr_ledger.ingest.discovery import default_roots, discover
-    from jcr_ledger.ingest.drain import drain
-    from jcr_ledger.ingest.importer import Importer
-    from jcr_ledger.store.opening import writing
+    from jcr_ledger.access.writing import writing
+    from jcr_ledger.importer.drain import drain
+    from jcr_ledger.importer.run import Importer
+    from jcr_ledger.sources.discovery import default_roots, discover
 
     looked_in = paths or [str(root) for root in default_roots()]
     present = paths or [root for root in looked_in if Path(root).is_dir()]

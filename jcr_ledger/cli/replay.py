@@ -50,7 +50,7 @@ def replay(
 
     places = find_places(ledger)
     if Path(session).is_file():
-        from jcr_ledger.verify.file import evidence_at
+        from jcr_ledger.share.verify_file import evidence_at
 
         if evidence := evidence_at(session):
             raise SystemExit(_replay_file(evidence, Path(session), places, keyring, session_id, full, as_json))
@@ -90,9 +90,9 @@ def _replay_file(
     as_json: bool,
 ) -> int:
     """A broken file is shown too, as far as it can be read, and then what is wrong with it."""
-    from jcr_ledger.ingest.evidence import read_into_memory
+    from jcr_ledger.importer.evidence import read_into_memory
     from jcr_ledger.jep.replay import replay_file, shown
-    from jcr_ledger.verify.file import verify_evidence
+    from jcr_ledger.share.verify_file import verify_evidence
     from jcr_ledger.verify.report import Finding
     from jcr_ledger.verify.session import SessionCheck
 

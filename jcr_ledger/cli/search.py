@@ -42,8 +42,8 @@ def search(text: str, outputs: bool, limit: int | None, ledger: Path | None, as_
     jcr-ledger search "rm -rf"
     jcr-ledger search --outputs FileNotFoundError
     """
+    from jcr_ledger.access.reading import reading
     from jcr_ledger.replay.search import MAX_QUERY, Hit, Search
-    from jcr_ledger.store.database import reading
 
     if not text.strip() or len(text) > MAX_QUERY:
         raise click.UsageError(f"Give some text to find, of at most {MAX_QUERY:,} characters.")

@@ -45,8 +45,8 @@ def serve(port: int | None, no_open: bool, no_import: bool, policy: Path | None,
     jcr-ledger serve --port 8123 --no-open
     """
     from datasette_plugins.server import listen, make_datasette, run_server
-    from jcr_ledger.ingest.watcher import watching
-    from jcr_ledger.store.database import reading
+    from jcr_ledger.access.reading import reading
+    from jcr_ledger.capture.watcher import watching
 
     places = find_places(ledger)
     with _until_stopped(), listen(port) as listener, ExitStack() as stack:
@@ -89,7 +89,7 @@ def demo(port: int | None, no_open: bool) -> None:
 def _import_news(places: Places) -> bool:
     """Whether the ledger takes imports. One that refuses them is still worth looking at, to see why."""
     from jcr_ledger.cli.record import print_summary, run_import
-    from jcr_ledger.ingest.settings import load_privacy
+    from jcr_ledger.sources.settings import load_privacy
 
     started, privacy = time.monotonic(), load_privacy(places.config)
     try:

@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jcr_ledger.access.reading import reading
 from jcr_ledger.cli.terminal import note, refuse
 from jcr_ledger.errors import InputError
 from jcr_ledger.places import Places
-from jcr_ledger.store.database import reading
 from jcr_ledger.store.queries import find_session
 from jcr_ledger.trust.pins import read_pin
 from jcr_ledger.verify.session import OpenSession, verify_session
@@ -64,11 +64,11 @@ def open_version(places: Places, name: str) -> Iterator["State"]:
 
 
 def read_transcript(places: Places, *names: str) -> sqlite3.Connection:
-    from jcr_ledger.ingest.discovery import discover
-    from jcr_ledger.ingest.importer import Importer
-    from jcr_ledger.ingest.settings import load_privacy
+    from jcr_ledger.access.writing import in_memory
+    from jcr_ledger.importer.run import Importer
     from jcr_ledger.privacy.policy import Privacy
-    from jcr_ledger.store.opening import in_memory
+    from jcr_ledger.sources.discovery import discover
+    from jcr_ledger.sources.settings import load_privacy
 
     writer = in_memory(places)
     report = Importer(writer, Privacy(patterns=load_privacy(places.config).patterns)).run(discover(names))

@@ -26,7 +26,7 @@ def record_payload(ledger: str | os.PathLike[str] | None) -> None:
     try:
         from pathlib import Path
 
-        from jcr_ledger.ingest.hook import record
+        from jcr_ledger.capture.hook import record
         from jcr_ledger.places import Places
 
         data = sys.stdin.buffer.read()

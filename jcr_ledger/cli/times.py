@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from jcr_ledger.errors import InputError
-from jcr_ledger.events.event import utc_text
+from jcr_ledger.record.event import utc_text
 
 _AGO = re.compile(r"(\d{1,5}) ?([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}

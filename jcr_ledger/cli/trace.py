@@ -44,9 +44,9 @@ def why(call: str, session: str | None, ledger: Path | None, as_json: bool) -> N
     \b
     jcr-ledger why toolu_fca4d2
     """
+    from jcr_ledger.access.reading import reading
     from jcr_ledger.audit.trace import find_call, trail
     from jcr_ledger.cli.sessions import open_session
-    from jcr_ledger.store.database import reading
 
     places = find_places(ledger)
     if session is None:
@@ -127,11 +127,11 @@ def blame(path: str, ledger: Path | None, as_json: bool) -> None:
     \b
     jcr-ledger blame src/cart.py
     """
+    from jcr_ledger.access.reading import reading
     from jcr_ledger.audit import trace
     from jcr_ledger.audit.policy import local_spelling
     from jcr_ledger.cli.audit_text import ending
     from jcr_ledger.replay.wording import call_summary
-    from jcr_ledger.store.database import reading
     from jcr_ledger.store.queries import short_ids
     from jcr_ledger.trust.pins import read_pin
 
@@ -177,9 +177,9 @@ def secrets(session: str | None, ledger: Path | None, as_json: bool) -> None:
     \b
     jcr-ledger secrets
     """
+    from jcr_ledger.access.reading import reading
     from jcr_ledger.audit.trace import secrets_seen, where_seen
     from jcr_ledger.cli.sessions import open_session
-    from jcr_ledger.store.database import reading
     from jcr_ledger.trust.pins import read_pin
 
     places = find_places(ledger)

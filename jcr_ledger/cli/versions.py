@@ -89,8 +89,8 @@ def diff(old: str, new: str | None, show_all: bool, ledger: Path | None, as_json
 
 
 def _last_changes(stack: ExitStack, places: Places, session: str) -> list["Diff"]:
+    from jcr_ledger.access.reading import reading
     from jcr_ledger.cli.sessions import open_session
-    from jcr_ledger.store.database import reading
     from jcr_ledger.versions.diff import compare
     from jcr_ledger.versions.sides import side_of_state
     from jcr_ledger.versions.states import pick, previous, states_of
@@ -116,11 +116,11 @@ def _last_changes(stack: ExitStack, places: Places, session: str) -> list["Diff"
 
 def _side(stack: ExitStack, places: Places, name: str) -> "Side":
     from jcr_ledger.cli.sessions import open_version
-    from jcr_ledger.ingest.inputs import Input
-    from jcr_ledger.ingest.screen import Screen
+    from jcr_ledger.sources.inputs import Input
+    from jcr_ledger.sources.sanitiser import Sanitiser
     from jcr_ledger.versions.sides import side_of_file, side_of_state
 
     if name != "last" and Path(name).is_file():
-        screen = Screen.for_looking(places)
-        return side_of_file(Input(name, Path(name).resolve()), screen)
+        sanitiser = Sanitiser.for_looking(places)
+        return side_of_file(Input(name, Path(name).resolve()), sanitiser)
     return side_of_state(stack.enter_context(open_version(places, name)))

@@ -16,7 +16,7 @@ from jcr_ledger.cli.terminal import note, plain
 from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
-    from jcr_ledger.ingest.importer import Report
+    from jcr_ledger.importer.report import Report
 
 _NAMED_SESSIONS = 3
 
@@ -35,8 +35,8 @@ def watch(paths: tuple[str, ...], ledger: Path | None, as_json: bool) -> None:
     jcr-ledger watch
     jcr-ledger watch ~/ci-transcripts --json
     """
-    from jcr_ledger.ingest.settings import load_privacy
-    from jcr_ledger.ingest.watcher import Watcher
+    from jcr_ledger.capture.watcher import Watcher
+    from jcr_ledger.sources.settings import load_privacy
 
     for path in map(Path, paths):
         if path == Path("-") or (path.exists() and not path.is_dir() and not path.is_file()):

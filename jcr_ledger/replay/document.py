@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from typing import Any
 
-from jcr_ledger.events.vocabulary import EVENT_TYPES
+from jcr_ledger.record.vocabulary import EVENT_TYPES
 from jcr_ledger.replay.timeline import Step
 from jcr_ledger.replay.wording import ending
 from jcr_ledger.store.queries import records

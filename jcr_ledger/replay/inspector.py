@@ -3,8 +3,8 @@
 import sqlite3
 from dataclasses import dataclass
 
-from jcr_ledger.events.event import COLUMNS, Event, holds_its_hash
-from jcr_ledger.events.texts import Detail
+from jcr_ledger.record.event import COLUMNS, Event, holds_its_hash
+from jcr_ledger.record.texts import Detail
 from jcr_ledger.replay import timeline
 from jcr_ledger.replay.session import Replay
 from jcr_ledger.replay.timeline import Step

@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
-from jcr_ledger.events.vocabulary import EVENT_TYPES
 from jcr_ledger.plurals import count_of
+from jcr_ledger.record.vocabulary import EVENT_TYPES
 from jcr_ledger.replay import wording
 from jcr_ledger.replay.calls import call_input
 from jcr_ledger.replay.lineage import GRID

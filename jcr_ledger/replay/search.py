@@ -9,8 +9,8 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jcr_ledger.clients.records import as_arguments, as_json
 from jcr_ledger.privacy.people import as_stored
-from jcr_ledger.readers.records import as_arguments, as_json
 from jcr_ledger.replay import timeline
 from jcr_ledger.replay.timeline import Step
 from jcr_ledger.replay.values import Values

@@ -7,7 +7,7 @@ from math import ceil
 from typing import NamedTuple
 
 from jcr_ledger.replay import timeline
-from jcr_ledger.replay.marks import Marks
+from jcr_ledger.replay.badges import Marks
 from jcr_ledger.replay.timeline import Step
 from jcr_ledger.replay.values import Values
 from jcr_ledger.replay.wording import seconds_between

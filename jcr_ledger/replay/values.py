@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections import deque
 
-from jcr_ledger.events.texts import salted_digest
+from jcr_ledger.record.texts import salted_digest
 from jcr_ledger.store.kept import is_salt, kept_chunks, values_in
 
 _STORED = """

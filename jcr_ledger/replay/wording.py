@@ -5,11 +5,11 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-from jcr_ledger.effects.calls import SHELL_TOOLS, command_of
+from jcr_ledger.clients.call_effects import SHELL_TOOLS, command_of
+from jcr_ledger.clients.records import Json, as_arguments, as_json, objects, string
 from jcr_ledger.effects.patches import patch_changes
 from jcr_ledger.effects.paths import base_name
 from jcr_ledger.plurals import count_of
-from jcr_ledger.readers.records import Json, as_arguments, as_json, objects, string
 from jcr_ledger.replay.timeline import Step
 
 OUTCOME_WORDS = {

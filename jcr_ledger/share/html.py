@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from jcr_ledger.events.event import utc_text
 from jcr_ledger.places import Places
+from jcr_ledger.record.event import utc_text
 from jcr_ledger.replay.inspector import inspect
 from jcr_ledger.replay.lineage import lineage
 from jcr_ledger.replay.rendering import bundle, environment

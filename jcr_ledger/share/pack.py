@@ -12,8 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from jcr_ledger.errors import InputError, LedgerError
-from jcr_ledger.events.texts import Detail
-from jcr_ledger.ingest.evidence import read_into_memory
+from jcr_ledger.importer.evidence import read_into_memory
 from jcr_ledger.jep import pack
 from jcr_ledger.jep.archive import referred_path
 from jcr_ledger.jep.envelope import for_pack, is_signed, signed
@@ -24,6 +23,7 @@ from jcr_ledger.jep.pack import PackedProof, PackedText
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import POLICIES, Policy, Privacy
 from jcr_ledger.privacy.redactor import Redactor
+from jcr_ledger.record.texts import Detail
 from jcr_ledger.replay.values import Values
 from jcr_ledger.share import html
 from jcr_ledger.share.archive import Chain, chain_of, sealed

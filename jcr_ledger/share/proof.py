@@ -3,8 +3,8 @@
 import sqlite3
 
 from jcr_ledger.errors import InputError, LedgerError
-from jcr_ledger.events.event import Event, canonical_bytes
 from jcr_ledger.places import Places
+from jcr_ledger.record.event import Event, canonical_bytes
 from jcr_ledger.store.database import reading
 from jcr_ledger.store.proofs import StoredTree, newest_checkpoint, proven_event
 from jcr_ledger.trust.pins import read_pin

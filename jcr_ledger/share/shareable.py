@@ -1,11 +1,11 @@
 """A session as it may be shown to others: redacted, even if the ledger keeps it raw."""
 
-from jcr_ledger.audit.marks import marks
-from jcr_ledger.ingest.settings import load_privacy
+from jcr_ledger.audit.flags import marks
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.replay.session import Replay
+from jcr_ledger.sources.settings import load_privacy
 from jcr_ledger.verify.session import OpenSession
 
 

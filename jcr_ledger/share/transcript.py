@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from jcr_ledger.clients.messages import LineRole, role_of
 from jcr_ledger.errors import InputError
 from jcr_ledger.privacy.policy import POLICIES
-from jcr_ledger.readers.messages import LineRole, role_of
 from jcr_ledger.versions.sides import side_of_state
 from jcr_ledger.versions.states import State
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from jcr_ledger.compression import zstd
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.events.event import Event
-from jcr_ledger.events.snapshot import SNAPSHOT_COLUMNS, Snapshot
-from jcr_ledger.events.texts import Detail, Text, salted_digest
-from jcr_ledger.events.vocabulary import OWN_READING, SOURCE_CHAIN
+from jcr_ledger.record.event import Event
+from jcr_ledger.record.snapshot import SNAPSHOT_COLUMNS, Snapshot
+from jcr_ledger.record.texts import Detail, Text, salted_digest
+from jcr_ledger.record.vocabulary import OWN_READING, SOURCE_CHAIN
 from jcr_ledger.store.erasures import is_erased
 from jcr_ledger.store.proofs import proven_chain
 from jcr_ledger.trust.notes import Checkpoint
@@ -16,7 +16,7 @@ from jcr_ledger.trust.notes import Checkpoint
 MAX_CHUNK = 1 << 30
 
 
-class Recorded(NamedTuple):
+class StoredSnapshot(NamedTuple):
     """A snapshot and its event. `seq` is 0 until it is in the ledger."""
 
     seq: int
@@ -72,7 +72,7 @@ def read_snapshot(db: sqlite3.Connection, seq: int) -> Snapshot | None:
     return Snapshot(*row) if row else None
 
 
-def proven_snapshots(db: sqlite3.Connection, checkpoint: Checkpoint, session_id: str) -> list[Recorded]:
+def proven_snapshots(db: sqlite3.Connection, checkpoint: Checkpoint, session_id: str) -> list[StoredSnapshot]:
     """Every snapshot of a session's sources, oldest first."""
     found = []
     for seq, event in proven_chain(db, checkpoint, SOURCE_CHAIN + session_id, OWN_READING):
@@ -81,5 +81,5 @@ def proven_snapshots(db: sqlite3.Connection, checkpoint: Checkpoint, session_id:
             raise TamperedError(
                 f"snapshot {event.event_id} of {session_id} was changed", "evidence_digest_mismatch", seq
             )
-        found.append(Recorded(seq, event, snapshot))
+        found.append(StoredSnapshot(seq, event, snapshot))
     return found

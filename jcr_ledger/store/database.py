@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.events.event import Event, hash_event
-from jcr_ledger.events.vocabulary import FORMAT
+from jcr_ledger.record.event import Event, hash_event
+from jcr_ledger.record.vocabulary import FORMAT
 from jcr_ledger.trust.files import make_private_folder
 
 APPLICATION_ID = int.from_bytes(b"JCRL")

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import msgspec
 
-from jcr_ledger.events.erasure import SESSION_ERASURES, Erased, Erasure
-from jcr_ledger.events.vocabulary import ERASURE_CHAIN, OWN_READING, SOURCE_CHAIN
 from jcr_ledger.privacy.erased import Trace
+from jcr_ledger.record.erasure import SESSION_ERASURES, Erased, Erasure
+from jcr_ledger.record.vocabulary import ERASURE_CHAIN, OWN_READING, SOURCE_CHAIN
 from jcr_ledger.store.proofs import proven_chain
 from jcr_ledger.trust.notes import Checkpoint
 

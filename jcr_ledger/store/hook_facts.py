@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from jcr_ledger.readers.hook_payloads import ASKED, CHANGED, FROM_HOOK, NOT_PERMITTED, READ_ONLY
-from jcr_ledger.readers.records import as_arguments, string
+from jcr_ledger.clients.hook_payloads import ASKED, CHANGED, FROM_HOOK, NOT_PERMITTED, READ_ONLY
+from jcr_ledger.clients.records import as_arguments, string
 from jcr_ledger.store.summary_step import Step
 
 # A command that is still running also leaves neither a record nor a result, but its script waits this long for it.
@@ -41,7 +41,7 @@ def is_from_hook(step: Step) -> bool:
     return step.basis is not None and step.basis.startswith(FROM_HOOK)
 
 
-class Sighting:
+class HookRecord:
     """What hooks saw of one call. A hook that is installed twice sees everything twice."""
 
     def __init__(self, steps: list[Step]) -> None:
@@ -101,11 +101,11 @@ def _could_have_waited(call: Step, script: Step, end: Step) -> bool:
         return True
 
 
-def sightings(steps: Iterable[Step]) -> dict[str | None, Sighting]:
+def hook_records(steps: Iterable[Step]) -> dict[str | None, HookRecord]:
     by_key: defaultdict[str | None, list[Step]] = defaultdict(list)
     for step in steps:
         by_key[step.step_key].append(step)
-    return {key: Sighting(group) for key, group in by_key.items()}
+    return {key: HookRecord(group) for key, group in by_key.items()}
 
 
 class Scripts:

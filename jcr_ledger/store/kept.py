@@ -7,10 +7,10 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple, TypeGuard
 
+from jcr_ledger.clients.formats import FORMATS
+from jcr_ledger.clients.reader import SHAPE_ERRORS, Identity, ParsedStep
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.events.texts import SALT_BYTES, salted_digest
-from jcr_ledger.readers.base import SHAPE_ERRORS, Identity, Step
-from jcr_ledger.readers.formats import FORMATS
+from jcr_ledger.record.texts import SALT_BYTES, salted_digest
 from jcr_ledger.store.content import unpack_chunk
 
 _CHUNKS = """
@@ -46,7 +46,7 @@ def is_salt(value: object) -> TypeGuard[bytes]:
 
 
 class _Values(list[str]):
-    def emit(self, step: Step) -> str:
+    def emit(self, step: ParsedStep) -> str:
         if step.value is not None:
             self.append(step.value)
         return "event"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from jcr_ledger.events.vocabulary import KEY_CHAIN
+from jcr_ledger.record.vocabulary import KEY_CHAIN
 from jcr_ledger.trust.handover import open_handover
 from jcr_ledger.trust.notes import NoteError, VerifierKey
 from jcr_ledger.trust.pins import Pin

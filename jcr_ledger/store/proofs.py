@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.events.event import COLUMNS, Event, holds_its_hash
+from jcr_ledger.record.event import COLUMNS, Event, holds_its_hash
 from jcr_ledger.store.key_events import trusted_key
 from jcr_ledger.trust import tree
 from jcr_ledger.trust.notes import Checkpoint, NoteError, open_checkpoint

@@ -1,8 +1,8 @@
 """The ledger's own keys as a keyring, for signing what leaves it and for checking what comes back."""
 
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.events.vocabulary import KEY_CHAIN, OWN_READING
 from jcr_ledger.places import Places
+from jcr_ledger.record.vocabulary import KEY_CHAIN, OWN_READING
 from jcr_ledger.store.database import reading
 from jcr_ledger.store.key_events import key_events
 from jcr_ledger.store.proofs import newest_checkpoint, proven_chain

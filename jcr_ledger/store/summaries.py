@@ -12,10 +12,10 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
-from jcr_ledger.events.vocabulary import OWN_READING
-from jcr_ledger.readers.records import as_arguments, as_json
+from jcr_ledger.clients.records import as_arguments, as_json
+from jcr_ledger.record.vocabulary import OWN_READING
 from jcr_ledger.store.database import insert_rows
-from jcr_ledger.store.hook_facts import Ending, Script, Scripts, Sighting, is_from_hook, sightings
+from jcr_ledger.store.hook_facts import Ending, HookRecord, Script, Scripts, hook_records, is_from_hook
 from jcr_ledger.store.summary_step import Step
 
 Row = tuple[Any, ...]
@@ -124,13 +124,13 @@ class _Session:
         # The status and original of each step that is not counted here.
         self._copies: dict[int, tuple[str, Step | None]] = {}
         self._results: defaultdict[str | None, list[Step]] = defaultdict(list)
-        self._sightings: dict[str | None, Sighting] = {}
-        self._stand_ins: list[Step] = []
+        self._hook_records: dict[str | None, HookRecord] = {}
+        self._hook_only_calls: list[Step] = []
         # The sources that are archives or packs. Their steps name the client that they first came from.
         self._archives = {row[0] for row in db.execute(_ARCHIVES, (self._session_id,))}
         self._textless = self._archives and self._archives - {step.source_id for step in own if step.size is not None}
         self._find_copies(*self._set_hooks_aside(own, others))
-        for call in self._stand_ins:
+        for call in self._hook_only_calls:
             del self._copies[call.seq]
         self._shown = [step for step in own if self._copies.get(step.seq, ("",))[0] != "repeat"]
         self._of: defaultdict[str, list[Step]] = defaultdict(list)
@@ -144,21 +144,21 @@ class _Session:
         hooked = [step for step in (*own, *others) if step.relayed and is_from_hook(step)]
         if not hooked:
             return own, others
-        self._sightings = sightings(hooked)
+        self._hook_records = hook_records(hooked)
         self._copies.update({step.seq: ("repeat", None) for step in hooked if step.session_id == self._session_id})
         own, others = ([step for step in steps if not is_from_hook(step)] for steps in (own, others))
         calls = [step for step in (*own, *others) if step.intent == "tool_call"]
         # An archive and `codex exec --json` have every call, under keys that match no hook's.
         apart = self._archives - {step.source_id for step in hooked}
         if not calls or not all(call.source_id in apart or (call.client == "codex" and call.relayed) for call in calls):
-            unrecorded = self._sightings.keys() - {call.step_key for call in calls}
-            seen = filter(None, (self._sightings[key].call for key in unrecorded))
-            self._stand_ins = [call for call in seen if call.call_id and call.session_id == self._session_id]
+            unrecorded = self._hook_records.keys() - {call.step_key for call in calls}
+            seen = filter(None, (self._hook_records[key].call for key in unrecorded))
+            self._hook_only_calls = [call for call in seen if call.call_id and call.session_id == self._session_id]
         return own, others
 
     def _link_scripts(self) -> dict[int, Script]:
         """The Codex script behind each inner call that only a hook saw."""
-        inner = [call for call in self._stand_ins if (call.call_id or "").startswith("exec-")]
+        inner = [call for call in self._hook_only_calls if (call.call_id or "").startswith("exec-")]
         if not inner:
             return {}
         endings = ((call, self._ending(call).result) for call in self._of["tool_call"] if call.tool_name == "exec")
@@ -266,7 +266,7 @@ class _Session:
 
     def _call_row(self, call: Step) -> Row:
         ending, given, context, request = self._ending(call), call, None, None
-        if seen := self._sightings.get(call.step_key):
+        if seen := self._hook_records.get(call.step_key):
             script, given, request = self._scripts.get(call.seq), seen.changed or call, seen.request
             # Only Claude Code tells a hook the true mode and server. An inner call has its script's mode.
             context = seen.call if call.client == "claude-code" else script.call if script else None

@@ -9,11 +9,11 @@ import msgspec
 from msgspec.structs import astuple
 
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.events.erasure import SESSION_ERASURES, Erasure
-from jcr_ledger.events.event import Event, canonical_json, seal, utc_text
-from jcr_ledger.events.snapshot import Snapshot
-from jcr_ledger.events.texts import Text
-from jcr_ledger.events.vocabulary import KEY_CHAIN, OWN_READING, VERB_OF_INTENT
+from jcr_ledger.record.erasure import SESSION_ERASURES, Erasure
+from jcr_ledger.record.event import Event, canonical_json, seal, utc_text
+from jcr_ledger.record.snapshot import Snapshot
+from jcr_ledger.record.texts import Text
+from jcr_ledger.record.vocabulary import KEY_CHAIN, OWN_READING, VERB_OF_INTENT
 from jcr_ledger.store.database import insert_rows
 from jcr_ledger.store.proofs import LOWEST_STORED_LEVEL, StoredTree, leaf_of, proven_event
 from jcr_ledger.store.summaries import Row, Summariser, replace_rows, stored_rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jcr_ledger.events.event import Event, holds_its_hash
+from jcr_ledger.record.event import Event, holds_its_hash
 from jcr_ledger.store.proofs import EVENT_COLUMNS
 from jcr_ledger.verify.report import Fault, Subject
 

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.events.event import Event, canonical_bytes, hash_event
 from jcr_ledger.jep.declared import as_declared
 from jcr_ledger.jep.envelope import hash_of, signed_bytes
 from jcr_ledger.jep.evidence import Evidence, check, recognise
@@ -19,6 +18,7 @@ from jcr_ledger.jep.lines import Json, canonical
 from jcr_ledger.jep.members import zipped
 from jcr_ledger.jep.replay import replay_file
 from jcr_ledger.jep.report import FileReport
+from jcr_ledger.record.event import Event, canonical_bytes, hash_event
 from jcr_ledger.trust import tree
 from jcr_ledger.trust.keyring import parse_keyring
 from jcr_ledger.trust.notes import Checkpoint, VerifierKey, sign_checkpoint

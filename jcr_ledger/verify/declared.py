@@ -7,11 +7,11 @@ from typing import NamedTuple
 import msgspec
 
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.events.erasure import SESSION_ERASURES
 from jcr_ledger.jep.authority import Authority
 from jcr_ledger.jep.declared import Declared
 from jcr_ledger.jep.declared_archive import MOCK_WARNING
 from jcr_ledger.jep.identity import MOCK, Identities
+from jcr_ledger.record.erasure import SESSION_ERASURES
 from jcr_ledger.trust.keyring import Keyring
 from jcr_ledger.verify.report import Fault, Subject
 

@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 
-from jcr_ledger.events.erasure import SESSION_ERASURES, Erased, Erasure
-from jcr_ledger.events.texts import Detail, Text, salted_digest
 from jcr_ledger.privacy.policy import POLICIES
+from jcr_ledger.record.erasure import SESSION_ERASURES, Erased, Erasure
+from jcr_ledger.record.texts import Detail, Text, salted_digest
 from jcr_ledger.store.content import read_snapshot, unpack_chunk
 from jcr_ledger.verify.report import Fault, Subject
 

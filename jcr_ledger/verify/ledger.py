@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.events.erasure import SESSION_ERASURES, Erasure
-from jcr_ledger.events.event import utc_text
-from jcr_ledger.events.vocabulary import KEY_CHAIN
 from jcr_ledger.places import Places
+from jcr_ledger.record.erasure import SESSION_ERASURES, Erasure
+from jcr_ledger.record.event import utc_text
+from jcr_ledger.record.vocabulary import KEY_CHAIN
 from jcr_ledger.store.database import definitions, expected_definitions, explained, is_ledger, open_for_reading
 from jcr_ledger.trust.pins import Pin, read_pin
 from jcr_ledger.verify import store

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jcr_ledger.events.vocabulary import OWN_READING
+from jcr_ledger.record.vocabulary import OWN_READING
 from jcr_ledger.verify import declared
 from jcr_ledger.verify.report import Fault, Subject
 

@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from jcr_ledger.events.vocabulary import SOURCE_CHAIN
+from jcr_ledger.record.vocabulary import SOURCE_CHAIN
 from jcr_ledger.trust.pins import Pin
 
 LAYERS = {

@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 
-from jcr_ledger.events.vocabulary import FORMAT, OWN_READING
+from jcr_ledger.record.vocabulary import FORMAT, OWN_READING
 from jcr_ledger.store.database import APPLICATION_ID, expected_definitions, schema_faults
 from jcr_ledger.store.summaries import TABLES, Summariser, stored_rows
 from jcr_ledger.verify.report import Fault, Subject

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from jcr_ledger.readers.formats import FORMATS
-from jcr_ledger.readers.records import Json, identifier, obj, timestamp, word
+from jcr_ledger.clients.formats import FORMATS
+from jcr_ledger.clients.records import Json, identifier, obj, timestamp, word
 from jcr_ledger.versions.align import align, pair_up
 from jcr_ledger.versions.sides import Side
 

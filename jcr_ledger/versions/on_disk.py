@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from jcr_ledger.access.reading import reading
 from jcr_ledger.errors import InputError
-from jcr_ledger.events.event import utc_text
-from jcr_ledger.ingest.changes import locate
-from jcr_ledger.ingest.discovery import Candidate, default_roots, discover
-from jcr_ledger.ingest.history import History
-from jcr_ledger.ingest.inputs import READ_ERRORS
-from jcr_ledger.ingest.marks import Marker
-from jcr_ledger.ingest.planning import source_of
-from jcr_ledger.ingest.seen import SeenFiles
+from jcr_ledger.importer.planning import source_of
 from jcr_ledger.places import Places
-from jcr_ledger.store.database import reading
+from jcr_ledger.record.event import utc_text
+from jcr_ledger.sources.changes import locate
+from jcr_ledger.sources.discovery import Candidate, default_roots, discover
+from jcr_ledger.sources.file_cache import FileCache
+from jcr_ledger.sources.fingerprints import Marker
+from jcr_ledger.sources.history import History
+from jcr_ledger.sources.inputs import READ_ERRORS
 from jcr_ledger.trust.keys import Keys
 from jcr_ledger.trust.notes import Checkpoint, read_checkpoint
 from jcr_ledger.versions.states import is_spooled
@@ -77,7 +77,7 @@ def _files_at(redacted_path: str) -> list[str]:
 
 def _status(db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker, file: Candidate) -> tuple[str, str | None]:
     """The source that a file is, and its status. A stale copy, or a file that was never imported, has none."""
-    seen = SeenFiles(db, marker).get(file.input.path) if file.input.path else None
+    seen = FileCache(db, marker).get(file.input.path) if file.input.path else None
     try:
         source = source_of(db, file.input, seen, None)
         with locate(lambda session_id: History(db, checkpoint, session_id), file.input, source, seen, marker) as found:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from jcr_ledger.ingest.inputs import READ_ERRORS, Input, pieces
-from jcr_ledger.ingest.marks import length_of, split_marks
-from jcr_ledger.ingest.screen import Screen
-from jcr_ledger.ingest.sources import NotTranscriptError, identify
-from jcr_ledger.readers.formats import FORMATS
-from jcr_ledger.readers.records import parse_line
+from jcr_ledger.clients.formats import FORMATS
+from jcr_ledger.clients.records import parse_line
+from jcr_ledger.sources.fingerprints import length_of, split_marks
+from jcr_ledger.sources.identity import NotTranscriptError, identify
+from jcr_ledger.sources.inputs import READ_ERRORS, Input, pieces
+from jcr_ledger.sources.sanitiser import Sanitiser
 from jcr_ledger.versions.states import State
 
 _BLOCK_BYTES = 2 << 20
@@ -65,14 +65,14 @@ def _kept_rows(state: State) -> Iterator[Row]:
         yield number, own, None if was_erased else text
 
 
-def side_of_file(source: Input, screen: Screen) -> Side:
+def side_of_file(source: Input, sanitiser: Sanitiser) -> Side:
     try:
         is_empty = source.path is not None and not source.path.stat().st_size
     except OSError as error:
         raise source.failure(error) from None
     # An emptied transcript no longer says what it was.
     format_name = "side-file" if is_empty else _format_of(source)
-    return Side(source.label, format_name, screen.marker.key_id, partial(_file_rows, source, format_name, screen))
+    return Side(source.label, format_name, sanitiser.marker.key_id, partial(_file_rows, source, format_name, sanitiser))
 
 
 def _format_of(source: Input) -> str:
@@ -86,12 +86,12 @@ def _format_of(source: Input) -> str:
         raise
 
 
-def _file_rows(source: Input, format_name: str, screen: Screen) -> Iterator[Row]:
+def _file_rows(source: Input, format_name: str, sanitiser: Sanitiser) -> Iterator[Row]:
     number = 1
     for block in _blocks(source, format_name):
-        redacted = _split(screen.erased_values.hide(screen.redactor.redact(b"".join(block))[0]))
+        redacted = _split(sanitiser.erased_values.hide(sanitiser.redactor.redact(b"".join(block))[0]))
         for raw, text in zip(block, redacted, strict=True):
-            yield number, screen.marker.line(raw), text
+            yield number, sanitiser.marker.line(raw), text
             number += 1
 
 

@@ -4,13 +4,13 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from jcr_ledger.clients.formats import TRANSCRIPTS
+from jcr_ledger.clients.reader import Identity
 from jcr_ledger.errors import InputError, TamperedError
-from jcr_ledger.events.snapshot import Snapshot
-from jcr_ledger.ingest import spool
-from jcr_ledger.ingest.history import History
-from jcr_ledger.ingest.sources import Source
-from jcr_ledger.readers.base import Identity
-from jcr_ledger.readers.formats import TRANSCRIPTS
+from jcr_ledger.record.snapshot import Snapshot
+from jcr_ledger.sources import spool
+from jcr_ledger.sources.history import History
+from jcr_ledger.sources.identity import Source
 from jcr_ledger.trust.notes import read_checkpoint
 from jcr_ledger.verify.session import OpenSession
 

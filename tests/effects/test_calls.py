@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transcripts import Claude, Codex
 
-from jcr_ledger.effects.calls import call_effects, effects_of
+from jcr_ledger.clients.call_effects import call_effects, effects_of
+from jcr_ledger.clients.codex.scripts import inner_calls
 from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.effects.risks import risks_of
-from jcr_ledger.effects.scripts import inner_calls
 
 PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-old\n+new\n same\n*** Delete File: c\n*** End Patch"
 

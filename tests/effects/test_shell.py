@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jcr_ledger.effects.calls import call_effects, effects_of
+from jcr_ledger.clients.call_effects import call_effects, effects_of
 from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.effects.risks import risks_of
 

@@ -15,15 +15,17 @@ LEAK = "quartz-heron-plum"
 # Small chunks, a commit after each, and workers, so that a short run passes through every state that a long one does.
 EAGER = """
 import sys
-from jcr_ledger import readers
+from jcr_ledger import clients
 from jcr_ledger.cli.start import main
-from jcr_ledger.ingest import intake, tasks, workers
-from jcr_ledger.readers import claude, base
-from jcr_ledger.store import opening
+from jcr_ledger.importer import intake
+from jcr_ledger.importer import tasks
+from jcr_ledger.importer import workers
+from jcr_ledger.clients.claude_code import reader as claude
+from jcr_ledger.clients import reader as base
 
 tasks.CHUNK_BYTES, intake.COMMIT_SECONDS, workers.BYTES_PER_WORKER = 4000, 0.01, 1
 if sys.argv[1] == "misread":
-    sys.argv[1], readers.VERSION, claude.judge = "import", 0, lambda *_: base.Verdict("ok")
+    sys.argv[1], clients.VERSION, claude.judge = "import", 0, lambda *_: base.Verdict("ok")
 if __name__ == "__main__":
     print(flush=True)
     main()

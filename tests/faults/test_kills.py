@@ -22,7 +22,7 @@ def test_a_kill_or_ctrl_c_at_any_moment_loses_nothing(new_jcr, tmp_path, job):
 def test_a_dying_worker_is_a_clear_error(jcr, new_jcr, tmp_path):
     write_transcripts("transcripts")
     script = tmp_path / "dying.py"
-    dying = "import os\nfrom jcr_ledger.ingest.recorder import Recorder\nRecorder.record = lambda *_, **__: os._exit(9)"
+    dying = "import os, jcr_ledger.importer.chunk_writer as c\nc.ChunkWriter.record = lambda *_, **__: os._exit(9)"
     script.write_text(dying + EAGER)
     process = jcr.start("import", "transcripts", script=script)
     _, errors = process.communicate(timeout=60)

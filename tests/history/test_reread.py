@@ -1,16 +1,16 @@
 import pytest
 from histories import shop, views, write_shop
 
-from jcr_ledger import readers
-from jcr_ledger.readers import claude
-from jcr_ledger.readers.base import Verdict
+from jcr_ledger import clients
+from jcr_ledger.clients.claude_code import reader as claude
+from jcr_ledger.clients.reader import Verdict
 
 
 @pytest.fixture
 def misread(jcr, monkeypatch):
     """A ledger written by an earlier release, whose reader took every call for a success."""
     with monkeypatch.context() as earlier:
-        earlier.setattr(readers, "VERSION", 0)
+        earlier.setattr(clients, "VERSION", 0)
         earlier.setattr(claude, "judge", lambda *_: Verdict("ok"))
         jcr("import", write_shop())
     assert jcr.column("SELECT count(*) FROM tool_calls WHERE outcome = 'denied'") == [0]

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from jcr_ledger.events.event import COLUMNS, Event, canonical_bytes, canonical_json, hash_event, holds_its_hash, seal
-from jcr_ledger.events.texts import Detail, Text
+from jcr_ledger.record.event import COLUMNS, Event, canonical_bytes, canonical_json, hash_event, holds_its_hash, seal
+from jcr_ledger.record.texts import Detail, Text
 
 TEXT = st.text(max_size=12)
 INTEGER = st.integers(-(2**40), 2**40)

@@ -9,7 +9,7 @@ import pytest
 from histories import write_shop
 from msgspec.structs import astuple
 
-from jcr_ledger.events.event import Event, seal
+from jcr_ledger.record.event import Event, seal
 from jcr_ledger.store.database import open_for_writing
 
 GUARDED = ["events", "texts", "details", "snapshots", "chunks", "tree_nodes", "checkpoints"]

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transcripts import START, Claude
 
-from jcr_ledger.ingest import intake, planning, tasks, workers
+from jcr_ledger.importer import intake, planning, tasks, workers
 
 
 @pytest.fixture(scope="module")

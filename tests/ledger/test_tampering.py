@@ -11,7 +11,7 @@ from histories import shop, views, write_shop
 from msgspec.structs import astuple
 from transcripts import Claude
 
-from jcr_ledger.events.event import COLUMNS, Event, seal
+from jcr_ledger.record.event import COLUMNS, Event, seal
 from jcr_ledger.store.content import pack_chunk, unpack_chunk
 from jcr_ledger.verify import parts
 from jcr_ledger.verify.ledger import verify_ledger

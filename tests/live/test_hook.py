@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transcripts import Claude, Codex
 
-from jcr_ledger.ingest import spool, tasks
-from jcr_ledger.ingest.settings import load_privacy
+from jcr_ledger.importer import tasks
 from jcr_ledger.privacy.redactor import Redactor
+from jcr_ledger.sources import spool
+from jcr_ledger.sources.settings import load_privacy
 from jcr_ledger.trust.keys import Keys
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from jcr_ledger.ingest import proxy_tap
+from jcr_ledger.capture import proxy_tap
 from jcr_ledger.places import shipped
 
 SERVER = [sys.executable, str(shipped("examples") / "mcp_server.py"), "sandbox"]

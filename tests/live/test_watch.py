@@ -13,9 +13,9 @@ from captures import configure, eventually, payload, send, spooled, views
 from filelock import FileLock, Timeout
 from transcripts import Claude, Codex
 
-from jcr_ledger.ingest import watcher
-from jcr_ledger.ingest.discovery import discover, discover_changes
-from jcr_ledger.store.opening import locked
+from jcr_ledger.access.writing import locked
+from jcr_ledger.capture import watcher
+from jcr_ledger.sources.discovery import discover, discover_changes
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ from redaction_cases import ORDINARY, SENSITIVE, TOKENS
 from transcripts import Claude, Codex
 
 from jcr_ledger.compression import zstd
-from jcr_ledger.ingest.tasks import CHUNK_BYTES
+from jcr_ledger.importer.tasks import CHUNK_BYTES
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
 

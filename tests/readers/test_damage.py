@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from transcripts import Claude, Codex
 
+from jcr_ledger.clients.records import MAX_DEPTH
 from jcr_ledger.compression import zstd
-from jcr_ledger.ingest.inputs import MAX_LINE
-from jcr_ledger.readers.records import MAX_DEPTH
+from jcr_ledger.sources.inputs import MAX_LINE
 
 STEPS = "SELECT session_id, intent, timestamp, text, outcome FROM timeline ORDER BY seq"
 each_client = pytest.mark.parametrize("client", [Claude, Codex])

@@ -1,0 +1,78 @@
+"""`trust`: the one deliberate way on when a ledger and its pin disagree. It is recorded for good."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from jcr_ledger.access.writing import locked, start
+from jcr_ledger.errors import LedgerError, TamperedError
+from jcr_ledger.places import Places
+from jcr_ledger.store.database import explained, open_for_writing
+from jcr_ledger.store.writer import Writer
+from jcr_ledger.trust.keys import held_keys, public_bytes, signing_keys
+from jcr_ledger.trust.notes import VerifierKey, read_checkpoint
+from jcr_ledger.trust.pins import Pin, PinError, read_pin, write_pin
+from jcr_ledger.verify.ledger import verify_ledger
+
+
+def trust(places: Places, start_over: bool, confirm: Callable[[str], None]) -> str:
+    """Accept the ledger as it is, or begin a new one. `confirm` is told what will happen, and raises to stop it."""
+    with locked(places), explained(places.ledger):
+        try:
+            pin = read_pin(places)
+        except PinError:
+            pin = None
+        if not places.ledger.exists() and pin is None:
+            raise LedgerError(f"There is no ledger at {places.ledger}, and none was pinned. There is nothing to trust.")
+        if start_over or not places.ledger.exists():
+            return _start_over(places, pin, confirm)
+        return _accept(places, pin, confirm)
+
+
+def _given_up(pin: Pin | None) -> dict[str, object]:
+    return {"given_up": pin.note, "given_up_events": pin.checkpoint.size} if pin else {}
+
+
+def _accept(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> str:
+    result = verify_ledger(places, use_pin=False)
+    if result.findings or not result.checkpoint:
+        raise TamperedError(
+            f"{places.ledger} is broken ({', '.join(result.codes())}), and trust never clears that.\n"
+            "Restore it from a backup, or run `jcr-ledger trust --start-over` to set it aside and begin a new one."
+        )
+    checkpoint = read_checkpoint(result.checkpoint)
+    extends_pin = pin is not None and verify_ledger(places).verdict == "anchored"
+    if pin and extends_pin and pin.key.public in map(public_bytes, signing_keys(places.trust)):
+        return "The ledger already extends its pinned checkpoint. Nothing was changed."
+    if pin is None:
+        reason, story = "unpinned", "Nothing on this machine vouches for it."
+    elif extends_pin:
+        reason, story = "new_key", "Its signing key is lost, so this machine's key takes over."
+    else:
+        reason = "replaced"
+        story = f"It does not extend the pinned checkpoint of {pin.checkpoint.size:,} events, which is given up."
+    confirm(f"{places.ledger} holds {checkpoint.size:,} consistent events. {story}")
+    places.ledger.chmod(0o600)
+    with held_keys(places.trust) as keys, closing(open_for_writing(places.ledger)) as db:
+        db.execute("PRAGMA journal_mode=WAL")
+        key = VerifierKey.of(checkpoint.origin, keys.signing)
+        data = {"reason": reason, **_given_up(None if extends_pin else pin)}
+        Writer(db, keys, checkpoint, partial(write_pin, places, key)).commit_key_event("trust", data)
+    return "Trusted. This is recorded in the ledger, and `verify` will always list it."
+
+
+def _start_over(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> str:
+    names = (Path(f"{places.ledger}.{time.strftime('%Y%m%d')}-{number}.old") for number in count(1))
+    aside = next(name for name in names if not name.exists())
+    fate = f"will be kept as {aside}" if places.ledger.exists() else "is missing"
+    lost = f" The pinned checkpoint of {pin.checkpoint.size:,} events is given up." if pin else ""
+    confirm(f"{places.ledger} {fate}, and a new, empty ledger will take its place.{lost}")
+    for suffix in ("", "-wal", "-shm"):
+        if (part := Path(f"{places.ledger}{suffix}")).exists():
+            part.rename(f"{aside}{suffix}")
+    with closing(open_for_writing(places.ledger)) as db:
+        start(db, places, trust={"reason": "started_over", **_given_up(pin)})
+    return "Started over. This is recorded in the new ledger, and `verify` will always list it."

@@ -1,0 +1,135 @@
+"""Getting a writer: under a lock, and only for a ledger that extends its pinned checkpoint."""
+
+import secrets
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+
+from filelock import FileLock, Timeout
+
+from jcr_ledger.errors import LedgerError, TamperedError
+from jcr_ledger.places import Places
+from jcr_ledger.record.vocabulary import FORMAT
+from jcr_ledger.store.database import create_schema, definitions, explained, is_ledger, open_for_writing, schema_faults
+from jcr_ledger.store.key_events import trusted_key
+from jcr_ledger.store.proofs import newest_checkpoint
+from jcr_ledger.store.writer import Writer
+from jcr_ledger.trust import tree
+from jcr_ledger.trust.files import make_private_folder
+from jcr_ledger.trust.handover import sign_handover
+from jcr_ledger.trust.keys import Keys, add_signing_key, destroy_retired, held_keys, public_bytes
+from jcr_ledger.trust.notes import Checkpoint, VerifierKey, sign_checkpoint
+from jcr_ledger.trust.pins import Pin, pinned_keys, read_pin, write_pin
+
+
+@contextmanager
+def locked(places: Places, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """One writer at a time. SQLite's own lock would not span the check and the pin."""
+    make_private_folder(places.ledger.parent)
+    lock = FileLock(f"{places.ledger}.lock", mode=0o600)
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        on_wait()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def writing(places: Places, on_wait: Callable[[], None] = lambda: None) -> Iterator[Writer]:
+    """A writer for the ledger, which is made if there has never been one. What is not committed is rolled back."""
+    with locked(places, on_wait), explained(places.ledger):
+        pin = read_pin(places)
+        try:
+            if pin and pin.checkpoint.size and not places.ledger.exists():
+                raise TamperedError(f"it is missing, and with it all {pin.checkpoint.size:,} events that were pinned")
+            with closing(open_for_writing(places.ledger)) as db:
+                yield _checked_writer(db, places, pin)
+        except TamperedError as error:
+            raise TamperedError(
+                f"Refusing to write to {places.ledger}: {error}.\n"
+                "Run `jcr-ledger verify` to see what changed. Then restore the ledger from a backup, or run "
+                "`jcr-ledger trust` to accept it as it is or to start over."
+            ) from None
+
+
+def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> Writer:
+    if not pin or not pin.checkpoint.size:
+        if definitions(db) and not is_ledger(db, places.ledger):
+            raise LedgerError(f"{places.ledger} is not a jcr-ledger ledger. Name another file with --ledger.")
+        if not definitions(db) or not db.execute("SELECT 1 FROM events LIMIT 1").fetchone():
+            return start(db, places)
+    if pin is None:
+        raise TamperedError(
+            "this machine has no pinned checkpoint for it, as happens when a ledger is moved or restored"
+        )
+    if not is_ledger(db, places.ledger):
+        raise TamperedError(f"it is no longer a ledger, and all {pin.checkpoint.size:,} pinned events are lost")
+    if faults := schema_faults(db):
+        raise TamperedError(faults[0])
+    keys, key = Keys.load(places.trust), trusted_key(db, pin)
+    checkpoint = newest_checkpoint(db, pin)
+    signer = next((each for each in (keys.signing, *keys.retired) if public_bytes(each) == key.public), None)
+    if signer is None:
+        raise TamperedError(f"the signing key in {places.trust} is not the one that signed it")
+    writer = Writer(db, keys, checkpoint, partial(write_pin, places, VerifierKey.of(key.name, keys.signing)))
+    if checkpoint != pin.checkpoint:
+        write_pin(
+            places, key, *db.execute("SELECT note FROM checkpoints WHERE size = ?", (checkpoint.size,)).fetchone()
+        )
+    # A rotation only adds a key to the trust folder. Whichever writer comes next does the rest, so that one
+    # cut short by a crash, or begun from another ledger, is finished in the same way as any other.
+    if key != writer.key:
+        writer.commit_key_event("key", {"handover": sign_handover(checkpoint, signer, writer.key)})
+    if keys.retired:
+        with held_keys(places.trust):
+            destroy_retired(places.trust, pinned_keys(places))
+    return writer
+
+
+def rotate_key(places: Places, on_wait: Callable[[], None] = lambda: None) -> tuple[VerifierKey, int]:
+    """Return the ledger's new key, and how many other ledgers under the trust folder have yet to hand over."""
+    if not places.ledger.exists() and not read_pin(places):
+        raise LedgerError(f"There is no ledger at {places.ledger}, and so no key. Run `jcr-ledger import` first.")
+    with writing(places, on_wait) as writer:
+        with held_keys(places.trust):
+            add_signing_key(places.trust)
+        key = _checked_writer(writer.db, places, read_pin(places)).key
+    return key, sum(public != key.public for public in pinned_keys(places))
+
+
+def _empty_checkpoint() -> Checkpoint:
+    return Checkpoint(f"jcr-ledger/{secrets.token_hex(12)}", 0, tree.EMPTY_ROOT)
+
+
+def start(db: sqlite3.Connection, places: Places, trust: dict[str, object] | None = None) -> Writer:
+    """Begin a new ledger in an empty file. If it replaces another, `trust` says so in its first event."""
+    # Held until the pin names the key, or a rotation could destroy it as one that no ledger needs.
+    with held_keys(places.trust) as keys:
+        empty = _empty_checkpoint()
+        pin = partial(write_pin, places, VerifierKey.of(empty.origin, keys.signing))
+        # Pinned before the first commit, so that a crash cannot leave a ledger that nobody vouches for.
+        # A pin that is being given up stays until the event that says so is committed.
+        if not trust:
+            pin(sign_checkpoint(empty, keys.signing))
+        db.execute("PRAGMA journal_mode=WAL")
+        return _begin(db, keys, empty, pin, trust)
+
+
+def in_memory(places: Places) -> Writer:
+    """A ledger that leaves no trace, for looking at a transcript without storing it."""
+    return _begin(open_for_writing(None), Keys.throwaway(places.trust), _empty_checkpoint(), lambda note: None, None)
+
+
+def _begin(
+    db: sqlite3.Connection, keys: Keys, empty: Checkpoint, pin: Callable[[str], None], trust: dict[str, object] | None
+) -> Writer:
+    if not definitions(db):
+        create_schema(db)
+    writer = Writer(db, keys, empty, pin)
+    writer.commit_key_event("trust" if trust else "key", {"format": FORMAT, **(trust or {})})
+    return writer

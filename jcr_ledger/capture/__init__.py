@@ -1,0 +1,1 @@
+"""Recording as it happens: the hook, the proxy and the watcher."""

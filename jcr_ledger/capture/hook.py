@@ -1,0 +1,82 @@
+"""Recording one hook payload. The agent waits for this on every tool call, so it loads only what it needs."""
+
+import json
+import re
+import sys
+import time
+from functools import partial
+
+from jcr_ledger.clients.hook_payloads import essence, hook_format
+from jcr_ledger.places import Places
+from jcr_ledger.sources import spool
+from jcr_ledger.sources.spool_lines import MAX_MESSAGE, Json, LineMaker, encode, only, stamped
+
+# The events that start an import, and how many seconds the agent may be kept waiting for it.
+# Compaction can rewrite a transcript. At a session's end the clients allow a hook hardly any time.
+IMPORT_ON = {"PreCompact": 20, "SessionEnd": 0}
+
+_SESSION_ID = re.compile(r"[\w.@+=-]{1,128}", re.ASCII)
+_IDS_AND_WORDS = (
+    "hook_event_name", "session_id", "prompt_id", "turn_id", "agent_id", "tool_use_id", "tool_name",
+    "permission_mode", "is_interrupt",
+)  # fmt: skip
+
+
+def record(places: Places, data: bytes) -> None:
+    """Spool a payload. Anything else is passed over."""
+    now = time.time()
+    payload = json.loads(data.decode("utf-8-sig", errors="replace")) if len(data) <= MAX_MESSAGE else None
+    if not isinstance(payload, dict) or not (format_name := hook_format(payload)):
+        return
+    try:
+        maker = LineMaker(places)
+        # Shows whether an input was changed, even under a policy that keeps none of it.
+        given = {"input": maker.digest(essence(payload["tool_input"]))} if "tool_input" in payload else {}
+        line = maker.line(stamped(payload, now, **given), partial(_outline, maker))
+        spool.append(places.spool, format_name, _session_name(payload["session_id"]), line)
+    finally:
+        if payload["hook_event_name"] in IMPORT_ON:
+            _start_import(places, payload.get("transcript_path"), IMPORT_ON[payload["hook_event_name"]])
+
+
+def _session_name(session_id: str) -> str:
+    """As `import` names it, which also makes it safe in a file's name."""
+    if _SESSION_ID.fullmatch(session_id):
+        return session_id
+    from jcr_ledger.clients.reader import digest_of
+
+    return f"session-{digest_of(session_id)}"
+
+
+def _outline(maker: LineMaker, payload: Json) -> Json:
+    kept = only(payload, *_IDS_AND_WORDS)
+    if "tool_input" in payload:
+        kept["tool_input"] = maker.preview_of_input(payload["tool_input"])
+    if server := only(payload.get("mcp_server"), "name"):
+        kept["mcp_server"] = server
+    response = payload.get("tool_response")
+    if outcome := only(response, "interrupted", "backgroundTaskId"):
+        kept["tool_response"] = outcome
+    elif response is not None:
+        kept["tool_response"] = maker.preview(response if isinstance(response, str) else encode(response).decode())
+    return kept
+
+
+def _start_import(places: Places, transcript: object, patience: float) -> None:
+    """In a process of its own, which outlives this one and holds none of the client's pipes."""
+    import subprocess
+    from contextlib import suppress
+
+    path = transcript if isinstance(transcript, str) else ""
+    # -P, because the working folder is the agent's project, and nothing in it may be run as one of our modules.
+    command = [sys.executable, "-P", "-m", "jcr_ledger", "hook", f"--ledger={places.ledger}", f"--import={path}"]
+    process = subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(patience)

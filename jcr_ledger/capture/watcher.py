@@ -1,0 +1,198 @@
+"""Importing transcripts as they grow.
+
+The system says which paths changed, `discovery` says which files those are, and the importer does the rest.
+Notifications can be lost, and some file systems send none, so now and then every file gets a `stat` as well.
+Between imports the watcher holds neither the ledger nor its lock.
+"""
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from threading import Event, Thread
+
+import watchfiles
+
+from jcr_ledger.access.writing import writing
+from jcr_ledger.errors import LedgerError, TamperedError
+from jcr_ledger.importer.drain import spooled
+from jcr_ledger.importer.report import Report
+from jcr_ledger.importer.run import Importer
+from jcr_ledger.places import Places
+from jcr_ledger.sources import spool
+from jcr_ledger.sources.discovery import Found, default_roots, discover, discover_changes
+from jcr_ledger.sources.file_cache import stamp_of
+from jcr_ledger.sources.settings import load_privacy
+
+TICK_SECONDS = 0.5
+RETRY_SECONDS = 2.0
+# A look at every file is followed by a rest this many times as long, which bounds the idle cost.
+REST_PER_SWEEP = 300
+MIN_REST_SECONDS = 1.0
+
+
+class _PutOffError(Exception):
+    """Leaves an import for later. What it had committed stays."""
+
+
+def _put_off() -> None:
+    raise _PutOffError
+
+
+class Watcher:
+    """Follows `paths`, or else the clients' own folders. None of them has to exist yet."""
+
+    def __init__(
+        self,
+        places: Places,
+        paths: Sequence[str] = (),
+        on_import: Callable[[Report], None] = lambda report: None,
+        on_error: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self.roots = list(paths) or [str(root) for root in default_roots()]
+        self._places, self._on_import, self._on_error = places, on_import, on_error
+        self._stopping = Event()
+        # How each file stood when it was last tried, so that one that cannot be read is not tried again and again.
+        self._tried: dict[object, str] = {}
+        self._due = Found()
+        self._told: set[str] = set()
+        self._failure: str | None = None
+        self._has_imported = False
+        self._next_sweep = self._next_import = 0.0
+
+    def stop(self) -> None:
+        """Safe to call from another thread or a signal handler."""
+        self._stopping.set()
+
+    def run(self) -> None:
+        """Import until stopped. Only a ledger that must not be written to ends it early, with `TamperedError`."""
+        while not self._stopping.is_set():
+            self._follow(self._present())
+
+    def _present(self) -> dict[str, int]:
+        """The roots that exist. A folder that is replaced needs watching anew, so each comes with its inode."""
+        present = {}
+        for root in self.roots:
+            with suppress(OSError):
+                present[root] = Path(root).stat().st_ino
+        return present
+
+    def _follow(self, present: dict[str, int]) -> None:
+        # The first sweep comes after the first tick, by when no change can go unnoticed.
+        self._next_sweep = 0.0
+        folders = {Path(root).resolve() for root in present if Path(root).is_dir()}
+        with closing(self._ticks(list(present))) as ticks:
+            for changed in ticks:
+                if self._present() != present or changed & folders:
+                    return
+                if time.monotonic() >= self._next_sweep:
+                    self._sweep(list(present))
+                elif changed:
+                    self._note(discover_changes(present, changed))
+                if self._has_work() and time.monotonic() >= self._next_import:
+                    self._import()
+
+    def _ticks(self, roots: list[str]) -> Generator[set[Path], None, None]:
+        """The paths that changed, at least once a tick."""
+        tick = int(TICK_SECONDS * 1000)
+        try:
+            for changes in watchfiles.watch(
+                *(Path(root).resolve() for root in roots),
+                watch_filter=None,
+                debounce=tick,
+                step=100,
+                rust_timeout=tick,
+                yield_on_timeout=True,
+                stop_event=self._stopping,
+                # Its own polling compares only modification times, and never rests.
+                force_polling=False,
+                ignore_permission_denied=True,
+            ):
+                yield {Path(path) for _, path in changes}
+        except FileNotFoundError:
+            self._stopping.wait(TICK_SECONDS)
+        except (OSError, RuntimeError) as error:
+            self._tell(f"The system does not report changes ({error}), so they may take longer to be noticed.")
+            while not self._stopping.wait(TICK_SECONDS):
+                yield set()
+
+    def _sweep(self, roots: list[str]) -> None:
+        started = time.thread_time()
+        found = discover(roots)
+        self._tried = {key: stamp for key, stamp in self._tried.items() if key in found.candidates}
+        self._note(found)
+        self._next_sweep = time.monotonic() + max(MIN_REST_SECONDS, REST_PER_SWEEP * (time.thread_time() - started))
+
+    def _note(self, found: Found) -> None:
+        for error in found.errors:
+            self._tell(error)
+        for key, candidate in found.candidates.items():
+            if candidate.stat and self._tried.get(key) != stamp_of(candidate.stat):
+                self._due.candidates[key] = candidate
+
+    def _has_work(self) -> bool:
+        return bool(self._due.candidates) or not self._has_imported or spool.has_news(self._places.spool)
+
+    def _import(self) -> None:
+        try:
+            # Read each time, so that a new redaction pattern needs no restart.
+            privacy = load_privacy(self._places.config)
+            with writing(self._places, on_wait=_put_off) as writer:
+                importer = Importer(writer, privacy, ledger=self._places.ledger)
+                # Together, so that a session with both kinds of news is summarised once.
+                found, report = Found(dict(self._due.candidates)), importer.report
+                with spooled(self._places, found, report):
+                    importer.run(found, self._check_for_stop)
+        except _PutOffError:
+            return
+        except TamperedError:
+            raise
+        except (LedgerError, OSError) as error:
+            if str(error) != self._failure:
+                self._on_error(str(error))
+            self._failure, self._next_import = str(error), time.monotonic() + RETRY_SECONDS
+            return
+        self._failure = None
+        due, self._due = self._due.candidates, Found()
+        self._tried.update({key: stamp_of(each.stat) for key, each in due.items() if each.stat})
+        vanished = tuple(f"{each.input.label}: " for each in due.values() if report.errors and each.has_vanished())
+        for message in report.errors:
+            if not message.startswith(vanished):
+                self._tell(message)
+        if report.events or not self._has_imported:
+            self._on_import(report)
+        self._has_imported = True
+
+    def _check_for_stop(self, done: int, total: int) -> None:
+        if self._stopping.is_set():
+            _put_off()
+
+    def _tell(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            self._on_error(message)
+
+
+@contextmanager
+def watching(
+    places: Places,
+    paths: Sequence[str] = (),
+    on_import: Callable[[Report], None] = lambda report: None,
+    on_error: Callable[[str], None] = lambda message: None,
+) -> Iterator[None]:
+    """Watch in a background thread while the block runs."""
+    watcher = Watcher(places, paths, on_import, on_error)
+
+    def run() -> None:
+        try:
+            watcher.run()
+        except TamperedError as error:
+            on_error(str(error))
+
+    thread = Thread(target=run, name="watcher", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        watcher.stop()
+        thread.join()

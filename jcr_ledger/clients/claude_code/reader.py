@@ -1,0 +1,380 @@
+"""Claude Code's transcripts, from version 1.0 on."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import ClassVar
+
+from jcr_ledger.clients.call_effects import call_effects
+from jcr_ledger.clients.claude_code.outcomes import background_task, judge, task_end, with_hook
+from jcr_ledger.clients.claude_code.prompts import classify, tag
+from jcr_ledger.clients.claude_code.state import Call, State, Thread
+from jcr_ledger.clients.reader import (
+    UUID,
+    Identity,
+    ParsedStep,
+    Reader,
+    Tokens,
+    Verdict,
+    digest_of,
+    is_unique,
+    remember,
+    result_step,
+)
+from jcr_ledger.clients.records import (
+    Json,
+    as_arguments,
+    as_json,
+    identifier,
+    integer,
+    obj,
+    objects,
+    string,
+    text_of,
+    timestamp,
+    word,
+)
+from jcr_ledger.record.texts import Detail
+from jcr_ledger.record.vocabulary import RETURNED, RUNNING, SETTLED
+
+# Known, and kept in the snapshot, but no step of their own.
+_BOOKKEEPING = frozenset({
+    "agent-color", "agent-name", "agent-setting", "api-request", "api-request-blob", "api-request-route",
+    "api-request-shape", "atis-latch", "bridge-session", "call-started", "cost-state", "declined-call",
+    "file-history-delta", "file-history-snapshot", "last-prompt", "mode", "pr-link", "summary", "tag", "tools-used",
+    "worktree-state",
+})  # fmt: skip
+_MCP_NAME = re.compile(r"mcp__(.+)__.", re.DOTALL)
+_EXIT_CODE = re.compile(r"exit code (\d{1,9})\)?\Z")
+_OPEN_CALLS, _RECENT = 512, 16
+_NO_TOKENS = Tokens(None, None, None, None)
+_REWOUND = "The conversation went back to an earlier point. What was done since then stands."
+
+
+class ClaudeReader(Reader[State]):
+    format = "claude-code"
+    client = "claude-code"
+    state_type = State
+    # Whether the file only repeats what a transcript says first-hand.
+    is_relay: ClassVar[bool] = False
+
+    _record: Json
+    _thread: Thread
+    _relayed = False
+
+    @classmethod
+    def recognises(cls, record: Json) -> bool:
+        kind = record.get("type")
+        if kind in ("summary", "file-history-snapshot"):
+            return "leafUuid" in record or "snapshot" in record
+        has_message = kind in ("user", "assistant") and "message" in record and "session_id" not in record
+        return isinstance(kind, str) and ("sessionId" in record or "parentUuid" in record or has_message)
+
+    @classmethod
+    def identify(cls, records: Iterator[Json], name: str) -> Identity:
+        first, session, agent = None, None, None
+        for record in islice(records, 10_000):
+            first = first or record
+            session = session or identifier(record.get("sessionId"))
+            if session and "uuid" in record:
+                agent = identifier(record.get("agentId")) if record.get("isSidechain") else None
+                break
+        if session == name:
+            return Identity(name)
+        if name.startswith("agent-") and not agent:
+            agent = name.removeprefix("agent-")
+        # Old clients resumed into a new file that opens with the earlier session's records, ids and all.
+        if UUID.fullmatch(name) and not agent and (not session or any(r.get("sessionId") == name for r in records)):
+            return Identity(name)
+        return Identity(session, agent) if session else Identity(f"claude-{digest_of(first)}", agent, guessed=True)
+
+    def read(self, record: Json) -> tuple[str, bool]:
+        kind = word(record.get("type")) or "untyped"
+        if kind in _BOOKKEEPING:
+            return kind, True
+        self._follow(record)
+        if kind == "progress":
+            self._progress(record)
+            return kind, True
+        if kind == "queue-operation":
+            # A notification that the session did not live to deliver, or delivered mid-turn, may show only here.
+            if record.get("operation") == "enqueue":
+                self._notification(text_of(record.get("content")))
+            return kind, True
+        self._note_context(record)
+        return kind, self._dispatch(kind, record)
+
+    def _progress(self, record: Json) -> None:
+        data, call_id = obj(record.get("data")), identifier(record.get("parentToolUseID"))
+        if data.get("type") == "agent_progress":
+            inner = {"cwd": record.get("cwd"), "timestamp": record.get("timestamp"), **obj(data.get("message"))}
+            self._relay(inner, identifier(data.get("agentId")) or call_id, call_id)
+
+    def _dispatch(self, kind: object, record: Json) -> bool:
+        match kind:
+            case "assistant":
+                self._assistant(record)
+            case "user":
+                self._user(record)
+            case "attachment":
+                self._attachment(obj(record.get("attachment")))
+            case "system":
+                self._system(record)
+            case "ai-title" | "custom-title":
+                self._title(string(record.get("aiTitle") or record.get("customTitle")), kind == "custom-title")
+            case _:
+                return kind == "permission-mode"
+        return True
+
+    def _follow(self, record: Json) -> None:
+        """Find the thread that a record belongs to."""
+        state = self.state
+        thread = state.thread or Thread(self.identity.agent)
+        if uuid := identifier(record.get("uuid")):
+            parent = identifier(record.get("parentUuid"))
+            if parent != state.last_uuid:
+                if state.last_uuid:
+                    remember(state.paused, state.last_uuid, thread, _RECENT)
+                thread = state.paused.get(parent or "", thread)
+                # A copy, because a paused thread must keep its own prompt.
+                thread = Thread(thread.agent, thread.prompt)
+            thread = self._own_thread(record, thread, uuid, parent)
+            state.last_uuid = uuid
+        self._record, self._relayed = record, self.is_relay
+        self._thread = state.thread = thread
+
+    def _own_thread(self, record: Json, thread: Thread, uuid: str, parent: str | None) -> Thread:
+        agent = self.identity.agent
+        if agent is None and record.get("isSidechain"):
+            inline = thread.agent if parent and thread.agent else f"inline-{uuid[:8]}"
+            agent = identifier(record.get("agentId")) or inline
+        if agent == thread.agent:
+            return thread
+        prompts = [paused.prompt for paused in self.state.paused.values() if paused.agent == agent]
+        return Thread(agent, prompts[-1] if prompts else None)
+
+    def _relay(self, record: Json, agent: str | None, call_id: str | None) -> None:
+        """Read a subagent's record that its parent passes on."""
+        if not agent:
+            return
+        self._record, self._relayed = record, True
+        if agent not in self.state.relayed:
+            remember(self.state.relayed, agent, Thread(agent), 64)
+            self._start_agent(agent, call_id)
+        self._thread = self.state.relayed[agent]
+        self._dispatch(record.get("type"), record)
+
+    def _emit(self, step: ParsedStep) -> str:
+        step.timestamp = timestamp(self._record.get("timestamp"))
+        step.agent = step.agent or self._thread.agent
+        step.parent = step.parent or self._thread.prompt
+        step.relayed = self._relayed
+        return self.sink.emit(step)
+
+    def _key(self, kind: str, own_id: str | None, content: str) -> str:
+        """A key that every copy of a step shares. A short id needs the step's time and content to be unique."""
+        if is_unique(own_id):
+            return f"{kind} {own_id}"
+        if stamp := self._record.get("timestamp"):
+            return f"{kind} {own_id} {stamp} {self.sink.mark(content)}"
+        self.state.unnamed += 1
+        return f"{kind} {self.source_id} {self.state.unnamed} {self.sink.mark(content)}"
+
+    def _record_key(self, kind: str, content: str) -> str:
+        # The SDK gives a fork's records new uuids, and notes the old ones.
+        uuid = obj(self._record.get("forkedFrom")).get("messageUuid") or self._record.get("uuid")
+        return self._key(kind, identifier(uuid), content)
+
+    def _note_context(self, record: Json) -> None:
+        state = self.state
+        if not state.has_folder and (cwd := string(record.get("cwd"))):
+            state.has_folder = True
+            self._emit(ParsedStep("folder", "client", cwd))
+        if (mode := word(record.get("permissionMode"))) and mode != state.mode:
+            state.mode = mode
+            self._emit(ParsedStep("mode_change", "client", mode, mode=mode))
+        if not state.has_origin and not self.identity.agent and "uuid" in record:
+            self._note_origin(record)
+
+    def _note_origin(self, record: Json) -> None:
+        """A fork's copied records name their first session, or in old clients still carry its id."""
+        state, session = self.state, self.identity.session
+        origin = record.get("requestSessionId") or obj(record.get("forkedFrom")).get("sessionId")
+        if not state.has_own_records:
+            state.has_own_records = record.get("sessionId") == session
+            origin = origin or record.get("sessionId")
+        if origin and origin != session and identifier(origin):
+            state.has_origin = True
+            self._emit(ParsedStep("fork", "client", identifier(origin)))
+
+    def _assistant(self, record: Json) -> None:
+        message = record["message"]
+        content, model = message.get("content"), identifier(message.get("model"))
+        is_synthetic = model == "<synthetic>"
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)
+        for index, block in enumerate(blocks):
+            kind = string(block.get("type"))
+            if kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
+                self._call(block)
+            elif kind.endswith("_tool_result"):
+                failed = block.get("is_error") is True or "error_code" in obj(block.get("content"))
+                self._result(block, failed)
+            elif kind in ("text", "thinking") and (text := string(block.get(kind))).strip():
+                intent = "message" if kind == "text" else "reasoning"
+                intent, actor = ("notice", "client") if is_synthetic else (intent, "agent")
+                self._emit(ParsedStep(intent, actor, text, self._record_key(f"{intent} {index}", text)))
+        if not is_synthetic:
+            self._usage(identifier(message.get("id")), model, _tokens_of(obj(message.get("usage"))))
+
+    def _usage(self, response: str | None, model: str | None, tokens: Tokens) -> None:
+        """Each line of a response repeats its usage, and the last has the true output count."""
+        if response is None:
+            key = self._record_key("usage", "")
+        else:
+            key, last = self.state.responses.get(response) or (self._key("usage", response, ""), None)
+            if last and tokens in (last, _NO_TOKENS):
+                return
+            remember(self.state.responses, response, (key, tokens), _RECENT)
+        self._emit(ParsedStep("usage", "agent", key=key, model=model, tokens=tokens))
+
+    def _call(self, block: Json) -> None:
+        call_id, tool = identifier(block.get("id")), identifier(block.get("name")) or "unnamed"
+        arguments, cwd = as_arguments(block.get("input")), string(self._record.get("cwd")) or None
+        value = as_json(arguments)
+        key = self.state.early_results.pop(call_id or "", None) or self._key("call", call_id, value)
+        named = _MCP_NAME.match(tool)
+        step = ParsedStep("tool_call", "agent", value, key, tool=tool, call_id=call_id, cwd=cwd)
+        step.server = named[1] if named else identifier(block.get("server_name"))
+        step.mode = self.state.mode if self._thread.agent == self.identity.agent else None
+        step.details = call_effects(tool, arguments, cwd)
+        event = self._emit(step)
+        if call_id:
+            remember(self.state.calls, call_id, Call(call_id, key, event, tool, step.agent), _OPEN_CALLS)
+
+    def _user(self, record: Json) -> None:
+        content = record["message"].get("content")
+        results = [block for block in objects(content) if block.get("type") == "tool_result"]
+        for block in results:
+            self._result(block, block.get("is_error") is True)
+        if results:
+            content = [block for block in objects(content) if block.get("type") != "tool_result"]
+        text = text_of(content) if content else ""
+        if not text.strip():
+            return
+        intent, actor, text = classify(record, text, in_subagent=self._thread.agent is not None)
+        if results and intent in ("prompt", "agent_task"):
+            # Text beside a result is feedback on that call or the client's addition, and starts no turn.
+            intent, actor = "notice", "human" if record.get("holdsPersonsWords") else "client"
+        self._input(intent, actor, text)
+
+    def _input(self, intent: str, actor: str, text: str) -> None:
+        if intent == "prompt" and self._is_rewind():
+            self._emit(ParsedStep("notice", "client", _REWOUND, self._record_key("rewind", "")))
+        starts_turn = intent in ("prompt", "command", "agent_task")
+        if starts_turn:
+            self._thread.prompt = None
+        event = self._emit(ParsedStep(intent, actor, text, self._record_key("input", text)))
+        if starts_turn:
+            self._thread.prompt = event
+        else:
+            self._notification(text)
+
+    def _is_rewind(self) -> bool:
+        uuid, parent = string(self._record.get("uuid"))[:13], string(self._record.get("parentUuid"))[:13]
+        if not parent:
+            return False
+        earlier = self.state.prompts_after.get(parent, uuid)
+        remember(self.state.prompts_after, parent, uuid, 64)
+        return earlier != uuid
+
+    def _result(self, block: Json, is_error: bool) -> None:
+        call_id, text = identifier(block.get("tool_use_id")), text_of(block.get("content"))
+        call = self.state.calls.pop(call_id or "", None)
+        if call is None:
+            call = Call(call_id, self._key("call", call_id, text))
+            if call_id and not is_unique(call_id):
+                remember(self.state.early_results, call_id, call.key, _RECENT)
+        verdict = with_hook(judge(self._record, is_error, text), call.hook_said)
+        self._end(call, verdict, text, RUNNING if verdict.running else RETURNED)
+        if result := obj(self._record.get("toolUseResult")):
+            self._note_work_left(call, result)
+
+    def _note_work_left(self, call: Call, result: Json) -> None:
+        """A result can start a background task or a subagent, or tell of a task's end."""
+        if task := background_task(self._record):
+            remember(self.state.tasks, task, call, 64)
+        agent = identifier(result.get("agentId") or result.get("agent_id"))
+        if agent and call.tool in (None, "Agent", "Task"):
+            self._start_agent(agent, call.id)
+        if self.state.tasks:
+            self._polled(obj(result.get("task")) or result, call.tool)
+
+    def _end(self, call: Call, verdict: Verdict, text: str, weight: int) -> None:
+        step = result_step(verdict, text, call.key, call.event, call.tool, call.id, weight)
+        step.agent = call.agent
+        if obj(self._record.get("executedInput")).get("sources"):
+            # A hook or the SDK's host changed the input, and the transcript keeps only the original.
+            step.details = [*(step.details or ()), Detail("rewritten", "input", None)]
+        self._emit(step)
+
+    def _start_agent(self, agent: str, call_id: str | None) -> None:
+        key = f"agent {self.identity.session} {agent} {call_id}"
+        self._emit(ParsedStep("agent_start", "client", key=key, agent=agent, call_id=call_id))
+
+    def _notification(self, text: str) -> None:
+        """The real end of a call that went on in the background."""
+        if "<task-notification>" not in text[:200]:
+            return
+        summary, call_id = tag(text, "summary") or "", identifier(tag(text, "tool-use-id"))
+        code = _EXIT_CODE.search(summary)
+        if not (verdict := task_end(tag(text, "status"), int(code[1]) if code else None)):
+            return
+        call = self.state.tasks.pop(tag(text, "task-id") or "", None)
+        if call or is_unique(call_id):
+            self._end(call or Call(call_id, f"call {call_id}"), verdict, tag(text, "result") or summary, SETTLED)
+
+    def _polled(self, task: Json, tool: str | None) -> None:
+        """Before notifications, a background task's end showed only when the agent asked after it or killed it."""
+        task_id = string(task.get("task_id") or task.get("shellId") or task.get("shell_id"))
+        status = "killed" if tool in ("KillShell", "KillBash", "TaskStop") else task.get("status")
+        if task_id in self.state.tasks and (verdict := task_end(status, integer(task.get("exitCode")))):
+            self._end(self.state.tasks.pop(task_id), verdict, f"Background task {status}", SETTLED)
+
+    def _attachment(self, attachment: Json) -> None:
+        kind = attachment.get("type")
+        if kind == "hook_permission_decision":
+            if call := self.state.calls.get(string(attachment.get("toolUseID"))):
+                call.hook_said = word(attachment.get("decision"))
+        elif kind == "queued_command" and (text := text_of(attachment.get("prompt"))).strip():
+            if attachment.get("commandMode") in (None, "prompt"):
+                self._input(*classify(attachment, text, in_subagent=self._thread.agent is not None))
+            else:
+                self._input("notice", "client", text)
+
+    def _system(self, record: Json) -> None:
+        subtype, text = record.get("subtype"), string(record.get("content"))
+        if subtype == "compact_boundary":
+            trigger = word(obj(record.get("compactMetadata") or record.get("compact_metadata")).get("trigger"))
+            self._emit(ParsedStep("compaction", "client", trigger, self._record_key("compaction", "")))
+        elif subtype == "turn_duration":
+            self._emit(ParsedStep("turn_end", "agent", key=self._record_key("turn_end", "")))
+        elif subtype == "local_command" and text:
+            intent, actor, text = classify({}, text, in_subagent=False)
+            if intent != "command":
+                intent, actor = "notice", "client"
+            self._input(intent, actor, text)
+
+    def _title(self, title: str, by_user: bool) -> None:
+        state, mark = self.state, self.sink.mark(title)
+        if title and mark != state.title and (by_user or not state.named_by_user):
+            state.title, state.named_by_user = mark, by_user
+            self._emit(ParsedStep("title", "human" if by_user else "client", title))
+
+
+def _tokens_of(usage: Json) -> Tokens:
+    return Tokens(
+        integer(usage.get("input_tokens")),
+        integer(usage.get("output_tokens")),
+        integer(usage.get("cache_read_input_tokens")),
+        integer(usage.get("cache_creation_input_tokens")),
+    )

@@ -1,0 +1,205 @@
+"""Codex's tool calls. One call leaves up to three records, in either order, and any of them can be missing."""
+
+import re
+from collections.abc import Callable
+
+import msgspec
+
+from jcr_ledger.clients.call_effects import SHELL_TOOLS, call_effects
+from jcr_ledger.clients.codex import authority
+from jcr_ledger.clients.codex.authority import Authority, Mark, Settings
+from jcr_ledger.clients.codex.outcomes import judge_item, judge_output, output_text, refusal
+from jcr_ledger.clients.reader import ParsedStep, Verdict, is_unique, remember, result_step
+from jcr_ledger.clients.records import Json, as_arguments, as_json, identifier, obj, string
+from jcr_ledger.record.vocabulary import RETURNED, RUNNING, SETTLED
+
+_OPEN_CALLS, _RECENT = 256, 12
+_MCP_NAME = re.compile(r"(?:mcp__)?(.+)__.")
+_ABORTED_AT_PROMPT = Verdict("denied", "human", '"aborted by user" before it ran')
+_SANDBOX_WORDS = re.compile(r"Read-only file system|(Operation not permitted|Permission denied)")
+
+
+class Call(msgspec.Struct, array_like=True, gc=False):
+    id: str | None
+    key: str
+    tool: str | None = None
+    event: str | None = None
+    authority: Authority = authority.UNKNOWN
+    # Whether it may have waited for an approval. For a script, whether it asks anywhere to leave the sandbox.
+    asks: bool = False
+    # The running process or script that this call waits on.
+    polls: str | None = None
+    verdict: Verdict | None = None
+    has_item: bool = False
+
+
+class CallState(msgspec.Struct, omit_defaults=True):
+    open: dict[str, Call] = {}
+    done: dict[str, Call] = {}
+    # Call ids, by the id of the process or script cell that they left running.
+    running: dict[str, str] = {}
+    last_inner: str | None = None
+    has_items: bool = False
+
+
+class Calls:
+    def __init__(
+        self,
+        state: CallState,
+        settings: Settings,
+        emit: Callable[[ParsedStep], str],
+        key: Callable[[str, str], str],
+        mark: Mark,
+    ) -> None:
+        self._state, self._settings = state, settings
+        self._emit, self._key, self._mark = emit, key, mark
+        self.cwd: str | None = None
+
+    def _find(self, call_id: str | None) -> Call | None:
+        return self._state.open.get(call_id or "") or self._state.done.get(call_id or "")
+
+    def start(
+        self, call_id: str | None, tool: str, arguments: Json, server: str | None = None, script: Call | None = None
+    ) -> Call:
+        value, details = as_json(arguments), call_effects(tool, arguments, self.cwd)
+        key = f"call {call_id}" if is_unique(call_id) else self._key("call", f"{call_id} {value}")
+        # Codex checks where a patch writes before it runs. What a command writes is left to the sandbox.
+        is_patch = tool == "apply_patch" or "*** Begin Patch" in value
+        paths = [detail.value for detail in details if is_patch and detail.kind == "file" and detail.value]
+        expected, waits = authority.expected(self._settings, "" if server else tool, arguments, paths, self._mark)
+        if script and script.asks and tool in SHELL_TOOLS and self._settings.approval != "never":
+            # The record of a script's command does not say whether this was the one that asked.
+            expected, waits = authority.UNKNOWN, True
+        step = ParsedStep("tool_call", "agent", value, key, tool=tool, server=server, call_id=call_id, details=details)
+        step.cwd, step.mode, step.parent = self.cwd, self._settings.mode, script.event if script else None
+        if not waits:
+            step.decided_by, step.basis = expected
+        call = Call(call_id, key, tool, self._emit(step), expected if waits else authority.UNKNOWN)
+        call.asks = "require_escalated" in value if tool == "exec" else waits
+        if tool in ("write_stdin", "wait"):
+            call.polls = f"{tool} {identifier(arguments.get('session_id', arguments.get('cell_id')))}"
+        if call_id:
+            self._state.done.pop(call_id, None)
+            remember(self._state.open, call_id, call, _OPEN_CALLS)
+        return call
+
+    def function_call(self, item: Json) -> None:
+        """A call as the model made it."""
+        kind = string(item.get("type"))
+        tool = identifier(item.get("name")) or kind.removesuffix("_call")
+        arguments = as_arguments(item.get("arguments", item.get("input", item.get("action"))))
+        namespace, named = string(item.get("namespace")), _MCP_NAME.match(tool)
+        server = named[1] if named else None
+        if namespace.startswith("mcp__"):
+            server = identifier(namespace.removeprefix("mcp__").removesuffix("__"))
+        self.start(identifier(item.get("call_id") or item.get("id")), tool, arguments, server)
+
+    def output(self, item: Json) -> Call:
+        """A result as the model saw it."""
+        call_id = identifier(item.get("call_id"))
+        call = self._find(call_id)
+        if call is None:
+            call = Call(call_id, f"call {call_id}" if is_unique(call_id) else self._key("result", ""))
+        text, code = output_text(item.get("output", item.get("tools")))
+        verdict, running = judge_output(text, code)
+        if call.tool == "exec":
+            self._explain_inner(text)
+        if running and call_id and not call.polls:
+            poller = "wait" if call.tool == "exec" else "write_stdin"
+            remember(self._state.running, f"{poller} {running}", call_id, _OPEN_CALLS)
+        elif call.polls:
+            self._polled(call.polls, verdict, text)
+            verdict = Verdict("ok") if running else verdict
+        if news := self._reconciled(call, verdict, text):
+            self.end(call, news, text)
+        return call
+
+    def _reconciled(self, call: Call, verdict: Verdict, text: str) -> Verdict | None:
+        """What the output adds to, or corrects in, what is known of the call."""
+        if verdict.outcome == "interrupted":
+            was_declined = call.verdict is not None and call.verdict.outcome == "denied"
+            # A patch takes no time, so one that was aborted was still waiting for its approval.
+            if was_declined or (call.tool == "apply_patch" and call.asks):
+                return _ABORTED_AT_PROMPT
+            return verdict
+        if call.has_item:
+            # What a tool that succeeded prints is its own affair, however much it reads like a refusal.
+            succeeded = call.verdict is not None and call.verdict.outcome == "ok"
+            return verdict if verdict.outcome == "denied" and not succeeded else None
+        if verdict.outcome == "error" and call.tool in SHELL_TOOLS and self._settings.is_confined and not call.asks:
+            words = _SANDBOX_WORDS.search(text)
+            if words and (self._state.has_items or not words[1]):
+                return Verdict("denied", "sandbox", f'"{words[0]}" inside the sandbox', verdict.exit_code)
+            if words:
+                return Verdict("error", "unknown", f'"{words[0]}" may be the sandbox', verdict.exit_code)
+        return verdict
+
+    def _polled(self, process: str, verdict: Verdict, text: str) -> None:
+        """The end of a command or script shows in the output of the call that waited for it."""
+        if verdict.running or (verdict.exit_code is None and not text.startswith("Script ")):
+            return
+        call = self._state.open.get(self._state.running.pop(process, ""))
+        if call:
+            self.end(call, verdict, text)
+
+    def _explain_inner(self, text: str) -> None:
+        """A script's command that never started is only `failed`. The script's error says why."""
+        inner, self._state.last_inner = self._find(self._state.last_inner), None
+        refused = refusal(text.partition("Script error:\n")[2])
+        if inner and refused and inner.verdict and inner.verdict.outcome != "ok" and inner.verdict.exit_code is None:
+            self.end(inner, refused, text)
+
+    def item(self, tool: str, item: Json, arguments: Json, server: str | None = None) -> None:
+        """Codex's own record of a finished command, patch or MCP call. For a script's calls it is the only one."""
+        call_id = identifier(item.get("call_id") or item.get("id"))
+        call = self._find(call_id)
+        if call is None and (call_id or "").startswith("exec-"):
+            script = next((each for each in reversed(self._state.open.values()) if each.tool == "exec"), None)
+            call, self._state.last_inner = self.start(call_id, tool, arguments, server, script), call_id
+        call = call or self.start(call_id, tool, arguments, server)
+        verdict, text = judge_item(item)
+        if server:
+            call.authority = authority.for_mcp(self._settings, item.get("readOnlyHint"))
+        call.has_item = True
+        # The output may have come first. Where it told of a stop, it knew more than the item does.
+        match call.verdict:
+            case Verdict(decided_by="sandbox"):
+                verdict = Verdict(verdict.outcome, "mode", "it ran inside the sandbox", verdict.exit_code)
+            case Verdict("interrupted") if verdict.outcome == "denied":
+                verdict = _ABORTED_AT_PROMPT
+            case Verdict("interrupted"):
+                return
+            case Verdict("denied") if verdict.outcome != "ok":
+                return
+        if tool in SHELL_TOOLS and verdict.outcome == "error" and verdict.exit_code is None:
+            verdict = Verdict("error", "unknown", "status=failed, and it never started")
+        self.end(call, verdict, text, server)
+
+    def end(self, call: Call, verdict: Verdict, text: str, server: str | None = None) -> None:
+        """Record a result, unless it only repeats the last."""
+        if verdict.decided_by is None and verdict.outcome in ("ok", "error"):
+            verdict = Verdict(verdict.outcome, *call.authority, verdict.exit_code, verdict.running)
+        elif verdict.decided_by is None and verdict.outcome == "denied":
+            verdict = Verdict("denied", "unknown", verdict.basis)
+        last, call.verdict = call.verdict, verdict
+        if last and not server and _gist(last) == _gist(verdict):
+            return
+        weight = RETURNED
+        if verdict.running:
+            weight = RUNNING
+        elif last and not last.running:
+            weight = SETTLED
+        step = result_step(verdict, text, call.key, call.event, call.tool, call.id, weight)
+        step.server = server
+        self._emit(step)
+        if call.id and not verdict.running:
+            self._state.open.pop(call.id, None)
+            remember(self._state.done, call.id, call, _RECENT)
+
+
+def _gist(verdict: Verdict) -> tuple[str, str | None, bool]:
+    return verdict.outcome, verdict.decided_by, verdict.running
+
+
+def web_action(item: Json) -> Json:
+    return obj(item.get("action")) or {"query": item.get("query")}

@@ -1,0 +1,113 @@
+"""How a Codex call ended. Outputs have no error flag, so this reads the header that Codex puts before them."""
+
+import re
+
+from jcr_ledger.clients.reader import Verdict
+from jcr_ledger.clients.records import Json, as_arguments, integer, obj, string, text_of
+
+_HEADER = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Total output lines|Original token count|Command)[: ][^\n]*\n)*"
+    r"(?:(?:Process exited with code|Exit code:) (?P<code>-?\d{1,9})"
+    r"|(?:Process running with session|Script running with cell) ID (?P<running>\w{1,40})"
+    r"|(?P<aborted>aborted(?: by user|\Z))"
+    r"|(?P<timeout>command timed out))"
+)
+_FAILURE = re.compile(
+    r"Script failed|apply_patch verification failed|failed to parse function arguments"
+    r"|unsupported (?:custom tool )?call|failed in sandbox|execution error|error: |err: |\w+ failed(?: for `|:)"
+    r"|tool call error|Full-history forked agents"
+    r"|unknown process id|invalid (?:patch|hunk)|Failed to |unable to locate image"
+)
+_OLD_EXIT_CODE = re.compile(r"failed in sandbox [^\n]{0,100}exit code: (\d{1,9})")
+# What Codex puts before the reason for a refusal.
+_WRAPPER = re.compile(
+    r"(?:Wall time: [^\n]*\nOutput:\s*)?"
+    r"(?:\w+ failed for `.*?`: (?=CreateProcess|Rejected)|\w+ failed: )?"
+    r'(?:CreateProcess \{ message: ")?(?P<rejected>Rejected\(\\*")?',
+    re.DOTALL,
+)
+
+# The opening words of that reason, who refused, and the words to quote as the basis.
+_REFUSALS = [
+    (re.compile(pattern, re.DOTALL), decider, f'"{words}"')
+    for pattern, decider, words in (
+        (r"(?:exec command |patch )?rejected by user(?! approval)", "human", "rejected by user"),
+        (r"user (?:cancelled|rejected) MCP tool call", "human", "user cancelled MCP tool call"),
+        (r"approval request failed", "cannot_ask", "approval request failed"),
+        (r"[^\n]{0,40}interactive approval is unavailable", "cannot_ask", "interactive approval is unavailable"),
+        (r"patch rejected: writing ", "sandbox", "patch rejected: writing is blocked"),
+        (r"approval policy is \w+; reject command", "mode", "approval policy is …; reject command"),
+        (r"[^\n]{0,40}blocked by PreToolUse hook", "hook", "blocked by PreToolUse hook"),
+        (r"This action was rejected due to unacceptable risk", "mode", "rejected due to unacceptable risk"),
+        (r"`.*?` rejected: ", "rule", "`…` rejected:"),
+        (r"patch rejected", None, "patch rejected"),
+    )
+]
+
+
+def output_text(output: object) -> tuple[str, int | None]:
+    """The text of an output in any of its forms, and an exit code if the form has a field for one."""
+    if isinstance(output, str) and output.startswith('{"output"'):
+        output = as_arguments(output)
+    if not isinstance(output, dict):
+        return text_of(output), None
+    code = integer(obj(output.get("metadata")).get("exit_code"))
+    if code is None and isinstance(output.get("success"), bool):
+        code = int(not output["success"])
+    return text_of(output.get("output", output.get("content", output.get("input", output)))), code
+
+
+def refusal(text: str) -> Verdict | None:
+    wrapper = _WRAPPER.match(text)
+    reason = wrapper.end() if wrapper else 0
+    for pattern, decider, words in _REFUSALS:
+        if pattern.match(text, reason):
+            return Verdict("denied", decider, words)
+    # A hook's refusal is in its own words, and does not say that a hook wrote them.
+    return Verdict("denied", "unknown", '"Rejected(…)"') if wrapper and wrapper["rejected"] else None
+
+
+def judge_output(text: str, code: int | None) -> tuple[Verdict, str | None]:
+    """The verdict, and the id of the process or script if it is still running."""
+    if code is not None:
+        return exited(code), None
+    if header := _HEADER.match(text):
+        if header["running"]:
+            return Verdict("ok", running=True), header["running"]
+        if header["aborted"]:
+            return Verdict("interrupted"), None
+        return Verdict("error") if header["timeout"] else exited(int(header["code"])), None
+    if refused := refusal(text):
+        return refused, None
+    if text.startswith("Script terminated"):
+        return Verdict("interrupted"), None
+    if text.startswith("apply_patch verification failed"):
+        return Verdict("error", "automatic", '"verification failed": invalid, so nobody was asked'), None
+    if _FAILURE.match(text):
+        old = _OLD_EXIT_CODE.match(text)
+        return Verdict("error", exit_code=int(old[1]) if old else None), None
+    if text.startswith('{"content"') and as_arguments(text).get("isError") is True:
+        return Verdict("error"), None
+    return Verdict("ok"), None
+
+
+def exited(code: int) -> Verdict:
+    return Verdict("error" if code else "ok", exit_code=code)
+
+
+def judge_item(item: Json) -> tuple[Verdict, str]:
+    """The verdict and output of a finished command, patch or MCP call."""
+    result = obj(item.get("result"))
+    error = string(obj(item.get("error")).get("message") or result.get("Err"))
+    result = obj(result.get("Ok")) or result
+    streams = string(item.get("stdout")) + string(item.get("stderr"))
+    text = error or string(item.get("aggregated_output")) or streams or text_of(result.get("content"))
+    code, status = integer(item.get("exit_code")), item.get("status")
+    if status == "declined":
+        return refusal(text) or Verdict("denied", "unknown", "status=declined"), text
+    if error:
+        return refusal(error) or Verdict("error"), text
+    if code is not None:
+        return exited(code), text
+    failed = status == "failed" or item.get("success") is False or result.get("isError") is True
+    return Verdict("error" if failed else "ok"), text

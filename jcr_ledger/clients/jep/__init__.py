@@ -1,0 +1,1 @@
+"""JEP-style archives and declared events."""

@@ -1,0 +1,1 @@
+"""MCP traffic, whichever client sent it."""

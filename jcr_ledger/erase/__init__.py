@@ -1,0 +1,1 @@
+"""Erasing a session, a period or a value."""

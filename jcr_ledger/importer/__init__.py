@@ -1,0 +1,1 @@
+"""From sources to entries in the ledger: planning, workers and new readings."""

@@ -1,0 +1,119 @@
+"""Turns the lines of one version of a source into sealed entries: its steps, then a snapshot event, chunk by chunk.
+
+A chunk's steps and the snapshot that holds the resume point travel and commit together.
+"""
+
+import os
+from collections import Counter
+from hashlib import sha256
+
+from jcr_ledger import clients
+from jcr_ledger.importer.erased_lines import ErasedLines
+from jcr_ledger.importer.step_writer import StepWriter
+from jcr_ledger.privacy import redactor as redaction
+from jcr_ledger.record.event import canonical_json
+from jcr_ledger.record.snapshot import Snapshot
+from jcr_ledger.record.texts import SALT_BYTES, Detail, Text
+from jcr_ledger.sources import spool
+from jcr_ledger.sources.history import History
+from jcr_ledger.sources.identity import Source
+from jcr_ledger.sources.sanitiser import Sanitiser
+from jcr_ledger.sources.spool_lines import findings_in
+from jcr_ledger.store.writer import Entry
+
+_NOT_SECRETS = ("email", "phone", "user", "media")
+
+
+class ChunkWriter:
+    """`change` is `first`, `appended`, `rewritten`, or `unknown` when the earlier marks are under a lost key."""
+
+    def __init__(
+        self,
+        history: History,
+        source: Source,
+        change: str,
+        label: str,
+        sanitiser: Sanitiser,
+        ends_mid_line: bool = False,
+    ) -> None:
+        self._history, self._source, self._change, self._sanitiser = history, source, change, sanitiser
+        self._label = sanitiser.erased_values.hide_text(sanitiser.redactor.redact_text(label))
+
+        latest = history.latest(source.id)
+        resumed = latest if change == "appended" else None
+        is_rewrite = latest is not None and resumed is None
+        self._version = resumed.version if resumed else latest.version + 1 if latest else 1
+        self.size, self._lines = (resumed.bytes_read, resumed.lines) if resumed else (0, 0)
+        self._unknown_before, self._damaged_before = (resumed.unknown, resumed.damaged) if resumed else (0, 0)
+        self.next_line = self._lines + (not ends_mid_line)
+        self._fingerprint = sha256(history.marks(source.id, self._version))
+        self._erased_lines = ErasedLines.coming_back(history, source.id, source.reader, source.as_document, is_rewrite)
+        earlier = history.earlier_steps(source.id) if is_rewrite else None
+        self.steps = StepWriter(history, source, self._version, sanitiser, resumed, earlier)
+
+    def record(self, pieces: list[bytes], is_last: bool, reached_end: bool = True) -> list[Entry]:
+        """The entries for a run of lines. Only a source that was read to its end can be said to have lost steps."""
+        raw, first_line = b"".join(pieces), self.next_line
+        marks = list(map(self._sanitiser.marker.line, pieces))
+        lines, details = self._redact(raw, first_line)
+        old = self._erased_lines.among(lines, first_line, marks) if self._erased_lines else set()
+        damaged = len(self.steps.damage)
+        counts = self.steps.read(lines, first_line, details, old)
+        details += [Detail("damage", cause, None, line) for line, cause in self.steps.damage[damaged:]]
+        if is_last:
+            self.steps.end_rewrite(mark_removals=reached_end and self._change == "rewritten")
+        self.size += len(raw)
+        if lines:
+            self.next_line += lines.count(b"\n") if self._source.as_document else len(pieces) - (raw[-1:] != b"\n")
+            self._lines = self.next_line - lines.endswith(b"\n")
+        if self._erased_lines and old:
+            lines = self._erased_lines.blanked(lines, first_line, old)
+            details = [detail for detail in details if detail.line not in old]
+        snapshot = self._snapshot(b"".join(marks), first_line, counts, is_last)
+        text = Text(os.urandom(SALT_BYTES), self._sanitiser.policy.keep("snapshot", self._label), None, details)
+        return [*self.steps.take(), self._history.add_snapshot(snapshot, text, lines)]
+
+    def _redact(self, raw: bytes, first_line: int) -> tuple[bytes, list[Detail]]:
+        if self._source.is_media:
+            return redaction.media_note(raw, len(raw)).encode(), []
+        lines, findings = self._sanitiser.redactor.redact(raw)
+        if self._source.identity.segment == spool.SEGMENT:
+            findings += findings_in(lines)
+        secrets = [
+            Detail("secret", found.kind, found.placeholder, first_line + found.line)
+            for found in dict.fromkeys(findings)
+            if found.kind not in _NOT_SECRETS
+        ]
+        return self._sanitiser.erased_values.hide(lines), secrets
+
+    def _snapshot(self, marks: bytes, first_line: int, counts: Counter[str], is_last: bool) -> Snapshot:
+        source, steps = self._source, self.steps
+        self._fingerprint.update(marks)
+        return Snapshot(
+            source_id=source.id,
+            session_id=self._history.session_id,
+            client=source.reader.client,
+            format=source.format,
+            is_document=int(source.as_document),
+            agent_id=source.identity.agent,
+            version=self._version,
+            purpose="import",
+            change=self._change,
+            complete=int(is_last),
+            first_line=first_line,
+            lines=self._lines,
+            bytes_read=self.size,
+            steps=steps.count,
+            unknown=self._unknown_before + steps.unknown.total(),
+            damaged=self._damaged_before + len(steps.damage),
+            record_counts=canonical_json(counts),
+            fingerprint=self._fingerprint.hexdigest()[:32],
+            privacy_key_id=self._sanitiser.marker.key_id,
+            policy=self._sanitiser.policy.name,
+            reader_version=clients.VERSION,
+            redactor_version=redaction.VERSION,
+            reading=self._history.reading,
+            head=self._history.head,
+            state=steps.reader.saved_state(),
+            marks=marks,
+        )

@@ -1,0 +1,44 @@
+"""Moving the spool into the ledger, so that no line is lost, doubled or left behind."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jcr_ledger.importer.report import Report
+from jcr_ledger.places import Places
+from jcr_ledger.sources import spool
+from jcr_ledger.sources.discovery import Candidate, Found
+from jcr_ledger.sources.inputs import Input
+
+if TYPE_CHECKING:
+    from jcr_ledger.importer.run import Importer
+
+
+def drain(importer: "Importer", places: Places) -> None:
+    """Import what `hook` and `proxy` have recorded, then delete it."""
+    found = Found()
+    with spooled(places, found, importer.report):
+        if found.candidates:
+            importer.run(found)
+
+
+@contextmanager
+def spooled(places: Places, found: Found, report: Report) -> Iterator[None]:
+    """Add the spool to what the block imports, and delete it afterwards. A part that fails stays for the next time."""
+    parts = [each for each in map(_candidate, spool.seal(places.spool)) if each]
+    found.candidates.update({part.input.path: part for part in parts})
+    yield
+    for part in parts:
+        if not any(error.startswith(part.input.label) for error in report.errors):
+            Path(part.input.label).unlink()
+
+
+def _candidate(part: spool.Part) -> Candidate | None:
+    # Only now, because an import with nothing new should not wait for the readers to load.
+    from jcr_ledger.clients.formats import FORMATS
+    from jcr_ledger.clients.reader import Identity
+    from jcr_ledger.sources.identity import Source
+
+    source = Source(part.format, Identity(part.session, None, spool.SEGMENT))
+    return Candidate(Input(str(part.path), part.path), source=source) if part.format in FORMATS else None

@@ -1,0 +1,151 @@
+"""The reading part of an import: identify the files that are due, have them read, and commit as it goes."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+from jcr_ledger.errors import InputError
+from jcr_ledger.importer.planning import rounds, source_of
+from jcr_ledger.importer.report import Report
+from jcr_ledger.importer.tasks import Batch, Done, Job, Message, Task, TaskRunner
+from jcr_ledger.importer.workers import Workers
+from jcr_ledger.privacy.policy import Privacy
+from jcr_ledger.sources.discovery import Candidate
+from jcr_ledger.sources.evidence_files import is_importable
+from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript, stamp_of
+from jcr_ledger.sources.identity import NotTranscriptError, identify
+from jcr_ledger.sources.inputs import Input
+from jcr_ledger.store.writer import Entry, Writer
+
+COMMIT_SECONDS = 2.0
+_WORK_PER_COMMIT = 10
+# Rows are inserted many at a time, so those of small files wait for company.
+SMALL_BATCH = 200
+
+
+class Intake:
+    def __init__(self, writer: Writer, privacy: Privacy, seen: FileCache, report: Report) -> None:
+        self._writer, self._privacy, self._seen, self._report = writer, privacy, seen, report
+        self._waiting: list[Entry] = []
+        self._finished: set[str] = set()
+        self._session_of = cache(_session_of)
+        # Archives and packs, which are left for the importer to verify.
+        self.evidence: list[Input] = []
+
+    def take_in(
+        self,
+        due: list[Candidate],
+        format_name: str | None,
+        workers: Workers | None,
+        progress: Callable[[int, int], None],
+    ) -> list[Input]:
+        """Return the files that were transcripts."""
+        jobs = [job for number, candidate in enumerate(due) if (job := self._plan(number, candidate, format_name))]
+        left = {job.number: job.size for job in jobs}
+        done, total = 0, sum(left.values())
+        run_here = TaskRunner(self._writer.db, self._writer.keys.privacy, self._privacy).run
+        for sessions in rounds(jobs):
+            tasks = [Task(each, self._writer.checkpoint) for each in sessions]
+            last_jobs = {job.source.identity.session: job.number for each in sessions for job in each}
+            messages = workers.run(tasks, run_here) if workers else chain.from_iterable(map(run_here, tasks))
+            for message in self._committing(messages):
+                if isinstance(message, Batch):
+                    self._append(message)
+                    advance = min(left[message.job], message.size)
+                else:
+                    self._finish(message, due[message.job])
+                    advance = left[message.job]
+                    if last_jobs.get(message.session_id) == message.job:
+                        self._finished.add(message.session_id)
+                left[message.job] -= advance
+                progress(done := done + advance, total)
+        self._writer.commit()
+        return [job.input for job in jobs]
+
+    def _committing(self, messages: Iterator[Message]) -> Iterator[Message]:
+        due = time.monotonic() + COMMIT_SECONDS
+        for message in messages:
+            yield message
+            if (started := time.monotonic()) > due:
+                self._commit()
+                # A commit summarises unfinished sessions whole and rewrites index pages, so it can be slow.
+                due = time.monotonic() + max(COMMIT_SECONDS, _WORK_PER_COMMIT * (time.monotonic() - started))
+        self._commit()
+
+    def _plan(self, number: int, candidate: Candidate, format_name: str | None) -> Job | None:
+        file, status = candidate.input, candidate.stat
+        if candidate.beside and self._session_of(file.path) != self._session_of(candidate.beside):
+            return None
+        seen = self._seen.get(file.path) if file.path else None
+        try:
+            source = candidate.source or source_of(self._writer.db, file, seen, format_name)
+        except NotTranscriptError as error:
+            if format_name in (None, "jep") and is_importable(file):
+                self.evidence.append(file)
+            else:
+                self._skip(candidate, str(error), remember=not format_name)
+            return None
+        except InputError as error:
+            self._report.errors.append(str(error))
+            return None
+        return Job(number, file, source, seen, status.st_size if status else 0, status and status.st_mtime_ns)
+
+    def _skip(self, candidate: Candidate, why: str, remember: bool) -> None:
+        if candidate.is_named:
+            self._report.errors.append(why)
+        else:
+            self._report.files["skipped"] += 1
+            if candidate.is_likely:
+                self._report.skipped.append(why)
+            if remember and candidate.stat:
+                self._remember(candidate, no_transcript(candidate.stat))
+
+    def _remember(self, candidate: Candidate, seen: CachedFile) -> None:
+        if candidate.input.path:
+            self._writer.begin()
+            self._seen.put(candidate.input.path, seen)
+
+    def _insert(self) -> None:
+        entries, self._waiting = self._waiting, []
+        if entries:
+            self._writer.append(entries)
+        self._writer.summarise(self._finished)
+        self._finished.clear()
+
+    def _commit(self) -> None:
+        self._insert()
+        self._writer.commit()
+
+    def _append(self, batch: Batch) -> None:
+        self._waiting += batch.entries
+        if len(self._waiting) >= SMALL_BATCH or batch.size > 1 << 16:
+            self._insert()
+        self._report.events += len(batch.entries)
+        self._report.bytes_read += batch.size
+
+    def _finish(self, done: Done, candidate: Candidate) -> None:
+        report, label = self._report, candidate.input.label
+        if done.error:
+            report.errors.append(done.error)
+        elif candidate.stat:
+            self._remember(candidate, CachedFile(stamp_of(candidate.stat), done.source_id, done.size))
+        if done.change != "unchanged" and done.has_steps:
+            report.sessions.add(done.session_id)
+        if done.change != "unchanged" or not done.error:
+            report.files[done.change] += 1
+        if done.change == "rewritten":
+            report.rewritten.append((label, done.session_id, done.removed))
+        if done.unfinished_line:
+            report.unfinished.append((label, done.unfinished_line))
+        report.damaged += [(label, line, cause) for line, cause in done.damage]
+        report.unknown.update(done.unknown)
+
+
+def _session_of(path: Path | None) -> str | None:
+    """Two files that cannot be identified do not belong together."""
+    try:
+        return identify(Input(str(path), path)).identity.session if path else None
+    except InputError:
+        return str(path)

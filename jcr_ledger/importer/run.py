@@ -1,0 +1,100 @@
+"""An import from end to end. This part finds out whether there is anything to do, which usually there is not."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jcr_ledger import clients
+from jcr_ledger.errors import InputError
+from jcr_ledger.importer.report import Report
+from jcr_ledger.privacy.policy import Privacy
+from jcr_ledger.sources.discovery import Candidate, Found
+from jcr_ledger.sources.file_cache import FileCache, no_transcript, stamp_of
+from jcr_ledger.sources.fingerprints import Marker
+from jcr_ledger.sources.inputs import Input, Spool
+from jcr_ledger.store.writer import Writer
+
+if TYPE_CHECKING:
+    from jcr_ledger.trust.keyring import Keyring
+
+Progress = Callable[[int, int], None]
+
+_READ_BY_OLDER_READERS = """
+    SELECT session_id FROM snapshots WHERE reader_version < ?1
+    EXCEPT SELECT session_id FROM snapshots WHERE reader_version >= ?1
+"""
+
+
+class Importer:
+    """With `ledger`, the path of the writer's file, large imports use worker processes."""
+
+    def __init__(
+        self, writer: Writer, privacy: Privacy, format_name: str | None = None, ledger: Path | None = None
+    ) -> None:
+        self._writer, self._privacy, self._format_name, self._ledger = writer, privacy, format_name, ledger
+        self._seen = FileCache(writer.db, Marker(writer.keys.privacy))
+        self._transcripts: list[Input] = []
+        self.report = Report()
+
+    def run(
+        self, found: Found, progress: Progress = lambda done, total: None, keyring: "Keyring | None" = None
+    ) -> Report:
+        """With `keyring`, archives and packs must be signed by it."""
+        self.report.errors += found.errors
+        # The readers and the redactor take longer to load than it takes to find that nothing is new.
+        if stale := [row[0] for row in self._writer.db.execute(_READ_BY_OLDER_READERS, (clients.VERSION,))]:
+            from jcr_ledger.importer.reread import reread_sessions
+
+            self.report.reread = reread_sessions(self._writer, stale)["changed"]
+        with ExitStack() as stack:
+            for candidate in found.candidates.values():
+                if isinstance(candidate.input.content, Spool):
+                    stack.callback(candidate.input.content.close)
+            if due := list(filter(self._is_due, found.candidates.values())):
+                from jcr_ledger.importer.workers import workers_for
+
+                # First, so that they start up while this process loads the rest and identifies the files.
+                workers = stack.enter_context(workers_for(due, self._ledger, self._writer.keys.privacy, self._privacy))
+                from jcr_ledger.importer.intake import Intake
+
+                intake = Intake(self._writer, self._privacy, self._seen, self.report)
+                self._transcripts += intake.take_in(due, self._format_name, workers, progress)
+                for file in intake.evidence:
+                    self._import_evidence(file, keyring)
+        return self.report
+
+    def _import_evidence(self, file: Input, keyring: "Keyring | None") -> None:
+        from jcr_ledger.importer.evidence import RefusedFileError, import_evidence
+
+        self._transcripts.append(file)
+        try:
+            if not import_evidence(self._writer, self._privacy, file, keyring, self.report):
+                self.report.unsigned.append(file.label)
+        except InputError as error:
+            (self.report.refused if isinstance(error, RefusedFileError) else self.report.errors).append(str(error))
+
+    def found_any_in(self, folder: str) -> bool:
+        real, inside = Path(folder).resolve(), f"{folder.rstrip(os.sep)}{os.sep}"
+        return any(
+            found.label.startswith(inside) or (found.path and found.path.is_relative_to(real))
+            for found in self._transcripts
+        )
+
+    def _is_due(self, candidate: Candidate) -> bool:
+        seen = self._seen.get(candidate.input.path) if candidate.input.path else None
+        if candidate.stat and not candidate.stat.st_size and not candidate.is_named and not (seen and seen.source_id):
+            self.report.files["empty"] += 1
+            return False
+        if not seen or not candidate.stat:
+            return True
+        if seen == no_transcript(candidate.stat) and not candidate.is_named and not self._format_name:
+            self.report.files["skipped"] += 1
+            return False
+        if seen.stamp != stamp_of(candidate.stat):
+            return True
+        if not candidate.beside:
+            self.report.files["unchanged"] += 1
+            self._transcripts.append(candidate.input)
+        return False

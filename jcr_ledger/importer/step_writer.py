@@ -1,0 +1,146 @@
+"""Runs a reader over the redacted lines of one version of a source, and seals each step that it emits."""
+
+import os
+from collections import Counter
+from collections.abc import Container, Iterator
+from hashlib import blake2b
+from io import BytesIO
+
+from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, digest_of
+from jcr_ledger.record.event import Event, seal
+from jcr_ledger.record.snapshot import Snapshot
+from jcr_ledger.record.texts import SALT_BYTES, Detail, Text, salted_digest
+from jcr_ledger.record.vocabulary import verb_for
+from jcr_ledger.sources.history import History
+from jcr_ledger.sources.identity import Source
+from jcr_ledger.sources.rewrite_pairing import RewritePairing
+from jcr_ledger.sources.sanitiser import Sanitiser
+from jcr_ledger.store.writer import Entry
+
+_MAX_RECORD_TYPES = 200
+
+
+def random_salts() -> Iterator[bytes]:
+    while True:
+        block = os.urandom(256 * SALT_BYTES)
+        for at in range(0, len(block), SALT_BYTES):
+            yield block[at : at + SALT_BYTES]
+
+
+class StepWriter:
+    """With `resumed` it goes on where that snapshot stopped. Steps that pair with `earlier` ones are not added."""
+
+    def __init__(
+        self,
+        history: History,
+        source: Source,
+        version: int,
+        sanitiser: Sanitiser,
+        resumed: Snapshot | None = None,
+        earlier: RewritePairing | None = None,
+    ) -> None:
+        self._history, self._source, self._version, self._policy = history, source, version, sanitiser.policy
+        self._erased_values, self._earlier = sanitiser.erased_values, earlier
+        self.mark, self.recall = sanitiser.marker.text, history.text
+        self._prefix = digest_of(source.id, history.reading, version)
+        self._client, self._source_id = source.reader.client, source.id
+        self._salts = random_salts()
+        self._entries: list[Entry] = []
+        self._line: int | None = None
+        self._erased_lines: Container[int | None] = ()
+        # The kind of each placeholder, by line.
+        self._secrets: dict[int | None, dict[str, str]] = {}
+        self.count = resumed.steps if resumed else 0
+        self.damage: list[tuple[int, str]] = []
+        self.unknown: Counter[str] = Counter()
+        self.removed = 0
+        self.reader = source.reader(source.identity, source.id, resumed.state if resumed else None, self)
+
+    def read(
+        self, lines: bytes, first_line: int, details: list[Detail], erased_lines: Container[int | None] = ()
+    ) -> Counter[str]:
+        """Return the records counted by type. `details` are the chunk's. Steps on `erased_lines` keep no text."""
+        counts: Counter[str] = Counter()
+        self._erased_lines, self._secrets = erased_lines, {}
+        for detail in details:
+            if detail.kind == "secret":
+                line_number = first_line if self._source.as_document else detail.line
+                self._secrets.setdefault(line_number, {})[detail.value or ""] = detail.label
+        for number, line in enumerate([lines] if self._source.as_document else BytesIO(lines), first_line):
+            if line not in (b"", b"\n"):
+                self._line = number
+                self._read_line(line, counts)
+        return counts
+
+    def _read_line(self, line: bytes, counts: Counter[str]) -> None:
+        records, damage = self.reader.parse(line)
+        for record in records:
+            try:
+                kind, is_known = self.reader.read(record)
+            except SHAPE_ERRORS:
+                damage = damage or "a record without the fields that its type needs"
+                continue
+            kind = kind if kind in counts or len(counts) < _MAX_RECORD_TYPES else "other"
+            counts[kind] += 1
+            if not is_known:
+                self.unknown[kind] += 1
+        if damage:
+            self.damage.append((self._line or 0, damage))
+
+    def emit(self, step: ParsedStep) -> str:
+        # This runs for every event, so it is one function and gives the columns by position.
+        if self._erased_values.traces:
+            self._hide_erased(step)
+        history, text, value = self._history, None, None if step.value is None else step.value.encode()
+        key = step.key and blake2b(step.key.encode(), digest_size=8).hexdigest()
+        given, output, cache_read, cache_write = step.tokens or (None, None, None, None)
+        event = Event(
+            f"{self._prefix}-{self.count + 1}", history.session_id, history.reading,
+            verb_for(step.intent, step.outcome), step.intent, step.actor, step.timestamp, self._client, step.agent,
+            step.parent, step.tool, step.server, step.call_id, key, step.weight, step.outcome, step.exit_code,
+            step.decided_by, step.basis, step.mode, step.model, given, output, cache_read, cache_write,
+            1 if step.relayed else None, self._source_id, self._version, self._line,
+            None if step.value is None else len(step.value),
+        )  # fmt: skip
+        if self._earlier and (earlier_id := self._earlier.pair(event, value)):
+            return earlier_id
+        self.count += 1
+        if value is not None:
+            text = self._text(step, self._salt_for(event.event_id))
+            if step.intent == "tool_result":
+                event.output_digest = salted_digest(text.salt, value)
+            else:
+                event.input_digest = salted_digest(text.salt, value)
+            event.text_digest = text.digest()
+        history.head = seal(event, history.head)
+        self._entries.append(Entry(event, text))
+        return event.event_id
+
+    def _hide_erased(self, step: ParsedStep) -> None:
+        """A reader can put a value together from parts, such as a path from a folder and a name."""
+        hide = self._erased_values.hide_text
+        step.value, step.cwd = step.value and hide(step.value), step.cwd and hide(step.cwd)
+        step.details = [Detail(d.kind, d.label, d.value and hide(d.value), d.line) for d in step.details or ()]
+
+    def _salt_for(self, event_id: str) -> bytes:
+        return next(self._salts)
+
+    def _text(self, step: ParsedStep, salt: bytes) -> Text:
+        if not self._policy.text_limit or self._line in self._erased_lines:
+            return Text(salt, None, None, [])
+        value, details = step.value or "", step.details or []
+        if secrets := self._secrets.get(self._line):
+            details = details + [Detail("secret_seen", kind, each) for each, kind in secrets.items() if each in value]
+        return Text(salt, self._policy.keep(step.intent, value), step.cwd, details)
+
+    def end_rewrite(self, mark_removals: bool) -> None:
+        """The new version has been read to its end, so the earlier steps that it did not hold are gone from it."""
+        earlier, self._earlier, self._line = self._earlier, None, None
+        for event in earlier.unpaired() if earlier and mark_removals else ():
+            if event.intent not in ("usage", "folder", "title"):
+                self.emit(ParsedStep("removal", "ledger", agent=event.agent_id, parent=event.event_id))
+                self.removed += 1
+
+    def take(self) -> list[Entry]:
+        entries, self._entries = self._entries, []
+        return entries

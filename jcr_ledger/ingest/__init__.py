@@ -1,1 +1,0 @@
-"""From files on disk to entries in the ledger: discovery, snapshots and workers."""

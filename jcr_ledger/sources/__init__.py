@@ -1,0 +1,1 @@
+"""Finding, identifying, streaming and comparing the files that are imported."""

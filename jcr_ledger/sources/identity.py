@@ -1,0 +1,126 @@
+"""Telling which source a file is, and in which format, from its content."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+
+from jcr_ledger.clients.formats import FORMATS, Format, detect, formats_named
+from jcr_ledger.clients.reader import UUID, Identity, digest_of
+from jcr_ledger.clients.records import Json, parse_line
+from jcr_ledger.errors import InputError
+from jcr_ledger.privacy.policy import Privacy
+from jcr_ledger.privacy.redactor import Redactor
+from jcr_ledger.sources.discovery import session_folder
+from jcr_ledger.sources.inputs import READ_ERRORS, Input, opens_document, pieces
+
+LINES_TO_DETECT = 200
+_SESSION_ID = re.compile(r"[\w.@+=-]{1,128}", re.ASCII)
+_AGENT_META = re.compile(r"agent-(.{1,128})\.meta\.json")
+_MEDIA = re.compile(r"\.(?:pdf|png|jpe?g|gif|webp|mp3|wav|mp4|zip|gz|zst|docx|xlsx|pptx|bin)", re.IGNORECASE)
+
+# Names taken from a file are stored, and a digest of its opening records must not confirm a guess at a secret.
+_ANONYMISER = Redactor(None, Privacy())
+
+
+class NotTranscriptError(InputError):
+    """The file was read, and no reader knows it."""
+
+
+@dataclass(frozen=True)
+class Source:
+    format: str
+    identity: Identity
+    as_document: bool = False
+    is_media: bool = False
+    known_id: str | None = None
+
+    @property
+    def reader(self) -> Format:
+        return FORMATS[self.format]
+
+    @cached_property
+    def id(self) -> str:
+        return self.known_id or digest_of(self.reader.client, *self.identity[:3])
+
+    def with_suffix(self, number: int) -> "Source":
+        """Another source that opens in the same way as this one."""
+        if self.identity.segment:
+            return replace(self, identity=self.identity._replace(segment=f"{self.identity.segment}-{number}"))
+        return replace(self, identity=self.identity._replace(session=f"{self.identity.session}-{number}"))
+
+
+def identify(source: Input, format_name: str | None = None) -> Source:
+    path = source.path
+    folder = session_folder(path) if path else None
+    try:
+        source.check_expansion()
+        if not path or not folder:
+            return _transcript(source, path, format_name)
+        if path.suffix == ".jsonl" and path.name != "journal.jsonl" and "subagents" in path.relative_to(folder).parts:
+            try:
+                return _transcript(source, path, "claude-code")
+            except NotTranscriptError:
+                if path.name.startswith("agent-"):
+                    raise
+        return _side_file(path, folder)
+    except READ_ERRORS as error:
+        raise source.failure(error) from None
+
+
+def _side_file(path: Path, folder: Path) -> Source:
+    session = folder.name
+    if not UUID.fullmatch(session):
+        transcript = Path(f"{folder}.jsonl")
+        session = identify(Input(str(transcript), transcript)).identity.session
+    segment = digest_of(bytes(path.relative_to(folder)).replace(b"\\", b"/"))
+    if meta := _AGENT_META.fullmatch(path.name):
+        return Source("agent-meta", Identity(session, _ANONYMISER.redact_text(meta[1]), segment), as_document=True)
+    is_media = _MEDIA.fullmatch(path.suffix) is not None
+    return Source("side-file", Identity(session, None, segment), as_document=is_media, is_media=is_media)
+
+
+def _stem(path: Path | None) -> str:
+    return _ANONYMISER.redact_text(path.name.removesuffix(".zst").removesuffix(".jsonl")) if path else ""
+
+
+def _transcript(source: Input, path: Path | None, format_name: str | None) -> Source:
+    with source.open() as stream:
+        lines = filter(bytes.strip, pieces(stream, as_document=False))
+        first = next(lines, b"")
+        if as_document := opens_document(first):
+            first += next(pieces(stream, as_document), b"")
+        opening = islice(chain([first], lines), None if format_name else LINES_TO_DETECT)
+        reader = detect(opening, formats_named(format_name))
+    if reader is None:
+        raise NotTranscriptError(f"{source.label}: {_why_not(first, format_name)}")
+    with closing(_records(source, reader, as_document)) as records:
+        try:
+            identity = reader.identify(records, _stem(path))
+        except StopIteration:
+            raise NotTranscriptError(f"{source.label}: it changed while it was read. Import it again") from None
+    if not _SESSION_ID.fullmatch(identity.session):
+        identity = identity._replace(session=f"session-{digest_of(identity.session)}")
+    return Source(reader.format, identity, as_document)
+
+
+def _records(source: Input, reader: Format, as_document: bool) -> Generator[Json, None, None]:
+    with source.open() as stream:
+        for piece in pieces(stream, as_document):
+            yield from reader.parse(_ANONYMISER.redact(piece)[0]).records
+
+
+def _why_not(first: bytes, format_name: str | None) -> str:
+    if not first.removeprefix(BOM_UTF8).strip():
+        return "not a transcript: it is empty"
+    if first.startswith((b"\xff\xfe", b"\xfe\xff")) or first[1:2] == first[3:4] == b"\0":
+        return "it is UTF-16, and transcripts are UTF-8. Save it as UTF-8"
+    if first.startswith((b"\x1f\x8b", b"PK\x03\x04")):
+        return "it is a gzip or zip archive. Unpack it first"
+    wanted = f"{format_name} record" if format_name else "Claude Code, Codex or MCP record"
+    damage = parse_line(first).damage
+    return f"not a transcript: it holds no {wanted}" + (f" (line 1: {damage})" if damage else "")

@@ -1,0 +1,42 @@
+"""What a source's bytes pass through before any of them is stored or shown."""
+
+import sqlite3
+from dataclasses import dataclass
+
+from jcr_ledger.places import Places
+from jcr_ledger.privacy.erased import ErasedValues
+from jcr_ledger.privacy.policy import Policy, Privacy
+from jcr_ledger.privacy.redactor import Redactor
+from jcr_ledger.sources.fingerprints import Marker
+from jcr_ledger.sources.settings import load_privacy
+from jcr_ledger.store.database import reading
+from jcr_ledger.store.erasures import proven_traces
+from jcr_ledger.store.proofs import newest_checkpoint
+from jcr_ledger.trust.keys import Keys
+from jcr_ledger.trust.notes import Checkpoint
+from jcr_ledger.trust.pins import read_pin
+
+
+@dataclass(frozen=True)
+class Sanitiser:
+    policy: Policy
+    redactor: Redactor
+    erased_values: ErasedValues
+    marker: Marker
+
+    @classmethod
+    def of(cls, key: bytes, privacy: Privacy) -> "Sanitiser":
+        return cls(privacy.policy, Redactor(key, privacy), ErasedValues(key), Marker(key))
+
+    @classmethod
+    def for_looking(cls, places: Places) -> "Sanitiser":
+        """Shows a file as an import would keep it."""
+        privacy = Privacy(patterns=load_privacy(places.config).patterns)
+        sanitiser = cls.of(Keys.throwaway(places.trust).privacy, privacy)
+        if (pin := read_pin(places)) and pin.checkpoint.size and places.ledger.exists():
+            with reading(places.ledger) as db:
+                sanitiser.learn_erasures(db, newest_checkpoint(db, pin))
+        return sanitiser
+
+    def learn_erasures(self, db: sqlite3.Connection, checkpoint: Checkpoint) -> None:
+        self.erased_values.traces = proven_traces(db, checkpoint)
