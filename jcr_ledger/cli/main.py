@@ -23,7 +23,7 @@ JOBS = {
         "hook": "capture",
         "proxy": "capture",
         "create-event": "declare",
-        "reread": "keep",
+        "reread": "reread",
     },
     "Look": {
         "list": "look",
@@ -52,8 +52,8 @@ JOBS = {
         "branch": "share",
         "pack": "packs",
         "unpack": "packs",
-        "backup": "keep",
-        "erase": "keep",
+        "backup": "backup",
+        "erase": "erase",
     },
 }
 _MODULES = {name: f"jcr_ledger.cli.{module}" for names in JOBS.values() for name, module in names.items()}

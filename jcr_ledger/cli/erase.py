@@ -1,4 +1,4 @@
-"""Commands that look after what the ledger holds."""
+"""The `erase` command."""
 
 import sys
 from pathlib import Path
@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from jcr_ledger.cli.imported import existing_ledger, imported_session
 from jcr_ledger.cli.options import (
-    find_places,
-    force_option,
     json_option,
     ledger_option,
     yes_option,
 )
-from jcr_ledger.cli.terminal import note, note_waiting, plain, print_json
+from jcr_ledger.cli.terminal import note, note_waiting, print_json
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
@@ -29,52 +28,6 @@ _FATES = {
     "value": "the value; the rest stays readable",
     "steps": "the steps that hold the value, since its lines are not all kept",
 }
-
-
-def _existing(ledger: Path | None) -> Places:
-    from jcr_ledger.store.database import open_for_reading
-
-    places = find_places(ledger)
-    open_for_reading(places.ledger).close()
-    return places
-
-
-def _session_id(writer: "Writer", name: str) -> str:
-    """A transcript stands for the session that was imported from it."""
-    from jcr_ledger.sources.identity import identify
-    from jcr_ledger.sources.inputs import Input
-    from jcr_ledger.store.queries import find_session
-
-    if name != "last" and Path(name).is_file():
-        name = identify(Input(name, Path(name).resolve())).identity.session
-    return find_session(writer.db, name)
-
-
-@click.command()
-@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
-@ledger_option
-@json_option
-def reread(sessions: tuple[str, ...], ledger: Path | None, as_json: bool) -> None:
-    """Read the kept transcripts with this release's readers.
-
-    A session gets a new reading only if the result differs. `import` does this by itself after an upgrade.
-
-    \b
-    jcr-ledger reread
-    """
-    from jcr_ledger.access.writing import writing
-    from jcr_ledger.importer.reread import reread_sessions
-
-    with writing(_existing(ledger), note_waiting) as writer:
-        every = "SELECT DISTINCT session_id FROM snapshots"
-        chosen = [_session_id(writer, name) for name in sessions] or [row[0] for row in writer.db.execute(every)]
-        results = reread_sessions(writer, chosen)
-    if as_json:
-        print_json(results)
-        return
-    click.echo(f"{len(results['changed']):,} read differently now, {len(results['unchanged']):,} unchanged")
-    if results["not_kept"]:
-        click.echo(f"{len(results['not_kept']):,} could not be read again: their lines were erased or never kept")
 
 
 @click.command()
@@ -105,7 +58,7 @@ def erase(
     if bool(sessions) + (before is not None) + (value is not None) != 1:
         raise click.UsageError("Give either sessions, --before or --value.")
     before = None if before is None else parse_time("--before", before)
-    places = _existing(ledger)
+    places = existing_ledger(ledger)
     is_piped = value == "-" and not sys.stdin.isatty()
     value = value and _read_value(value)
     with writing(places, note_waiting) as writer:
@@ -170,7 +123,7 @@ def _prepare(
     drain(importer, places)
     if importer.report.errors:
         raise LedgerError(f"Nothing was erased, because the spool cannot be imported: {importer.report.errors[0]}")
-    chosen = dict.fromkeys(_session_id(writer, name) for name in sessions)
+    chosen = dict.fromkeys(imported_session(writer, name) for name in sessions)
     eraser = Eraser(writer)
     for session_id in chosen:
         eraser.session(session_id)
@@ -204,27 +157,3 @@ def _describe(erasures: "Erasures", writer: "Writer", places: Places) -> None:
         note(f"The value stays in the ids or names of {count_of(erasures.in_identifiers, 'event')}, which are hashed.")
     for aside in sorted(places.ledger.parent.glob("*.old")):
         note(f"{aside} was set aside by `trust --start-over`, and is not erased. Delete it yourself.")
-
-
-@click.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@force_option
-@ledger_option
-@json_option
-def backup(folder: Path, force: bool, ledger: Path | None, as_json: bool) -> None:
-    """Copy the ledger, its checkpoint and its public key.
-
-    The copy is verified, and holds no private key.
-
-    \b
-    jcr-ledger backup backups/today
-    """
-    from jcr_ledger.share.backup import CHECKPOINT, KEY, LEDGER, back_up
-
-    checkpoint = back_up(find_places(ledger), folder, force)
-    files = {"ledger": str(folder / LEDGER), "checkpoint": str(folder / CHECKPOINT), "key": str(folder / KEY)}
-    if as_json:
-        print_json({**files, "events": checkpoint.size})
-    else:
-        click.echo(plain(f"Copied and verified {checkpoint.size:,} events. To check them on any machine:"))
-        click.echo(plain(f"  jcr-ledger verify --ledger {files['ledger']} --checkpoint {files['checkpoint']}"))
