@@ -12,8 +12,8 @@ from jcr_ledger.clients.records import Json, as_arguments, as_json
 from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, Risk, is_known, shown
 from jcr_ledger.effects.paths import base_name
 from jcr_ledger.replay.timeline import facts_of
-from jcr_ledger.replay.values import Values
 from jcr_ledger.replay.wording import call_summary
+from jcr_ledger.store.kept import Values
 from jcr_ledger.store.queries import Record
 
 _PREVIEW = '{"preview":'

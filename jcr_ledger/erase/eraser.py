@@ -26,7 +26,8 @@ from jcr_ledger.record.texts import SALT_BYTES, Text
 from jcr_ledger.record.vocabulary import ERASURE_CHAIN, FIRST_READING, SOURCE_CHAIN
 from jcr_ledger.sources.history import History
 from jcr_ledger.sources.sanitiser import Sanitiser
-from jcr_ledger.store.content import StoredSnapshot, checked_lines, checked_text, unpack_chunk
+from jcr_ledger.store.chunks import checked_lines
+from jcr_ledger.store.content import StoredSnapshot, checked_text
 from jcr_ledger.store.erasures import ErasedValue
 from jcr_ledger.store.writer import Writer
 
@@ -41,6 +42,7 @@ _BEGAN_BEFORE = """
       (SELECT min(timestamp) FROM events WHERE session_id = :sources || s.session_id)
     ) < :before
 """
+_CHUNKS = "SELECT s.session_id, seq, output_digest FROM chunks JOIN snapshots s USING (seq) JOIN events USING (seq)"
 _COPIES = """
     SELECT DISTINCT other.session_id FROM events own JOIN events other ON other.step_key = own.step_key
     WHERE own.session_id = ? AND other.session_id <> own.session_id AND own.size
@@ -141,8 +143,8 @@ class Eraser:
 
     def _sessions_holding(self, count: Callable[[bytes], int]) -> set[str]:
         sessions = set()
-        for session_id, data in self._db.execute("SELECT session_id, data FROM chunks JOIN snapshots USING (seq)"):
-            if found := count(unpack_chunk(data) or b""):
+        for session_id, seq, digest in self._db.execute(_CHUNKS):
+            if found := count(checked_lines(self._db, seq, digest)):
                 self.erasures.occurrences += found
                 sessions.add(session_id)
         for table, text in (("texts", "coalesce(text, '') || char(10) || coalesce(cwd, '')"), ("details", "value")):
@@ -198,7 +200,7 @@ class Eraser:
         for seq, event in texts:
             checked_text(self._db, seq, event)
         for each in filter(history.holds_lines, snapshots):
-            checked_lines(self._db, each.seq, each.event)
+            checked_lines(self._db, each.seq, each.event.output_digest)
             self.erasures.chunks += 1
         erasure = Erasure(kind, as_ranges(seq for seq, _ in going), before)
         self._writer.erase(history.session_id, erasure, [seq for seq, _ in texts])
@@ -212,7 +214,9 @@ def _steps(history: History) -> Iterator[tuple[int, Event]]:
 
 
 def _lines_of(history: History, recorded: StoredSnapshot) -> bytes:
-    return checked_lines(history.db, recorded.seq, recorded.event) if history.holds_lines(recorded) else b""
+    return (
+        checked_lines(history.db, recorded.seq, recorded.event.output_digest) if history.holds_lines(recorded) else b""
+    )
 
 
 def _recent_side_files(history: History, moment: str) -> set[str]:

@@ -7,6 +7,7 @@ from jcr_ledger.record.event import COLUMNS, Event, holds_its_hash
 from jcr_ledger.record.texts import Detail
 from jcr_ledger.replay import timeline
 from jcr_ledger.replay.session import Replay
+from jcr_ledger.replay.spilled import spilled_output
 from jcr_ledger.replay.timeline import Step
 from jcr_ledger.store.content import read_text
 from jcr_ledger.store.proofs import EVENT_COLUMNS
@@ -87,7 +88,7 @@ def _record(replay: Replay, event_id: str | None) -> KeptEvent | None:
         return None
     seq, event = found
     text, whole = read_text(db, seq), replay.values.whole(event_id)
-    whole = replay.values.spilled(event.session_id, whole) or whole
+    whole = spilled_output(db, event.session_id, whole) or whole
     line = replay.values.line(event.source_id, event.version, event.line)
     (path,) = db.execute(_SOURCE_PATH, (event.source_id, event.version)).fetchone() or (None,)
     return KeptEvent(

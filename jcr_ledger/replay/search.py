@@ -12,8 +12,9 @@ from typing import NamedTuple
 from jcr_ledger.clients.records import as_arguments, as_json
 from jcr_ledger.privacy.people import as_stored
 from jcr_ledger.replay import timeline
+from jcr_ledger.replay.spilled import spilled_output
 from jcr_ledger.replay.timeline import Step
-from jcr_ledger.replay.values import Values
+from jcr_ledger.store.kept import Values
 from jcr_ledger.store.queries import Record
 
 MAX_QUERY = 1000
@@ -89,7 +90,7 @@ class Search:
         ):
             snippet = self._snippet(intent, text)
             if not snippet and is_cut and self._outputs:
-                snippet = self._snippet(intent, self._values.spilled(session_id, text))
+                snippet = self._snippet(intent, spilled_output(self._db, session_id, text))
                 line = self._values.line(*source)
                 if not snippet and line and self._longest_run in line[1].lower():
                     snippet = self._snippet(intent, self._values.whole(input_event_id))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from jcr_ledger.replay import timeline
 from jcr_ledger.replay.badges import Marks
 from jcr_ledger.replay.timeline import Step
-from jcr_ledger.replay.values import Values
 from jcr_ledger.replay.wording import seconds_between
+from jcr_ledger.store.kept import Values
 from jcr_ledger.store.queries import Record, records
 
 PAGE_STEPS, PAGE_CHARACTERS = 250, 300_000

@@ -24,10 +24,10 @@ from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import POLICIES, Policy, Privacy
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.record.texts import Detail
-from jcr_ledger.replay.values import Values
 from jcr_ledger.share import html
 from jcr_ledger.share.archive import Chain, chain_of, sealed
 from jcr_ledger.store.content import checked_text
+from jcr_ledger.store.kept import Values
 from jcr_ledger.store.proofs import StoredTree
 from jcr_ledger.trust.keyring import Keyring
 from jcr_ledger.trust.keys import Keys

@@ -13,7 +13,8 @@ from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.record.texts import Text, salted_digest
 from jcr_ledger.record.vocabulary import FIRST_READING, OWN_READING, SOURCE_CHAIN, verb_for
 from jcr_ledger.sources.rewrite_pairing import RewritePairing
-from jcr_ledger.store.content import StoredSnapshot, checked_lines, checked_text, pack_chunk, proven_snapshots
+from jcr_ledger.store.chunks import checked_lines, pack_chunk
+from jcr_ledger.store.content import StoredSnapshot, checked_text, proven_snapshots
 from jcr_ledger.store.erasures import proven_erasures
 from jcr_ledger.store.proofs import proven_chain, proven_event
 from jcr_ledger.store.writer import Entry
@@ -58,7 +59,7 @@ class History:
         """The lines that are kept of a version, in order."""
         holders = filter(self.holds_lines, self.of_version(source_id, version))
         for each in sorted(holders, key=lambda each: (each.snapshot.first_line, each.snapshot.bytes_read)):
-            yield each, checked_lines(self.db, each.seq, each.event)
+            yield each, checked_lines(self.db, each.seq, each.event.output_digest)
 
     @property
     def is_whole(self) -> bool:

@@ -1,19 +1,16 @@
-"""Reading what is kept beside the events: texts, snapshots and the redacted lines of each source."""
+"""Reading what is kept beside the events: texts and snapshots."""
 
 import sqlite3
 from typing import NamedTuple
 
-from jcr_ledger.compression import zstd
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.record.event import Event
 from jcr_ledger.record.snapshot import SNAPSHOT_COLUMNS, Snapshot
-from jcr_ledger.record.texts import Detail, Text, salted_digest
+from jcr_ledger.record.texts import Detail, Text
 from jcr_ledger.record.vocabulary import OWN_READING, SOURCE_CHAIN
 from jcr_ledger.store.erasures import is_erased
 from jcr_ledger.store.proofs import proven_chain
 from jcr_ledger.trust.notes import Checkpoint
-
-MAX_CHUNK = 1 << 30
 
 
 class StoredSnapshot(NamedTuple):
@@ -22,23 +19,6 @@ class StoredSnapshot(NamedTuple):
     seq: int
     event: Event
     snapshot: Snapshot
-
-
-def pack_chunk(lines: bytes) -> bytes:
-    # The next level takes half as long again, and saves 4%.
-    return zstd.compress(lines, 2)
-
-
-def unpack_chunk(data: object) -> bytes | None:
-    """The lines, or None if `data` is anything but exactly one zstd frame."""
-    if not isinstance(data, bytes):
-        return None
-    decompressor = zstd.ZstdDecompressor()
-    try:
-        lines = decompressor.decompress(data, MAX_CHUNK)
-    except zstd.ZstdError:
-        return None
-    return lines if decompressor.eof and not decompressor.unused_data else None
 
 
 def read_text(db: sqlite3.Connection, seq: int) -> Text | None:
@@ -56,15 +36,6 @@ def checked_text(db: sqlite3.Connection, seq: int, event: Event) -> Text:
         message = f"the text of event {event.event_id} of {event.session_id} was changed"
         raise TamperedError(message, "evidence_digest_mismatch", seq)
     return text
-
-
-def checked_lines(db: sqlite3.Connection, seq: int, event: Event) -> bytes:
-    """The lines of a snapshot that must have some."""
-    row = db.execute("SELECT data FROM chunks WHERE seq = ?", (seq,)).fetchone()
-    lines = unpack_chunk(row and row[0])
-    if lines is None or salted_digest(checked_text(db, seq, event).salt, lines) != event.output_digest:
-        raise TamperedError(f"the lines kept by event {event.event_id} were changed", "evidence_digest_mismatch", seq)
-    return lines
 
 
 def read_snapshot(db: sqlite3.Connection, seq: int) -> Snapshot | None:

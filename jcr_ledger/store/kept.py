@@ -1,51 +1,61 @@
-"""The redacted lines that the ledger keeps of each source, and the values that a line holds.
-
-Lines are checked against their event's digest on the way out. Those erased or never kept are simply absent.
-"""
+"""A step's whole value. An event's text may be only a preview; the rest is read again from the kept line."""
 
 import sqlite3
-from collections.abc import Iterator
-from typing import NamedTuple, TypeGuard
+from collections import deque
 
 from jcr_ledger.clients.formats import FORMATS
 from jcr_ledger.clients.reader import SHAPE_ERRORS, Identity, ParsedStep
-from jcr_ledger.errors import TamperedError
-from jcr_ledger.record.texts import SALT_BYTES, salted_digest
-from jcr_ledger.store.content import unpack_chunk
+from jcr_ledger.record.texts import salted_digest
+from jcr_ledger.store.chunks import is_salt, kept_chunks
 
-_CHUNKS = """
-    SELECT s.seq, s.first_line, s.lines, s.format, s.is_document, c.data, t.salt, e.output_digest
-    FROM snapshots s JOIN chunks c ON c.seq = s.seq JOIN texts t ON t.seq = s.seq JOIN events e ON e.seq = s.seq
-    WHERE s.source_id = :source AND s.version = :version AND (:line IS NULL OR :line BETWEEN s.first_line AND s.lines)
-    ORDER BY s.first_line, s.bytes_read
+_STORED = """
+    SELECT t.text, t.salt, coalesce(e.input_digest, e.output_digest), e.source_id, e.version, e.line
+    FROM events e JOIN texts t ON t.seq = e.seq WHERE e.event_id = ?
 """
 
 
-class Chunk(NamedTuple):
-    first_line: int
-    format: str
-    is_document: bool
-    lines: bytes
+class Values:
+    """Whole values and source lines, or None for what was erased or never kept.
+
+    Keep one for many steps: it holds the last few chunks unpacked.
+    """
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._recent: deque[tuple[str, int, int, str, list[bytes]]] = deque(maxlen=6)
+
+    def line(self, source_id: str | None, version: int | None, number: int | None) -> tuple[str, bytes] | None:
+        """The source's format, and one of its redacted lines."""
+        if source_id is None or version is None or number is None:
+            return None
+        if found := self._recent_line(source_id, version, number):
+            return found
+        for chunk in kept_chunks(self._db, source_id, version, number):
+            lines = [chunk.lines] if chunk.is_document else chunk.lines.split(b"\n")
+            self._recent.appendleft((source_id, version, chunk.first_line, chunk.format, lines))
+        return self._recent_line(source_id, version, number)
+
+    def _recent_line(self, source_id: str, version: int, number: int) -> tuple[str, bytes] | None:
+        for *place, first, format_name, lines in self._recent:
+            if place == [source_id, version] and 0 <= number - first < len(lines) and lines[number - first].strip():
+                return format_name, lines[number - first].rstrip(b"\r\n")
+        return None
+
+    def whole(self, event_id: str | None) -> str | None:
+        """A step's text in full: the one that its digest covers."""
+        text, salt, digest, source_id, version, number = (
+            self._db.execute(_STORED, (event_id,)).fetchone() or (None,) * 6
+        )
+        if not isinstance(text, str) or not is_salt(salt):
+            return None
+        if salted_digest(salt, text.encode()) == digest:
+            return text
+        found = self.line(source_id, version, number)
+        values = values_in(*found) if found else []
+        return next((value for value in values if salted_digest(salt, value.encode()) == digest), None)
 
 
-def kept_chunks(db: sqlite3.Connection, source_id: str, version: int, line: int | None = None) -> Iterator[Chunk]:
-    """One version of a source in order, or only the part that holds `line`."""
-    wanted = {"source": source_id, "version": version, "line": line}
-    for seq, first_line, last_line, format_name, is_document, data, salt, digest in db.execute(_CHUNKS, wanted):
-        lines = unpack_chunk(data)
-        if lines is None or not is_salt(salt) or salted_digest(salt, lines) != digest:
-            message = f"kept lines {first_line} to {last_line} of source {source_id} were changed"
-            raise TamperedError(message, "evidence_digest_mismatch", seq)
-        if lines:
-            yield Chunk(first_line, format_name, bool(is_document), lines)
-
-
-def is_salt(value: object) -> TypeGuard[bytes]:
-    # With a longer salt, the start of what it covers could be moved into it unnoticed.
-    return isinstance(value, bytes) and len(value) == SALT_BYTES
-
-
-class _Values(list[str]):
+class _ValueSink(list[str]):
     def emit(self, step: ParsedStep) -> str:
         if step.value is not None:
             self.append(step.value)
@@ -60,7 +70,7 @@ class _Values(list[str]):
 
 def values_in(format_name: str, line: bytes) -> list[str]:
     """The whole text of each step that a line holds, as far as the line shows by itself."""
-    values = _Values()
+    values = _ValueSink()
     reader = FORMATS[format_name](Identity(""), "", None, values)
     for record in reader.parse(line).records:
         try:

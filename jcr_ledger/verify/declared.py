@@ -12,6 +12,7 @@ from jcr_ledger.jep.declared import Declared
 from jcr_ledger.jep.declared_archive import MOCK_WARNING
 from jcr_ledger.jep.identity import MOCK, Identities
 from jcr_ledger.record.erasure import SESSION_ERASURES
+from jcr_ledger.store.chunks import kept_chunks
 from jcr_ledger.trust.keyring import Keyring
 from jcr_ledger.verify.report import Fault, Subject
 
@@ -42,8 +43,6 @@ def _is_intact(event: Declared) -> bool:
 
 def _kept(db: sqlite3.Connection) -> Iterator[_Kept]:
     for session_id, source_id, version, format_name, erased in db.execute(_SOURCES, (SESSION_ERASURES,)).fetchall():
-        from jcr_ledger.store.kept import kept_chunks  # It loads every reader, and most ledgers never get here.
-
         try:
             lines = b"".join(chunk.lines for chunk in kept_chunks(db, source_id, version))
             events = msgspec.json.Decoder(Declared).decode_lines(lines)

@@ -6,8 +6,9 @@ from itertools import groupby
 
 from jcr_ledger.privacy.policy import POLICIES
 from jcr_ledger.record.erasure import SESSION_ERASURES, Erased, Erasure
-from jcr_ledger.record.texts import Detail, Text, salted_digest
-from jcr_ledger.store.content import read_snapshot, unpack_chunk
+from jcr_ledger.record.texts import Detail, Text
+from jcr_ledger.store.chunks import open_chunk
+from jcr_ledger.store.content import read_snapshot
 from jcr_ledger.verify.report import Fault, Subject
 
 _TEXTS = """
@@ -77,9 +78,7 @@ def check_snapshots(subject: Subject) -> Iterator[Fault]:
         elif data is None:
             if snapshot.policy in POLICIES and POLICIES[snapshot.policy].keeps_lines:
                 yield Fault("missing_evidence", f"the kept lines from line {snapshot.first_line} on are missing", seq)
-        elif isinstance(salt, bytes) and (
-            (lines := unpack_chunk(data)) is None or salted_digest(salt, lines) != chunk_digest
-        ):
+        elif isinstance(salt, bytes) and open_chunk(data, salt, chunk_digest) is None:
             yield Fault(
                 "evidence_digest_mismatch", f"kept lines {snapshot.first_line} to {snapshot.lines} were changed", seq
             )

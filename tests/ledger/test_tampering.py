@@ -11,8 +11,9 @@ from histories import shop, views, write_shop
 from msgspec.structs import astuple
 from transcripts import Claude
 
+from jcr_ledger.compression import zstd
 from jcr_ledger.record.event import COLUMNS, Event, seal
-from jcr_ledger.store.content import pack_chunk, unpack_chunk
+from jcr_ledger.store.chunks import pack_chunk
 from jcr_ledger.verify import parts
 from jcr_ledger.verify.ledger import verify_ledger
 
@@ -95,7 +96,7 @@ def test_a_change_to_a_session_names_it(jcr, sql, code):
 def test_an_edited_chunk(jcr):
     with jcr.tampering() as db:
         for seq, data in db.execute("SELECT seq, data FROM chunks").fetchall():
-            lines = unpack_chunk(data).replace(b"git push --force", b"git status")
+            lines = zstd.decompress(data).replace(b"git push --force", b"git status")
             db.execute("UPDATE chunks SET data = ? WHERE seq = ?", (pack_chunk(lines), seq))
     (finding,) = broken(jcr)["findings"]
     assert (finding["code"], finding["session_id"]) == ("evidence_digest_mismatch", MAIN)
