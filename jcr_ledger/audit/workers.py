@@ -2,16 +2,14 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
 
 from jcr_ledger.access.reading import open_for_reading
 from jcr_ledger.audit.policy import Policy, policy_from
 from jcr_ledger.audit.report import audit_session
-from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
-from jcr_ledger.pools import started_jobs
+from jcr_ledger.pools import Pool, Work
 from jcr_ledger.processes import usable_cores
 from jcr_ledger.store.queries import Record
 from jcr_ledger.trust.pins import Pin
@@ -20,8 +18,6 @@ from jcr_ledger.verify.session import session_checker
 # Fewer calls than this are audited sooner than a worker starts.
 CALLS_PER_WORKER = 1500
 MAX_WORKERS = 6
-
-_in_worker: Callable[[str], Record]
 
 
 def audit_sessions(
@@ -34,14 +30,15 @@ def audit_sessions(
     if count < 2 or pin is None:
         yield from map(_auditor(db, session_ids, pin, policy, places), session_ids)
         return
-    prepare = partial(_start, session_ids, pin, (policy.path, policy.data, policy.digest) if policy else None, places)
-    # So that none is left to run alone at the end.
-    largest_first = sorted(session_ids, key=lambda each: -(calls.get(each) or 0))
-    try:
-        with started_jobs(_audit, largest_first, count, prepare) as reports:
-            yield from (reports[each].result() for each in session_ids)
-    except BrokenProcessPool:
-        raise LedgerError("A worker process died, so the audit is not complete. Run it again.") from None
+    start = partial(_start, session_ids, pin, (policy.path, policy.data, policy.digest) if policy else None, places)
+    with Pool(count, start) as pool:
+        # The largest first, so that none is left to run alone at the end.
+        results = pool.run(sorted(session_ids, key=lambda each: -(calls.get(each) or 0)))
+        reports: dict[str, Record] = {}
+        for session_id in session_ids:
+            while session_id not in reports:
+                reports.update([next(results)])
+            yield reports[session_id]
 
 
 def _auditor(
@@ -50,12 +47,10 @@ def _auditor(
     return partial(audit_session, db, session_checker(db, pin), set(session_ids), policy, places)
 
 
-def _start(session_ids: list[str], pin: Pin, policy: tuple[Path, Record, str] | None, places: Places) -> None:
-    global _in_worker
+def _start(
+    session_ids: list[str], pin: Pin, policy: tuple[Path, Record, str] | None, places: Places
+) -> Work[str, tuple[str, Record]]:
     db = open_for_reading(places.ledger)
     db.execute("BEGIN")
-    _in_worker = _auditor(db, session_ids, pin, policy_from(*policy, places) if policy else None, places)
-
-
-def _audit(session_id: str) -> Record:
-    return _in_worker(session_id)
+    audit = _auditor(db, session_ids, pin, policy_from(*policy, places) if policy else None, places)
+    return lambda session_id: [(session_id, audit(session_id))]

@@ -15,7 +15,6 @@ import watchfiles
 
 from jcr_ledger.access.writing import writing
 from jcr_ledger.errors import LedgerError, TamperedError
-from jcr_ledger.importer.drain import spooled
 from jcr_ledger.importer.report import Report
 from jcr_ledger.importer.run import Importer
 from jcr_ledger.places import Places
@@ -138,11 +137,7 @@ class Watcher:
             # Read each time, so that a new redaction pattern needs no restart.
             privacy = load_privacy(self._places.config)
             with writing(self._places, on_wait=_put_off) as writer:
-                importer = Importer(writer, privacy, ledger=self._places.ledger)
-                # Together, so that a session with both kinds of news is summarised once.
-                found, report = Found(dict(self._due.candidates)), importer.report
-                with spooled(self._places, found, report):
-                    importer.run(found, self._check_for_stop)
+                report = Importer(writer, privacy, self._places).run(self._due, self._check_for_stop)
         except _PutOffError:
             return
         except TamperedError:

@@ -54,7 +54,6 @@ def hook(install: bool | None, client: str | None, transcript: str | None, ledge
 def _import(transcript: str, ledger: Path | None) -> None:
     """What the hook starts in the background: one session's transcript, if there is one, and the spool."""
     from jcr_ledger.access.writing import writing
-    from jcr_ledger.importer.drain import drain
     from jcr_ledger.importer.run import Importer
     from jcr_ledger.sources.discovery import discover
     from jcr_ledger.sources.settings import load_privacy
@@ -62,9 +61,7 @@ def _import(transcript: str, ledger: Path | None) -> None:
     places, path = find_places(ledger), Path(transcript).expanduser()
     privacy = load_privacy(places.config)
     with writing(places) as writer:
-        importer = Importer(writer, privacy)
-        importer.run(discover([str(path.absolute())] if path.is_file() else []))
-        drain(importer, places)
+        Importer(writer, privacy, places).run(discover([str(path.absolute())] if path.is_file() else []))
 
 
 def _edit_settings(install: bool, only: str | None, ledger: Path | None, as_json: bool) -> None:

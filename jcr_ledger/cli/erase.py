@@ -111,16 +111,14 @@ def _prepare(
     writer: "Writer", places: Places, sessions: tuple[str, ...], before: str | None, value: str | None
 ) -> "Erasures":
     from jcr_ledger.erase.eraser import Eraser
-    from jcr_ledger.importer.drain import drain
     from jcr_ledger.importer.run import Importer
     from jcr_ledger.sources.discovery import Found
     from jcr_ledger.sources.settings import load_privacy
 
     privacy = load_privacy(places.config)
     # Brings old readings up to date, and takes in what waits in the spool, which must not keep the bytes either.
-    importer = Importer(writer, privacy)
+    importer = Importer(writer, privacy, places)
     importer.run(Found())
-    drain(importer, places)
     if importer.report.errors:
         raise LedgerError(f"Nothing was erased, because the spool cannot be imported: {importer.report.errors[0]}")
     chosen = dict.fromkeys(imported_session(writer, name) for name in sessions)

@@ -104,7 +104,6 @@ def run_import(
     keyring: "Keyring | None" = None,
 ) -> tuple["Report", list[str]]:
     from jcr_ledger.access.writing import writing
-    from jcr_ledger.importer.drain import drain
     from jcr_ledger.importer.run import Importer
     from jcr_ledger.sources.discovery import default_roots, discover
 
@@ -117,9 +116,8 @@ def run_import(
         writing(places, note_waiting) as writer,
         _progress() as progress,
     ):
-        importer = Importer(writer, privacy, format_name, places.ledger)
+        importer = Importer(writer, privacy, places, format_name)
         report = importer.run(found, progress, keyring)
-        drain(importer, places)
     if paths:
         barren = [folder for folder in found.folders if not importer.found_any_in(folder)]
         report.errors += [

@@ -9,7 +9,7 @@ from pathlib import Path
 from jcr_ledger.errors import InputError
 from jcr_ledger.importer.planning import rounds, source_of
 from jcr_ledger.importer.report import Report
-from jcr_ledger.importer.tasks import Batch, Done, Job, Message, Task, TaskRunner
+from jcr_ledger.importer.tasks import Batch, Done, Job, Message, Task, TaskRunner, unpacked
 from jcr_ledger.importer.workers import Workers
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.sources.discovery import Candidate
@@ -50,7 +50,7 @@ class Intake:
             tasks = [Task(each, self._writer.checkpoint) for each in sessions]
             last_jobs = {job.source.identity.session: job.number for each in sessions for job in each}
             messages = workers.run(tasks, run_here) if workers else chain.from_iterable(map(run_here, tasks))
-            for message in self._committing(messages):
+            for message in self._committing(unpacked(messages)):
                 if isinstance(message, Batch):
                     self._append(message)
                     advance = min(left[message.job], message.size)

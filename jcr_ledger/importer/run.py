@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from jcr_ledger import clients
 from jcr_ledger.errors import InputError
 from jcr_ledger.importer.report import Report
+from jcr_ledger.importer.spooled import spooled
+from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.sources.discovery import Candidate, Found
 from jcr_ledger.sources.file_cache import FileCache, no_transcript, stamp_of
@@ -28,12 +30,12 @@ _READ_BY_OLDER_READERS = """
 
 
 class Importer:
-    """With `ledger`, the path of the writer's file, large imports use worker processes."""
+    """With `places`, the writer's own, each run takes in the spool too, and a large one uses worker processes."""
 
     def __init__(
-        self, writer: Writer, privacy: Privacy, format_name: str | None = None, ledger: Path | None = None
+        self, writer: Writer, privacy: Privacy, places: Places | None = None, format_name: str | None = None
     ) -> None:
-        self._writer, self._privacy, self._format_name, self._ledger = writer, privacy, format_name, ledger
+        self._writer, self._privacy, self._places, self._format_name = writer, privacy, places, format_name
         self._seen = FileCache(writer.db, Marker(writer.keys.privacy))
         self._transcripts: list[Input] = []
         self.report = Report()
@@ -49,14 +51,16 @@ class Importer:
 
             self.report.reread = reread_sessions(self._writer, stale)["changed"]
         with ExitStack() as stack:
+            parts = stack.enter_context(spooled(self._places, self.report)) if self._places else []
             for candidate in found.candidates.values():
                 if isinstance(candidate.input.content, Spool):
                     stack.callback(candidate.input.content.close)
-            if due := list(filter(self._is_due, found.candidates.values())):
+            if due := [*filter(self._is_due, found.candidates.values()), *parts]:
                 from jcr_ledger.importer.workers import workers_for
 
                 # First, so that they start up while this process loads the rest and identifies the files.
-                workers = stack.enter_context(workers_for(due, self._ledger, self._writer.keys.privacy, self._privacy))
+                ledger = self._places.ledger if self._places else None
+                workers = stack.enter_context(workers_for(due, ledger, self._writer.keys.privacy, self._privacy))
                 from jcr_ledger.importer.intake import Intake
 
                 intake = Intake(self._writer, self._privacy, self._seen, self.report)

@@ -1,9 +1,11 @@
 """A worker's job: bring sessions up to date with their files."""
 
+import gc
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 
 import msgspec
 
@@ -15,10 +17,13 @@ from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.sources.inputs import READ_ERRORS, Input, pieces
 from jcr_ledger.sources.sanitiser import Sanitiser
+from jcr_ledger.store.database import explained
 from jcr_ledger.store.writer import Entry
 from jcr_ledger.trust.notes import Checkpoint
 
 CHUNK_BYTES = 1 << 20
+# A worker sends at once what it read from about this much input.
+_PARCEL_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -108,6 +113,27 @@ class TaskRunner:
             done.change, done.has_steps = change, history.head is not None
         done.size, done.removed = recorder.size, recorder.steps.removed
         done.damage, done.unknown = recorder.steps.damage, dict(recorder.steps.unknown)
+
+
+def parcels(runner: TaskRunner, ledger: Path, task: Task) -> Iterator[bytes]:
+    """A task's messages, as a worker sends them. MessagePack is several times as quick as pickle."""
+    parcel: list[Message] = []
+    size = 0
+    with explained(ledger):
+        for message in runner.run(task):
+            parcel.append(message)
+            size += message.size if isinstance(message, Batch) else 0
+            if size >= _PARCEL_BYTES:
+                yield msgspec.msgpack.encode(parcel)
+                parcel, size = [], 0
+    yield msgspec.msgpack.encode(parcel)
+    gc.collect(0)
+
+
+def unpacked(results: Iterable[bytes | Message]) -> Iterator[Message]:
+    decode = msgspec.msgpack.Decoder(list[Message]).decode
+    for result in results:
+        yield from decode(result) if isinstance(result, bytes) else [result]
 
 
 def _may_be_key_line(line: bytes) -> bool:

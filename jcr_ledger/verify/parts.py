@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -76,24 +77,20 @@ def _is_worth_processes(db: sqlite3.Connection) -> bool:
 
 
 def _in_processes(subject: Subject, path: Path) -> dict[int, list[Finding]]:
-    """The parts that they finished. One that died, or found the ledger in a later state, leaves its part undone."""
-    from jcr_ledger.pools import started_jobs
+    """The parts that the workers finished. The caller checks the rest, should a worker fail or see a later state."""
+    from jcr_ledger.pools import Pool
 
-    prepare = partial(_start_helper, path, subject.pin, subject.kept, _state(subject.db))
-    with started_jobs(_check_as_helper, range(len(_PARTS)), min(usable_cores(), MAX_PROCESSES), prepare) as futures:
-        results = {part: None if future.exception() else future.result() for part, future in futures.items()}
-    return {part: findings for part, findings in results.items() if findings is not None}
-
-
-_helpers_subject: Subject | None = None
+    done: dict[int, list[Finding]] = {}
+    start = partial(_start_worker, path, subject.pin, subject.kept, _state(subject.db))
+    with suppress(Exception), Pool(min(usable_cores(), MAX_PROCESSES), start) as pool:
+        done.update(pool.run(range(len(_PARTS))))
+    return done
 
 
-def _start_helper(path: Path, pin: Pin | None, kept: dict[str, str], state: object) -> None:
-    global _helpers_subject
+def _start_worker(
+    path: Path, pin: Pin | None, kept: dict[str, str], state: object
+) -> Callable[[int], list[tuple[int, list[Finding]]]]:
     db = open_for_reading(path)
     db.execute("BEGIN")
-    _helpers_subject = Subject(db, pin, kept) if _state(db) == state else None
-
-
-def _check_as_helper(part: int) -> list[Finding] | None:
-    return _check(part, _helpers_subject) if _helpers_subject else None
+    subject = Subject(db, pin, kept) if _state(db) == state else None
+    return lambda part: [(part, _check(part, subject))] if subject else []

@@ -3,32 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jcr_ledger.importer.report import Report
 from jcr_ledger.places import Places
 from jcr_ledger.sources import spool
-from jcr_ledger.sources.discovery import Candidate, Found
+from jcr_ledger.sources.discovery import Candidate
 from jcr_ledger.sources.inputs import Input
-
-if TYPE_CHECKING:
-    from jcr_ledger.importer.run import Importer
-
-
-def drain(importer: "Importer", places: Places) -> None:
-    """Import what `hook` and `proxy` have recorded, then delete it."""
-    found = Found()
-    with spooled(places, found, importer.report):
-        if found.candidates:
-            importer.run(found)
 
 
 @contextmanager
-def spooled(places: Places, found: Found, report: Report) -> Iterator[None]:
-    """Add the spool to what the block imports, and delete it afterwards. A part that fails stays for the next time."""
+def spooled(places: Places, report: Report) -> Iterator[list[Candidate]]:
+    """What `hook` and `proxy` have recorded, for the block to import. Each part is then deleted, unless it failed."""
     parts = [each for each in map(_candidate, spool.seal(places.spool)) if each]
-    found.candidates.update({part.input.path: part for part in parts})
-    yield
+    yield parts
     for part in parts:
         if not any(error.startswith(part.input.label) for error in report.errors):
             Path(part.input.label).unlink()
