@@ -8,9 +8,7 @@ from typing import Any
 
 import click
 
-from jcr_ledger.cli.options import (
-    ledger_option,
-)
+from jcr_ledger.cli.options import ledger_option
 from jcr_ledger.cli.terminal import fail
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
@@ -26,21 +24,21 @@ JOBS = {
         "reread": "reread",
     },
     "Look": {
-        "list": "look",
+        "list": "list",
         "replay": "replay",
         "search": "search",
-        "why": "trace",
-        "blame": "trace",
-        "query": "look",
+        "why": "why",
+        "blame": "blame",
+        "query": "query",
         "serve": "serve",
         "demo": "serve",
     },
-    "Audit": {"audit": "audit", "secrets": "trace", "versions": "versions", "diff": "versions"},
+    "Audit": {"audit": "audit", "secrets": "secrets", "versions": "versions", "diff": "versions"},
     "Prove": {
         "verify": "verify",
-        "checkpoint": "prove",
+        "checkpoint": "checkpoint",
         "prove": "prove",
-        "trust": "prove",
+        "trust": "trust",
         "keygen": "keys",
         "rotate-key": "keys",
         "public-keys": "keys",

@@ -1,4 +1,4 @@
-"""Commands that hand out checkpoints and proofs, or settle what to trust."""
+"""`prove`: a proof that one event is in the ledger."""
 
 from pathlib import Path
 
@@ -10,43 +10,9 @@ from jcr_ledger.cli.options import (
     json_option,
     ledger_option,
     optional_output_option,
-    yes_option,
 )
-from jcr_ledger.cli.terminal import plain, print_json, print_result, refuse
-from jcr_ledger.errors import LedgerError, TamperedError
-
-
-@click.command()
-@click.option("--key", "only_key", is_flag=True, help="Print the public key that checks it instead.")
-@ledger_option
-@json_option
-def checkpoint(only_key: bool, ledger: Path | None, as_json: bool) -> None:
-    """Print the newest signed checkpoint, to keep elsewhere.
-
-    A copy that an attacker cannot reach shows any later change, even by someone who has the key.
-
-    \b
-    jcr-ledger checkpoint > today.checkpoint
-    jcr-ledger verify --checkpoint today.checkpoint
-    """
-    from base64 import b64encode
-
-    from jcr_ledger.trust.pins import read_pin
-
-    places = find_places(ledger)
-    if not (pin := read_pin(places)) or not pin.checkpoint.size:
-        advice = "`jcr-ledger trust` accepts it" if places.ledger.exists() else "Run `jcr-ledger import` first"
-        raise LedgerError(f"No checkpoint is pinned for {places.ledger}. {advice}.")
-    if as_json:
-        facts = {
-            "origin": pin.checkpoint.origin,
-            "size": pin.checkpoint.size,
-            "root": b64encode(pin.checkpoint.root).decode(),
-        }
-        print_json({**facts, "key": str(pin.key), "checkpoint": pin.note})
-    else:
-        # As bytes: a note is UTF-8 with LF line endings on every system.
-        click.echo(f"{pin.key}\n".encode() if only_key else pin.note.encode(), nl=False)
+from jcr_ledger.cli.terminal import plain, print_json, refuse
+from jcr_ledger.errors import TamperedError
 
 
 @click.command()
@@ -81,28 +47,3 @@ def prove(event: str, output: Path | None, force: bool, ledger: Path | None, as_
         click.echo(plain(f"Wrote {output}, which proves event {proven.event_id}."))
     else:
         click.echo(proof.text().encode(), nl=False)
-
-
-@click.command()
-@click.option("--start-over", is_flag=True, help="Set the present ledger aside and begin a new one.")
-@yes_option
-@ledger_option
-@json_option
-def trust(start_over: bool, yes: bool, ledger: Path | None, as_json: bool) -> None:
-    """Accept a moved or restored ledger, or start over.
-
-    A ledger that is missing, shorter than its pinned checkpoint or different stops every writer.
-    This is the way on. It never accepts broken rows, and `verify` lists it ever after.
-
-    \b
-    jcr-ledger trust
-    """
-    from jcr_ledger.access import trust as accept
-
-    def confirm(what: str) -> None:
-        click.echo(plain(what), err=True)
-        if not yes:
-            click.confirm("Go on? (--yes skips this question)", abort=True, err=True)
-
-    outcome = accept.trust(find_places(ledger), start_over, confirm)
-    print_result(as_json, outcome, result=outcome)

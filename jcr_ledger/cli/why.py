@@ -1,0 +1,74 @@
+"""`why`: what led to a call, and who allowed it."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from jcr_ledger.cli.caveats import exit_if_broken
+from jcr_ledger.cli.options import find_places, json_option, ledger_option
+from jcr_ledger.cli.terminal import SECOND, clip, local_time, plain, print_json
+
+
+@click.command()
+@click.argument("call")
+@click.option("--session", metavar="SESSION", help="Look only in this session or transcript file.")
+@ledger_option
+@json_option
+def why(call: str, session: str | None, ledger: Path | None, as_json: bool) -> None:
+    """Show what led to a call, and who allowed it.
+
+    CALL is a call id, the start of one, or an event id. The session is verified first, and the exit
+    status is 1 if it is broken.
+
+    \b
+    jcr-ledger why toolu_fca4d2
+    """
+    from jcr_ledger.access.reading import reading
+    from jcr_ledger.audit.trace import find_call, trail
+    from jcr_ledger.cli.sessions import open_session
+
+    places = find_places(ledger)
+    if session is None:
+        with reading(places.ledger) as db:
+            session, call = find_call(db, call, None)
+    with open_session(places, session) as opened:
+        links = trail(opened.db, find_call(opened.db, call, opened.id)[1])
+    if as_json:
+        about = {key: links[-1][key] for key in ("call_id", "event_id", "tool", "outcome", "decided_by", "basis")}
+        print_json({"session_id": opened.id, **about, "integrity": opened.check.verdict, "trail": links})
+    else:
+        _print_trail(opened.id, links)
+    exit_if_broken(opened.check.finding)
+
+
+def _print_trail(session_id: str, links: list[dict[str, Any]]) -> None:
+    from jcr_ledger.cli.audit_text import ending
+
+    click.secho(plain(f"Session {session_id}"), dim=True)
+    if links[0]["kind"] != "prompt":
+        click.echo("\nThe transcript shows no prompt behind this call.")
+    for depth, link in enumerate(links):
+        text = "(the text was erased or not kept)" if link["text"] is None else link["text"]
+        if link["kind"] == "prompt":
+            title, facts = "Prompt", {"": text}
+        elif link["kind"] == "subagent":
+            title, facts = f"Subagent {link['label'] or link['agent_id']}", {"task": link["text"]}
+        else:
+            title = link["tool"] + (f" on {link['mcp_server']}" if link["mcp_server"] else "")
+            facts = {
+                "": text,
+                "asked for": link["requested_input"] and f"{link['requested_input']}, which a hook replaced",
+                "said": link["said_before"],
+                "reason": link["reason"] != text and link["reason"],
+                "outcome": ending(link) + ("; nothing shows who decided" if link["decided_by"] == "unknown" else ""),
+                "basis": link["basis"],
+                "mode": link["permission_mode"],
+            }
+        indent = "  " * min(depth, 12)
+        aside = "  ".join(filter(None, (local_time(link.get("timestamp"), SECOND), link.get("call_id"))))
+        click.echo(f"\n{indent}{click.style(plain(title), bold=True)}  {click.style(plain(aside), dim=True)}".rstrip())
+        for label, value in facts.items():
+            if value:
+                prefix = click.style(f"{label + ':':<9} ", dim=True) if label else ""
+                click.echo(f"{indent}  {prefix}{clip(plain(' '.join(value.split())), 600)}")
