@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from jcr_ledger.cli.main import cli
@@ -25,7 +26,8 @@ settings.load_profile("seeded")
 
 def use_home(monkeypatch, home):
     home.mkdir(parents=True, exist_ok=True)
-    for name in ("JCR_LEDGER", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+    conventions = [name for name in os.environ if name.startswith("XDG_")]
+    for name in ("JCR_LEDGER", "GEMINI_CLI_HOME", "COPILOT_HOME", "OPENCODE_DB", *conventions):
         monkeypatch.delenv(name, raising=False)
     folders = {"HOME": "", "USERPROFILE": "", "JCR_HOME": "jcr", "CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex"}
     for name, folder in folders.items():
@@ -36,6 +38,8 @@ def use_home(monkeypatch, home):
 def _never_the_real_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as monkeypatch:
         use_home(monkeypatch, tmp_path_factory.mktemp("home"))
+        # Otherwise each of the many processes that tests start would compile the source again.
+        monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 
@@ -115,8 +119,13 @@ def new_jcr(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def corpus(data, new_jcr):
-    """The public corpus, imported once. Tests only read it."""
-    jcr = new_jcr()
-    jcr("import", data / "corpus")
+def corpus(data, tmp_path_factory):
+    """The public corpus, imported once for all of pytest's workers. Tests only read it."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    jcr, imported = Jcr(shared / "corpus-ledger"), shared / "corpus-imported"
+    with FileLock(shared / "corpus.lock"):
+        if not imported.exists():
+            jcr("import", data / "corpus")
+            imported.touch()
     return jcr

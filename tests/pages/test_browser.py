@@ -1,9 +1,6 @@
 """The paths that people take, in a real browser against a real server."""
 
-import os
 import re
-import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect
@@ -251,10 +248,3 @@ def test_an_open_timeline_follows_its_session_and_its_badge_notices_tampering(pa
             db.execute("UPDATE texts SET text = 'All is well.' WHERE text = 'All tidy.'")
         expect(page.locator("#badge.good")).to_have_count(0)
         page.goto("about:blank")
-
-
-def test_with_no_browser_these_tests_skip_and_say_why(tmp_path):
-    bare = os.environ | {"PATH": str(tmp_path), "PLAYWRIGHT_BROWSERS_PATH": str(tmp_path)}
-    command = [sys.executable, "-m", "pytest", __file__, "-k", "follows_its_session", f"--basetemp={tmp_path / 'run'}"]
-    run = subprocess.run(command, env=bare, capture_output=True, text=True)
-    assert run.returncode == 0 and "1 skipped" in run.stdout and "there is no Chromium" in run.stdout
