@@ -1,30 +1,18 @@
-"""The docs' commands run, their links lead somewhere, and they cover every command and column.
+"""The docs' commands print what is shown, their links lead somewhere, and they cover every command and column.
 
 `python tests/test_docs.py` writes docs/commands.md afresh.
 """
 
+import json
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import click
 import pytest
+from manual import BLOCK, PAGES, ROOT, blocks, examples_in, matches
 
 from jcr_ledger.cli.main import JOBS, cli
-
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-
-
-def blocks(page, language):
-    return [body for name, body in _BLOCK.findall(page.read_text("utf-8")) if name == language]
-
-
-def commands_in(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("jcr-ledger ")]
 
 
 def command_reference():
@@ -42,8 +30,9 @@ def command_reference():
 
 
 @pytest.fixture
-def new_user(jcr, home):
+def new_user(jcr, home, monkeypatch):
     """Someone whose clients hold the example sessions, in a folder with the other examples."""
+    monkeypatch.setenv("COLUMNS", "120")
     shutil.copytree(ROOT / "examples", "examples")
     for client in ("claude", "codex"):
         shutil.copytree(ROOT / "examples" / "transcripts" / client, home / f".{client}")
@@ -51,16 +40,37 @@ def new_user(jcr, home):
     return jcr
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.name)
-def test_the_commands_run(new_user, page):
-    for words in commands_in(page):
-        *arguments, target = words if words[-2:-1] == [">"] else [*words, ">", None]
-        result = new_user(*arguments[:-1], exits=None)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples_in(page)], ids=lambda page: page.name)
+def test_the_commands_print_what_the_page_shows(new_user, page):
+    for example in examples_in(page):
+        words = example.arguments
+        result = new_user(*words, exits=None)
+        complaint = f"`{example.command}` printed:\n{result.output}"
         # An audit of the examples is meant to find something.
-        assert result.exit_code in ((0, 1) if words[0] == "audit" else (0,)), (words, result.output)
-        if target:
-            Path(target).write_bytes(result.stdout_bytes)
+        assert result.exit_code in ((0, 1) if words[0] == "audit" else (0,)), complaint
+        assert result.output.strip(), complaint
+        if "--json" in words:
+            assert json.loads(result.stdout), complaint
+        if "-o" in words:
+            assert Path(words[words.index("-o") + 1]).stat().st_size, complaint
+        if example.redirect:
+            Path(example.redirect).write_bytes(result.stdout_bytes)
+        if example.shown:
+            assert matches(example.shown, result.output), complaint
     new_user("verify")
+
+
+@pytest.mark.parametrize(
+    ("printed", "same"),
+    [
+        ("2027-01-05 23:59  [secret:0a1b2c]   denied in 12.5 s\nmore\nlines\n3 calls", True),
+        ("2026-03-02 09:00 [secret:5ee4d0] ok in 0.3 s\n3 calls", False),
+        ("2026-03-02 09:00 [secret:5ee4d0] denied in 0.3 s\n4 calls", False),
+        ("2026-03-02 09:00 [secret:5ee4d0] denied in 0.3 s\n3 calls\nand more", False),
+    ],
+)
+def test_shown_output_may_differ_only_in_times_ids_and_what_it_leaves_out(printed, same):
+    assert matches("2026-03-02 09:00 [secret:5ee4d0] denied in 0.3 s\n...\n3 calls", printed) == same
 
 
 def test_the_sql_recipes_run(new_user):
@@ -99,13 +109,13 @@ def test_every_column_of_every_view_is_described(new_user):
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.+)", _BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
+    headings = re.findall(r"^#+ (.+)", BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", _BLOCK.sub("", page.read_text("utf-8"))):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text("utf-8"))):
         path = page.parent / target if target else page
         assert path.exists() and (not anchor or anchor in anchors(path)), f"{target}#{anchor}"
 
