@@ -14,15 +14,15 @@ from msgspec.structs import replace
 
 from jcr_ledger.access.writing import writing
 from jcr_ledger.errors import InputError, LedgerError
-from jcr_ledger.importer.declaring import FileLog, LedgerLog, Log
-from jcr_ledger.jep.authority import PARENT, Authority
-from jcr_ledger.jep.declared import Declared, Verb, as_declared, normalised
-from jcr_ledger.jep.identity import MOCK, Adapter, Identities
-from jcr_ledger.jep.lines import Json, read_line
-from jcr_ledger.jep.report import Fault
-from jcr_ledger.jep.scopes import malformation
+from jcr_ledger.jep.declaring import FileLog, LedgerLog, Log
+from jcr_ledger.jep.files import verify_file
+from jcr_ledger.jep_format.authority import PARENT, Authority
+from jcr_ledger.jep_format.declared import Declared, Verb, as_declared, normalised
+from jcr_ledger.jep_format.identity import MOCK, Adapter, Identities
+from jcr_ledger.jep_format.lines import Json, read_line
+from jcr_ledger.jep_format.report import Fault
+from jcr_ledger.jep_format.scopes import malformation
 from jcr_ledger.places import Places
-from jcr_ledger.share.verify_file import verify_file
 from jcr_ledger.sources.settings import load_privacy
 from jcr_ledger.trust.keyring import Keyring, read_keyring
 from jcr_ledger.verify.keyring import verify_with

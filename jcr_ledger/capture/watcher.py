@@ -16,7 +16,7 @@ import watchfiles
 from jcr_ledger.access.writing import writing
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.importer.report import Report
-from jcr_ledger.importer.run import Importer
+from jcr_ledger.importer.run import Importer, OtherFiles
 from jcr_ledger.places import Places
 from jcr_ledger.sources import spool
 from jcr_ledger.sources.discovery import Found, default_roots, discover, discover_changes
@@ -47,9 +47,11 @@ class Watcher:
         paths: Sequence[str] = (),
         on_import: Callable[[Report], None] = lambda report: None,
         on_error: Callable[[str], None] = lambda message: None,
+        others: OtherFiles | None = None,
     ) -> None:
         self.roots = list(paths) or [str(root) for root in default_roots()]
         self._places, self._on_import, self._on_error = places, on_import, on_error
+        self._others = others
         self._stopping = Event()
         # How each file stood when it was last tried, so that one that cannot be read is not tried again and again.
         self._tried: dict[object, str] = {}
@@ -137,7 +139,7 @@ class Watcher:
             # Read each time, so that a new redaction pattern needs no restart.
             privacy = load_privacy(self._places.config)
             with writing(self._places, on_wait=_put_off) as writer:
-                report = Importer(writer, privacy, self._places).run(self._due, self._check_for_stop)
+                report = Importer(writer, privacy, self._places).run(self._due, self._check_for_stop, self._others)
         except _PutOffError:
             return
         except TamperedError:

@@ -24,7 +24,7 @@ def conformance_test(as_json: bool) -> None:
     \b
     jcr-ledger conformance-test
     """
-    from jcr_ledger.verify.conformance import VECTORS, run_vectors
+    from jcr_ledger.jep.conformance import VECTORS, run_vectors
 
     results = run_vectors(VECTORS)
     failed = [result for result in results if not result.passed]

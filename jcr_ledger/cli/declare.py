@@ -15,11 +15,11 @@ from jcr_ledger.cli.options import (
 from jcr_ledger.cli.terminal import print_json, refuse
 
 if TYPE_CHECKING:
-    from jcr_ledger.jep.declared import Verb
+    from jcr_ledger.jep_format.declared import Verb
 
 
 def _json_object(_context: click.Context, _option: click.Parameter, text: str) -> dict[str, Any]:
-    from jcr_ledger.jep.lines import read_line
+    from jcr_ledger.jep_format.lines import read_line
 
     line = read_line(text.encode(errors="surrogateescape"))
     if line.code or line.record is None:

@@ -8,7 +8,7 @@ import click
 from jcr_ledger.cli.terminal import plain, print_more
 
 if TYPE_CHECKING:
-    from jcr_ledger.jep.report import FileReport
+    from jcr_ledger.jep_format.report import FileReport
 
 LISTED = 10
 _COLOURS = {"anchored": "green", "valid": "green", "passed": "green", "broken": "red", "failed": "red"}
@@ -35,7 +35,7 @@ def print_notes(warnings: Sequence[str]) -> None:
 
 
 def print_file_report(report: "FileReport") -> None:
-    from jcr_ledger.jep.report import place
+    from jcr_ledger.jep_format.report import place
 
     kind, skipped = report.kind, [layer for layer in report.layers if report.status(layer) == "not_checked"]
     held = f"this {kind} of {report.events:,} events" if report.events > 1 else f"this {kind}"

@@ -21,7 +21,7 @@ from jcr_ledger.errors import InputError, LedgerError
 from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
-    from jcr_ledger.jep.evidence import Evidence
+    from jcr_ledger.jep_format.evidence import Evidence
     from jcr_ledger.places import Places
     from jcr_ledger.trust.keyring import Keyring
 
@@ -96,8 +96,8 @@ def public_keys(path: Path | None, output: Path | None, force: bool, ledger: Pat
     \b
     jcr-ledger public-keys -o public.json
     """
+    from jcr_ledger.jep.signer import public_keyring
     from jcr_ledger.share.output import write_output
-    from jcr_ledger.store.signer import public_keyring
     from jcr_ledger.trust.keyring import read_keyring
 
     ring = read_keyring(path).without_secrets() if path else public_keyring(find_places(ledger))
@@ -133,9 +133,9 @@ def sign(
     \b
     jcr-ledger sign archive.jsonl --keyring team-keyring.json -o signed.jsonl
     """
-    from jcr_ledger.jep.envelope import as_lines, signed
+    from jcr_ledger.jep.files import load
+    from jcr_ledger.jep_format.envelope import as_lines, signed
     from jcr_ledger.share.output import write_output
-    from jcr_ledger.share.verify_file import load
 
     evidence = load(archive)
     refuse_to_sign_if_broken(evidence, archive, find_places(ledger), keyring)
@@ -146,8 +146,8 @@ def sign(
 
 def refuse_to_sign_if_broken(evidence: "Evidence", path: Path, places: "Places", keyring: "Keyring") -> None:
     """Signatures are checked where the key is at hand, since a new one would paper over a wrong one."""
-    from jcr_ledger.jep.envelope import kid_of
-    from jcr_ledger.share.verify_file import verify_evidence
+    from jcr_ledger.jep.files import verify_evidence
+    from jcr_ledger.jep_format.envelope import kid_of
 
     if evidence.kind != "archive":
         raise InputError(f"{path} is a {evidence.kind}, and only an archive's events can be signed. Import it instead.")

@@ -58,11 +58,11 @@ def pack(
     \b
     jcr-ledger pack last -o session.jcrpack
     """
-    from jcr_ledger.jep.evidence import check, open_pack
+    from jcr_ledger.jep.signer import signing_keyring
+    from jcr_ledger.jep_format.evidence import check, open_pack
     from jcr_ledger.privacy.policy import POLICIES, Privacy
     from jcr_ledger.share.output import write_output
     from jcr_ledger.sources.settings import load_privacy
-    from jcr_ledger.store.signer import signing_keyring
 
     if more and not files:
         raise click.UsageError(f"A pack holds one session. To add {more[0]} as a file, put --evidence before it.")
@@ -83,8 +83,9 @@ def pack(
 def _packed(name: str, places: "Places", privacy: "Privacy", keyring: "Keyring", files: list[Path]) -> bytes:
     from jcr_ledger.cli.keys import refuse_to_sign_if_broken
     from jcr_ledger.cli.sessions import open_session, refuse_if_broken
-    from jcr_ledger.share.pack import pack_archive, pack_session
-    from jcr_ledger.share.verify_file import evidence_at
+    from jcr_ledger.jep.files import evidence_at
+    from jcr_ledger.jep.packing import pack_archive, pack_session
+    from jcr_ledger.share import html
 
     evidence = evidence_at(name)
     if evidence and evidence.kind == "declared archive":
@@ -94,10 +95,10 @@ def _packed(name: str, places: "Places", privacy: "Privacy", keyring: "Keyring",
         files = [Path(name), *files]
     elif evidence:
         refuse_to_sign_if_broken(evidence, Path(name), places, keyring)
-        return pack_archive(evidence, places, privacy, keyring, files)
+        return pack_archive(evidence, places, privacy, keyring, files, html.export)
     with open_session(places, name) as opened:
         refuse_if_broken(opened)
-        return pack_session(opened, places, privacy, keyring, files)
+        return pack_session(opened, places, privacy, keyring, files, html.export)
 
 
 @click.command()
@@ -116,8 +117,8 @@ def unpack(file: Path, output: Path, keyring: "Keyring | None", ledger: Path | N
     \b
     jcr-ledger unpack session.jcrpack -o session --keyring public.json
     """
-    from jcr_ledger.share import pack as packs
-    from jcr_ledger.share.verify_file import verify_file
+    from jcr_ledger.jep import packing as packs
+    from jcr_ledger.jep.files import verify_file
 
     evidence, report = verify_file(file, find_places(ledger), keyring)
     if evidence.kind != "pack":

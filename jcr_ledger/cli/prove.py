@@ -31,7 +31,7 @@ def prove(event: str, output: Path | None, force: bool, ledger: Path | None, as_
     jcr-ledger prove 2 -o event.tlog-proof
     jcr-ledger verify event.tlog-proof
     """
-    from jcr_ledger.share import proof as proofs
+    from jcr_ledger.jep import proving as proofs
     from jcr_ledger.share.output import write_output
 
     try:

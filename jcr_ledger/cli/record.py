@@ -105,6 +105,7 @@ def run_import(
 ) -> tuple["Report", list[str]]:
     from jcr_ledger.access.writing import writing
     from jcr_ledger.importer.run import Importer
+    from jcr_ledger.jep.importing import EvidenceFiles
     from jcr_ledger.sources.discovery import default_roots, discover
 
     looked_in = paths or [str(root) for root in default_roots()]
@@ -117,7 +118,7 @@ def run_import(
         _progress() as progress,
     ):
         importer = Importer(writer, privacy, places, format_name)
-        report = importer.run(found, progress, keyring)
+        report = importer.run(found, progress, EvidenceFiles(keyring) if format_name in (None, "jep") else None)
     if paths:
         barren = [folder for folder in found.folders if not importer.found_any_in(folder)]
         report.errors += [

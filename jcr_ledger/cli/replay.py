@@ -19,7 +19,7 @@ from jcr_ledger.errors import InputError
 from jcr_ledger.places import Places
 
 if TYPE_CHECKING:
-    from jcr_ledger.jep.evidence import Evidence
+    from jcr_ledger.jep_format.evidence import Evidence
     from jcr_ledger.trust.keyring import Keyring
     from jcr_ledger.verify.session import SessionCheck
 
@@ -44,13 +44,13 @@ def replay(
     jcr-ledger replay last
     """
     from jcr_ledger.cli.sessions import open_session
+    from jcr_ledger.jep.grants import authority_document
     from jcr_ledger.replay import timeline
     from jcr_ledger.replay.document import replay_document
-    from jcr_ledger.store.authority import authority_document
 
     places = find_places(ledger)
     if Path(session).is_file():
-        from jcr_ledger.share.verify_file import evidence_at
+        from jcr_ledger.jep.files import evidence_at
 
         if evidence := evidence_at(session):
             raise SystemExit(_replay_file(evidence, Path(session), places, keyring, session_id, full, as_json))
@@ -68,8 +68,8 @@ def replay(
 
 def _print_session(db: sqlite3.Connection, session_id: str, check: "SessionCheck", full: bool) -> None:
     from jcr_ledger.cli.replay_text import replay_lines
+    from jcr_ledger.jep.grants import grants_of
     from jcr_ledger.replay import timeline
-    from jcr_ledger.store.authority import grants_of
 
     facts = timeline.facts_of(db, session_id)
     for line in replay_lines(facts, timeline.load(db, session_id), check, full, width()):
@@ -90,9 +90,9 @@ def _replay_file(
     as_json: bool,
 ) -> int:
     """A broken file is shown too, as far as it can be read, and then what is wrong with it."""
-    from jcr_ledger.importer.evidence import read_into_memory
-    from jcr_ledger.jep.replay import replay_file, shown
-    from jcr_ledger.share.verify_file import verify_evidence
+    from jcr_ledger.jep.files import verify_evidence
+    from jcr_ledger.jep.recording import read_into_memory
+    from jcr_ledger.jep_format.replay import replay_file, shown
     from jcr_ledger.verify.report import Finding
     from jcr_ledger.verify.session import SessionCheck
 

@@ -66,12 +66,15 @@ def open_version(places: Places, name: str) -> Iterator["State"]:
 def read_transcript(places: Places, *names: str) -> sqlite3.Connection:
     from jcr_ledger.access.writing import in_memory
     from jcr_ledger.importer.run import Importer
+    from jcr_ledger.jep.importing import EvidenceFiles
     from jcr_ledger.privacy.policy import Privacy
     from jcr_ledger.sources.discovery import discover
     from jcr_ledger.sources.settings import load_privacy
 
     writer = in_memory(places)
-    report = Importer(writer, Privacy(patterns=load_privacy(places.config).patterns)).run(discover(names))
+    report = Importer(writer, Privacy(patterns=load_privacy(places.config).patterns)).run(
+        discover(names), others=EvidenceFiles()
+    )
     if report.errors or report.refused:
         raise InputError("\n".join(report.errors + report.refused))
     if not writer.db.execute("SELECT 1 FROM sessions").fetchone():

@@ -14,9 +14,10 @@ from jcr_ledger.cli.options import (
 )
 from jcr_ledger.cli.terminal import print_result
 
-# Each of these is a module of `jcr_ledger.share`, whose `export(session, places)` yields the file's bytes.
+# Each of these modules has `export(session, places)`, which yields the file's bytes.
+_EXPORTERS = {"html": "share.html", "markdown": "share.markdown", "archive": "jep.exporting"}
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "markdown", ".jsonl": "archive"}
-_FORMATS = ("html", "markdown", "archive", "transcript")
+_FORMATS = (*_EXPORTERS, "transcript")
 
 
 @click.command()
@@ -53,7 +54,7 @@ def export(
         if format_name == "transcript":
             content = lines_of(pick(states_of(opened), version))
         else:
-            content = import_module(f"jcr_ledger.share.{format_name}").export(opened, places)
+            content = import_module(f"jcr_ledger.{_EXPORTERS[format_name]}").export(opened, places)
         _report(opened.id, output, write_output(output, content, force), as_json)
 
 

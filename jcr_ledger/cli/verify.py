@@ -94,8 +94,8 @@ def _is_database(path: Path) -> bool:
 def _verify_file(
     file: Path, places: Places, keyring: "Keyring | None", demanded: list[str], event: Path | None, as_json: bool
 ) -> int:
-    from jcr_ledger.jep.lines import BOM, read_line
-    from jcr_ledger.share.verify_file import verify_file
+    from jcr_ledger.jep.files import verify_file
+    from jcr_ledger.jep_format.lines import BOM, read_line
 
     line = read_line(event.read_bytes().removeprefix(BOM)) if event else None
     if line and not line.record:

@@ -36,6 +36,7 @@ def watch(paths: tuple[str, ...], ledger: Path | None, as_json: bool) -> None:
     jcr-ledger watch ~/ci-transcripts --json
     """
     from jcr_ledger.capture.watcher import Watcher
+    from jcr_ledger.jep.importing import EvidenceFiles
     from jcr_ledger.sources.settings import load_privacy
 
     for path in map(Path, paths):
@@ -44,7 +45,7 @@ def watch(paths: tuple[str, ...], ledger: Path | None, as_json: bool) -> None:
     places = find_places(ledger)
     # A fault in the config file stops the start. One made later only pauses the watcher.
     load_privacy(places.config)
-    watcher = Watcher(places, paths, _print_json if as_json else _print_lines, note)
+    watcher = Watcher(places, paths, _print_json if as_json else _print_lines, note, EvidenceFiles())
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: watcher.stop())
     for root in watcher.roots:

@@ -14,7 +14,7 @@ from jcr_ledger.clients.mcp.proxy_log import ProxyReader
 from jcr_ledger.clients.mcp.reader import DesktopLogReader, McpReader
 from jcr_ledger.clients.reader import Reader
 from jcr_ledger.clients.side_files import AgentMetaReader, SideFileReader
-from jcr_ledger.jep.lines import is_event
+from jcr_ledger.jep_format.lines import is_event
 
 Format = type[Reader[Any]]
 

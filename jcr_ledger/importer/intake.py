@@ -13,7 +13,6 @@ from jcr_ledger.importer.tasks import Batch, Done, Job, Message, Task, TaskRunne
 from jcr_ledger.importer.workers import Workers
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.sources.discovery import Candidate
-from jcr_ledger.sources.evidence_files import is_importable
 from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript, stamp_of
 from jcr_ledger.sources.identity import NotTranscriptError, identify
 from jcr_ledger.sources.inputs import Input
@@ -26,13 +25,21 @@ SMALL_BATCH = 200
 
 
 class Intake:
-    def __init__(self, writer: Writer, privacy: Privacy, seen: FileCache, report: Report) -> None:
+    def __init__(
+        self,
+        writer: Writer,
+        privacy: Privacy,
+        seen: FileCache,
+        report: Report,
+        sets_aside: Callable[[Input], bool] | None = None,
+    ) -> None:
         self._writer, self._privacy, self._seen, self._report = writer, privacy, seen, report
         self._waiting: list[Entry] = []
         self._finished: set[str] = set()
         self._session_of = cache(_session_of)
-        # Archives and packs, which are left for the importer to verify.
-        self.evidence: list[Input] = []
+        self._sets_aside = sets_aside
+        # Files that are no transcripts, and that the caller wants.
+        self.set_aside: list[Input] = []
 
     def take_in(
         self,
@@ -82,8 +89,8 @@ class Intake:
         try:
             source = candidate.source or source_of(self._writer.db, file, seen, format_name)
         except NotTranscriptError as error:
-            if format_name in (None, "jep") and is_importable(file):
-                self.evidence.append(file)
+            if self._sets_aside and self._sets_aside(file):
+                self.set_aside.append(file)
             else:
                 self._skip(candidate, str(error), remember=not format_name)
             return None

@@ -4,10 +4,9 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from jcr_ledger import clients
-from jcr_ledger.errors import InputError
 from jcr_ledger.importer.report import Report
 from jcr_ledger.importer.spooled import spooled
 from jcr_ledger.places import Places
@@ -18,15 +17,20 @@ from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.inputs import Input, Spool
 from jcr_ledger.store.writer import Writer
 
-if TYPE_CHECKING:
-    from jcr_ledger.trust.keyring import Keyring
-
 Progress = Callable[[int, int], None]
 
 _READ_BY_OLDER_READERS = """
     SELECT session_id FROM snapshots WHERE reader_version < ?1
     EXCEPT SELECT session_id FROM snapshots WHERE reader_version >= ?1
 """
+
+
+class OtherFiles(Protocol):
+    """Imports files that are no transcripts, such as packs. They come after the transcripts."""
+
+    def accepts(self, file: Input) -> bool: ...
+
+    def take_in(self, writer: Writer, privacy: Privacy, file: Input, report: Report) -> None: ...
 
 
 class Importer:
@@ -41,9 +45,8 @@ class Importer:
         self.report = Report()
 
     def run(
-        self, found: Found, progress: Progress = lambda done, total: None, keyring: "Keyring | None" = None
+        self, found: Found, progress: Progress = lambda done, total: None, others: OtherFiles | None = None
     ) -> Report:
-        """With `keyring`, archives and packs must be signed by it."""
         self.report.errors += found.errors
         # The readers and the redactor take longer to load than it takes to find that nothing is new.
         if stale := [row[0] for row in self._writer.db.execute(_READ_BY_OLDER_READERS, (clients.VERSION,))]:
@@ -63,21 +66,15 @@ class Importer:
                 workers = stack.enter_context(workers_for(due, ledger, self._writer.keys.privacy, self._privacy))
                 from jcr_ledger.importer.intake import Intake
 
-                intake = Intake(self._writer, self._privacy, self._seen, self.report)
+                intake = Intake(
+                    self._writer, self._privacy, self._seen, self.report, others.accepts if others else None
+                )
                 self._transcripts += intake.take_in(due, self._format_name, workers, progress)
-                for file in intake.evidence:
-                    self._import_evidence(file, keyring)
+                if others:
+                    self._transcripts += intake.set_aside
+                    for file in intake.set_aside:
+                        others.take_in(self._writer, self._privacy, file, self.report)
         return self.report
-
-    def _import_evidence(self, file: Input, keyring: "Keyring | None") -> None:
-        from jcr_ledger.importer.evidence import RefusedFileError, import_evidence
-
-        self._transcripts.append(file)
-        try:
-            if not import_evidence(self._writer, self._privacy, file, keyring, self.report):
-                self.report.unsigned.append(file.label)
-        except InputError as error:
-            (self.report.refused if isinstance(error, RefusedFileError) else self.report.errors).append(str(error))
 
     def found_any_in(self, folder: str) -> bool:
         real, inside = Path(folder).resolve(), f"{folder.rstrip(os.sep)}{os.sep}"

@@ -1,1 +1,1 @@
-"""Evidence that travels: archives, packs and proofs, and the rules of declared delegation. No I/O."""
+"""Archives, packs, proofs and declared delegation, where they touch files or the ledger."""

@@ -1,1 +1,1 @@
-"""What leaves the ledger: archives, packs, transcripts and the HTML file."""
+"""What leaves the ledger: transcripts, backups, Markdown and the HTML file."""

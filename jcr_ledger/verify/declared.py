@@ -7,10 +7,10 @@ from typing import NamedTuple
 import msgspec
 
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.jep.authority import Authority
-from jcr_ledger.jep.declared import Declared
-from jcr_ledger.jep.declared_archive import MOCK_WARNING
-from jcr_ledger.jep.identity import MOCK, Identities
+from jcr_ledger.jep_format.authority import Authority
+from jcr_ledger.jep_format.declared import Declared
+from jcr_ledger.jep_format.declared_archive import MOCK_WARNING
+from jcr_ledger.jep_format.identity import MOCK, Identities
 from jcr_ledger.record.erasure import SESSION_ERASURES
 from jcr_ledger.store.chunks import kept_chunks
 from jcr_ledger.trust.keyring import Keyring

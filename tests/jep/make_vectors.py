@@ -11,18 +11,18 @@ import rfc8785
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from jep.builders import BLANK, NARROWER, SCOPE, as_text, compact, digest, granted, rechained, their_archive
 
-from jcr_ledger.jep import pack
-from jcr_ledger.jep.declared import as_declared
-from jcr_ledger.jep.envelope import signed
-from jcr_ledger.jep.evidence import check, recognise
-from jcr_ledger.jep.identity import KeyringAdapter
-from jcr_ledger.jep.replay import replay_file
+from jcr_ledger.jep.conformance import VECTORS
+from jcr_ledger.jep_format import pack
+from jcr_ledger.jep_format.declared import as_declared
+from jcr_ledger.jep_format.envelope import signed
+from jcr_ledger.jep_format.evidence import check, recognise
+from jcr_ledger.jep_format.identity import KeyringAdapter
+from jcr_ledger.jep_format.replay import replay_file
 from jcr_ledger.record.event import Event, canonical_bytes, canonical_json, seal
 from jcr_ledger.record.texts import Text
 from jcr_ledger.trust.keyring import Keyring, to_base64url
 from jcr_ledger.trust.notes import Checkpoint, VerifierKey, sign_checkpoint
 from jcr_ledger.trust.tlog_proof import Proof
-from jcr_ledger.verify.conformance import VECTORS
 
 SEED, SALT, ORIGIN = bytes(range(32)), bytes(range(16)), "example.org/ledger"
 KEY = Ed25519PrivateKey.from_private_bytes(SEED)

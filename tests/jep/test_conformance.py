@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from jep.builders import read, write
 
-from jcr_ledger.verify import conformance
+from jcr_ledger.jep import conformance
 
 VECTORS = read(conformance.VECTORS)
 
@@ -68,7 +68,7 @@ def test_they_replay_it_alike(vector, claude_replay, runtime):
 
 
 def test_the_canonical_form_passes_the_published_rfc_8785_cases(data):
-    from jcr_ledger.jep.lines import canonical
+    from jcr_ledger.jep_format.lines import canonical
 
     folder = data / "vectors" / "rfc8785"
     differing = [

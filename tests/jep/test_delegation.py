@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from jep.builders import Declarations, as_text, granted, read, write
 
 from jcr_ledger.declare import LedgerError, RefusedError, Session
-from jcr_ledger.jep.authority import Authority
-from jcr_ledger.jep.evidence import check, recognise
+from jcr_ledger.jep_format.authority import Authority
+from jcr_ledger.jep_format.evidence import check, recognise
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "declared_delegation.py"
 SOON = int(time.time()) + 3600

@@ -9,9 +9,9 @@ from jep.builders import as_text, granted, rechained, their_archive, write
 from jep.make_vectors import PUBLIC, SECRET, our_session, pack_rules, proof_rules
 
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.jep.evidence import check, recognise
-from jcr_ledger.jep.members import zipped
-from jcr_ledger.jep.replay import replay_file, shown
+from jcr_ledger.jep_format.evidence import check, recognise
+from jcr_ledger.jep_format.members import zipped
+from jcr_ledger.jep_format.replay import replay_file, shown
 from jcr_ledger.trust.keyring import Keyring, read_keyring
 
 MEMBERS = {name: text.encode() for name, text in next(pack_rules())[2].items()}

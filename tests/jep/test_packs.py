@@ -9,8 +9,8 @@ import rfc8785
 from jep.builders import digest, granted, members_of, read, their_archive, write, write_pack
 from transcripts import Claude
 
-from jcr_ledger.jep import members as zip_limits
-from jcr_ledger.jep.evidence import may_be_evidence
+from jcr_ledger.jep_format import members as zip_limits
+from jcr_ledger.jep_format.evidence import may_be_evidence
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 

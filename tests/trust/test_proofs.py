@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from jcr_ledger.jep.conformance import VECTORS
 from jcr_ledger.store.database import reading
 from jcr_ledger.store.proofs import StoredTree
 from jcr_ledger.trust.tree import prove_consistency
-from jcr_ledger.verify.conformance import VECTORS
 
 GOPATH = Path("/usr/share/gocode")
 

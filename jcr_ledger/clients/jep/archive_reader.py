@@ -1,6 +1,6 @@
 """Archives, ours and jep-claude-replay's, and that program's session file.
 
-These formats are never detected: `importer/evidence.py` verifies a file, and only then names its reader.
+These formats are never detected: `jep/recording.py` verifies a file, and only then names its reader.
 Every key holds the session's id, so nothing in a stranger's file can pass for a step of another session.
 """
 
@@ -22,7 +22,7 @@ from jcr_ledger.clients.records import (
     word,
 )
 from jcr_ledger.clients.side_files import NoState, SideFileReader
-from jcr_ledger.jep.envelope import ours, seal_of
+from jcr_ledger.jep_format.envelope import ours, seal_of
 from jcr_ledger.record.texts import Detail
 from jcr_ledger.record.vocabulary import DECIDERS, LEDGER_INTENTS, OUTCOMES, RETURNED, VERB_OF_INTENT
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from jcr_ledger.clients.reader import ParsedStep, Reader
 from jcr_ledger.clients.records import Json, as_json, obj, string, text_of
 from jcr_ledger.clients.side_files import NoState
-from jcr_ledger.jep.authority import PARENT
-from jcr_ledger.jep.scopes import EXPIRY, LISTS
+from jcr_ledger.jep_format.authority import PARENT
+from jcr_ledger.jep_format.scopes import EXPIRY, LISTS
 from jcr_ledger.record.event import utc_text
 from jcr_ledger.record.texts import Detail
 

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from jcr_ledger.jep.lines import Json
+from jcr_ledger.jep_format.lines import Json
 
 Verb = Literal["J", "D", "T", "V"]
 

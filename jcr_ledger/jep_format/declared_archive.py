@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from jcr_ledger.jep.authority import Authority
-from jcr_ledger.jep.declared import Declared, as_declared
-from jcr_ledger.jep.identity import MOCK, Identities
-from jcr_ledger.jep.lines import Line
-from jcr_ledger.jep.report import Fault, FileReport, describe
+from jcr_ledger.jep_format.authority import Authority
+from jcr_ledger.jep_format.declared import Declared, as_declared
+from jcr_ledger.jep_format.identity import MOCK, Identities
+from jcr_ledger.jep_format.lines import Line
+from jcr_ledger.jep_format.report import Fault, FileReport, describe
 from jcr_ledger.trust.keyring import Keyring
 
 LAYERS = {

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.jep.declared import as_declared
-from jcr_ledger.jep.envelope import hash_of, signed_bytes
-from jcr_ledger.jep.evidence import Evidence, check, recognise
-from jcr_ledger.jep.lines import Json, canonical
-from jcr_ledger.jep.members import zipped
-from jcr_ledger.jep.replay import replay_file
-from jcr_ledger.jep.report import FileReport
+from jcr_ledger.jep_format.declared import as_declared
+from jcr_ledger.jep_format.envelope import hash_of, signed_bytes
+from jcr_ledger.jep_format.evidence import Evidence, check, recognise
+from jcr_ledger.jep_format.lines import Json, canonical
+from jcr_ledger.jep_format.members import zipped
+from jcr_ledger.jep_format.replay import replay_file
+from jcr_ledger.jep_format.report import FileReport
 from jcr_ledger.record.event import Event, canonical_bytes, hash_event
 from jcr_ledger.trust import tree
 from jcr_ledger.trust.keyring import parse_keyring

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jcr_ledger.jep import archive, declared_archive
-from jcr_ledger.jep.authority import Authority
-from jcr_ledger.jep.declared import Declared
-from jcr_ledger.jep.envelope import seal_of
-from jcr_ledger.jep.evidence import Evidence
-from jcr_ledger.jep.lines import Json, read_line
-from jcr_ledger.jep.pack import packed_texts
-from jcr_ledger.jep.proof import read_proof
-from jcr_ledger.jep.report import FileReport
+from jcr_ledger.jep_format import archive, declared_archive
+from jcr_ledger.jep_format.authority import Authority
+from jcr_ledger.jep_format.declared import Declared
+from jcr_ledger.jep_format.envelope import seal_of
+from jcr_ledger.jep_format.evidence import Evidence
+from jcr_ledger.jep_format.lines import Json, read_line
+from jcr_ledger.jep_format.pack import packed_texts
+from jcr_ledger.jep_format.proof import read_proof
+from jcr_ledger.jep_format.report import FileReport
 
 _LABELS = {"J": "judged", "D": "delegated", "V": "verified", "T": "terminated"}
 

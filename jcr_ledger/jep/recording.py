@@ -13,15 +13,15 @@ from jcr_ledger.clients.reader import Identity, digest_of
 from jcr_ledger.errors import InputError
 from jcr_ledger.importer.intake import Intake
 from jcr_ledger.importer.report import Report
-from jcr_ledger.jep import pack
-from jcr_ledger.jep.envelope import ours, seal_of
-from jcr_ledger.jep.evidence import Evidence, check
-from jcr_ledger.jep.lines import Line, canonical, read_lines
+from jcr_ledger.jep.files import read_evidence
+from jcr_ledger.jep_format import pack
+from jcr_ledger.jep_format.envelope import ours, seal_of
+from jcr_ledger.jep_format.evidence import Evidence, check
+from jcr_ledger.jep_format.lines import Line, canonical, read_lines
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.sources.discovery import Candidate
-from jcr_ledger.sources.evidence_files import read_evidence
 from jcr_ledger.sources.file_cache import FileCache
 from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.identity import Source
@@ -43,12 +43,7 @@ class _Part(NamedTuple):
     source: Source
 
 
-class RefusedFileError(InputError):
-    """The file fails verification."""
-
-
-def import_evidence(writer: Writer, privacy: Privacy, file: Input, keyring: Keyring | None, report: Report) -> bool:
-    """Return whether anything shows who made the file."""
+def import_evidence(writer: Writer, privacy: Privacy, file: Input, keyring: Keyring | None, report: Report) -> None:
     if (evidence := read_evidence(file)) is None:
         raise InputError(f"{file.label}: it changed while it was being read")
     is_vouched_for = False
@@ -56,13 +51,15 @@ def import_evidence(writer: Writer, privacy: Privacy, file: Input, keyring: Keyr
         own = Keyring.of_ledger(map(public_bytes, (writer.keys.signing, *writer.keys.retired)))
         found = check(evidence, keyring, own, ["chain"])
         if not found.is_intact:
-            raise RefusedFileError(f"{file.label} fails verification, and was not imported: {found.problems()[0]}")
+            report.refused.append(f"{file.label} fails verification, and was not imported: {found.problems()[0]}")
+            return
         is_vouched_for = keyring is not None or found.status("signature") == "passed"
     if _came_from(writer.db, evidence):
         report.files["unchanged"] += 1
-        return True
+        return
     _record(writer, privacy, evidence, str(file.path or file.label), report)
-    return is_vouched_for
+    if not is_vouched_for:
+        report.unsigned.append(file.label)
 
 
 def read_into_memory(places: Places, evidence: Evidence, label: str) -> sqlite3.Connection:

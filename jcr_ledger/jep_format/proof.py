@@ -8,10 +8,10 @@
 from collections.abc import Sequence
 
 from jcr_ledger.errors import InputError
-from jcr_ledger.jep.archive import basic
-from jcr_ledger.jep.envelope import hash_of
-from jcr_ledger.jep.lines import Json, Line, read_line
-from jcr_ledger.jep.report import Fault, FileReport
+from jcr_ledger.jep_format.archive import basic
+from jcr_ledger.jep_format.envelope import hash_of
+from jcr_ledger.jep_format.lines import Json, Line, read_line
+from jcr_ledger.jep_format.report import Fault, FileReport
 from jcr_ledger.trust import tree
 from jcr_ledger.trust.keyring import Keyring
 from jcr_ledger.trust.notes import (

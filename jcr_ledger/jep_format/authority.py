@@ -16,11 +16,11 @@ write, and warn of, `overreach`:
 from collections import defaultdict
 from collections.abc import Iterator
 
-from jcr_ledger.jep.declared import Declared
-from jcr_ledger.jep.identity import MOCK
-from jcr_ledger.jep.lines import Json
-from jcr_ledger.jep.report import Fault
-from jcr_ledger.jep.scopes import LISTS, has_expired, widening
+from jcr_ledger.jep_format.declared import Declared
+from jcr_ledger.jep_format.identity import MOCK
+from jcr_ledger.jep_format.lines import Json
+from jcr_ledger.jep_format.report import Fault
+from jcr_ledger.jep_format.scopes import LISTS, has_expired, widening
 
 PARENT = "parent_event_hash"
 

@@ -1,4 +1,4 @@
-"""Verifying an archive, a pack or a proof that is on disk."""
+"""Reading and verifying an archive, a pack or a proof that is on disk."""
 
 import hashlib
 from collections.abc import Collection
@@ -6,16 +6,36 @@ from functools import cache, partial
 from pathlib import Path
 
 from jcr_ledger.errors import InputError
-from jcr_ledger.jep.evidence import Evidence, check
-from jcr_ledger.jep.lines import BOM, Line, read_line
-from jcr_ledger.jep.report import FileReport
+from jcr_ledger.jep.signer import own_keys
+from jcr_ledger.jep_format.evidence import Evidence, check, may_be_evidence, recognise
+from jcr_ledger.jep_format.lines import BOM, Line, read_line
+from jcr_ledger.jep_format.members import MAX_BYTES
+from jcr_ledger.jep_format.report import FileReport
 from jcr_ledger.places import Places
-from jcr_ledger.sources.evidence_files import read_evidence
-from jcr_ledger.sources.inputs import Input
-from jcr_ledger.store.signer import own_keys
+from jcr_ledger.sources.inputs import READ_ERRORS, Input
 from jcr_ledger.trust.keyring import Keyring
 
 _START_BYTES = 4096
+_BLOCK = 1 << 20
+
+
+def read_evidence(file: Input) -> Evidence | None:
+    """None for any other kind of file, of which usually only the start is read."""
+    try:
+        with file.open() as stream:
+            blocks = [stream.read(_BLOCK)]
+            if not may_be_evidence(blocks[0]):
+                return None
+            while block := stream.read(_BLOCK):
+                if len(blocks) * _BLOCK >= MAX_BYTES:
+                    raise InputError(f"{file.label}: an archive or pack may have up to {MAX_BYTES >> 20} MiB")
+                blocks.append(block)
+    except READ_ERRORS as error:
+        raise file.failure(error) from None
+    try:
+        return recognise(b"".join(blocks), file.label)
+    except InputError as error:
+        raise InputError(f"{file.label}: {error}") from None
 
 
 def verify_file(

@@ -12,11 +12,11 @@ from filelock import FileLock
 from jcr_ledger.clients.reader import Identity
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.importer.chunk_writer import ChunkWriter
-from jcr_ledger.importer.evidence import session_name
-from jcr_ledger.jep.declared import Declared
-from jcr_ledger.jep.declared_archive import check_declared, readable
-from jcr_ledger.jep.lines import read_lines
-from jcr_ledger.jep.report import describe
+from jcr_ledger.jep.recording import session_name
+from jcr_ledger.jep_format.declared import Declared
+from jcr_ledger.jep_format.declared_archive import check_declared, readable
+from jcr_ledger.jep_format.lines import read_lines
+from jcr_ledger.jep_format.report import describe
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.sources.history import History

@@ -16,12 +16,12 @@ from pathlib import PurePosixPath
 import msgspec
 
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.jep import archive
-from jcr_ledger.jep.envelope import BLANK, as_lines, is_signed, kid_of, ours, seal_of
-from jcr_ledger.jep.lines import Json, Line, canonical, digest, read_line, read_lines
-from jcr_ledger.jep.members import Members, is_safe_name
-from jcr_ledger.jep.proof import checkpoint_faults, is_included
-from jcr_ledger.jep.report import Fault, FileReport
+from jcr_ledger.jep_format import archive
+from jcr_ledger.jep_format.envelope import BLANK, as_lines, is_signed, kid_of, ours, seal_of
+from jcr_ledger.jep_format.lines import Json, Line, canonical, digest, read_line, read_lines
+from jcr_ledger.jep_format.members import Members, is_safe_name
+from jcr_ledger.jep_format.proof import checkpoint_faults, is_included
+from jcr_ledger.jep_format.report import Fault, FileReport
 from jcr_ledger.plurals import count_of
 from jcr_ledger.record.texts import SALT_BYTES, Detail, Text, salted_digest
 from jcr_ledger.trust.keyring import ED25519, LEDGER_KID, Keyring

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Protocol
 
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.jep.declared import Declared
-from jcr_ledger.jep.report import Fault
+from jcr_ledger.jep_format.declared import Declared
+from jcr_ledger.jep_format.report import Fault
 from jcr_ledger.trust.keyring import ED25519, Keyring
 
 ENTRY_POINT = "jcr_ledger.identity"

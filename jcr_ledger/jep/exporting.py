@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.jep.envelope import SEAL, as_lines, signed
-from jcr_ledger.jep.lines import Json
+from jcr_ledger.jep.signer import signing_keyring
+from jcr_ledger.jep_format.envelope import SEAL, as_lines, signed
+from jcr_ledger.jep_format.lines import Json
 from jcr_ledger.places import Places
 from jcr_ledger.record.event import Event, canonical_bytes, canonical_json, seal, utc_text
 from jcr_ledger.store.proofs import proven_chain
-from jcr_ledger.store.signer import signing_keyring
 from jcr_ledger.trust.notes import read_checkpoint
 from jcr_ledger.verify.session import OpenSession
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from types import NoneType
 
-from jcr_ledger.jep.envelope import hash_of, is_signed, ours, seal_of, signed_bytes
-from jcr_ledger.jep.lines import Json, Line
-from jcr_ledger.jep.report import Fault, FileReport
+from jcr_ledger.jep_format.envelope import hash_of, is_signed, ours, seal_of, signed_bytes
+from jcr_ledger.jep_format.lines import Json, Line
+from jcr_ledger.jep_format.report import Fault, FileReport
 from jcr_ledger.trust.keyring import ED25519, Keyring
 
 LAYERS = {

@@ -6,15 +6,15 @@ from itertools import chain, islice
 from typing import Literal
 
 from jcr_ledger.errors import InputError, TamperedError
-from jcr_ledger.jep import pack
-from jcr_ledger.jep.archive import FileDigest, check_archive
-from jcr_ledger.jep.declared import is_declared
-from jcr_ledger.jep.declared_archive import check_declared
-from jcr_ledger.jep.envelope import kid_of
-from jcr_ledger.jep.lines import BOM, Json, Line, is_event, read_line, read_lines
-from jcr_ledger.jep.members import ZIP_MAGIC, Members, read_members
-from jcr_ledger.jep.proof import check_proof
-from jcr_ledger.jep.report import Fault, FileReport
+from jcr_ledger.jep_format import pack
+from jcr_ledger.jep_format.archive import FileDigest, check_archive
+from jcr_ledger.jep_format.declared import is_declared
+from jcr_ledger.jep_format.declared_archive import check_declared
+from jcr_ledger.jep_format.envelope import kid_of
+from jcr_ledger.jep_format.lines import BOM, Json, Line, is_event, read_line, read_lines
+from jcr_ledger.jep_format.members import ZIP_MAGIC, Members, read_members
+from jcr_ledger.jep_format.proof import check_proof
+from jcr_ledger.jep_format.report import Fault, FileReport
 from jcr_ledger.trust.keyring import Keyring
 from jcr_ledger.trust.tlog_proof import HEADER
 

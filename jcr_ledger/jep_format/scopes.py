@@ -1,6 +1,6 @@
 """Scopes of authority, which can only narrow as they are passed on."""
 
-from jcr_ledger.jep.lines import Json
+from jcr_ledger.jep_format.lines import Json
 
 LISTS = ("actions", "resources")
 EXPIRY = "valid_until"

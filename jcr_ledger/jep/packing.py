@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -12,20 +12,19 @@ import msgspec
 from msgspec.structs import replace
 
 from jcr_ledger.errors import InputError, LedgerError
-from jcr_ledger.importer.evidence import read_into_memory
-from jcr_ledger.jep import pack
-from jcr_ledger.jep.archive import referred_path
-from jcr_ledger.jep.envelope import for_pack, is_signed, signed
-from jcr_ledger.jep.evidence import Evidence, open_pack
-from jcr_ledger.jep.lines import Json, digest
-from jcr_ledger.jep.members import Members, is_safe_name, size_fault, zipped
-from jcr_ledger.jep.pack import PackedProof, PackedText
+from jcr_ledger.jep.exporting import Chain, chain_of, sealed
+from jcr_ledger.jep.recording import read_into_memory
+from jcr_ledger.jep_format import pack
+from jcr_ledger.jep_format.archive import referred_path
+from jcr_ledger.jep_format.envelope import for_pack, is_signed, signed
+from jcr_ledger.jep_format.evidence import Evidence, open_pack
+from jcr_ledger.jep_format.lines import Json, digest
+from jcr_ledger.jep_format.members import Members, is_safe_name, size_fault, zipped
+from jcr_ledger.jep_format.pack import PackedProof, PackedText
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import POLICIES, Policy, Privacy
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.record.texts import Detail
-from jcr_ledger.share import html
-from jcr_ledger.share.archive import Chain, chain_of, sealed
 from jcr_ledger.store.content import checked_text
 from jcr_ledger.store.kept import Values
 from jcr_ledger.store.proofs import StoredTree
@@ -42,9 +41,12 @@ _BORROWS_FROM_OTHERS = """
 """
 _lines = msgspec.json.Encoder().encode_lines
 
+# Gives the bytes of a session's HTML replay.
+PageOf = Callable[[OpenSession, Places], Iterable[bytes]]
+
 
 def pack_session(
-    session: OpenSession, places: Places, privacy: Privacy, keyring: Keyring, files: Sequence[Path]
+    session: OpenSession, places: Places, privacy: Privacy, keyring: Keyring, files: Sequence[Path], page_of: PageOf
 ) -> bytes:
     chain = chain_of(session)
     events = list(signed(sealed(session, chain, in_pack=True), keyring))
@@ -60,18 +62,22 @@ def pack_session(
     # The page shows all that the ledger has, so it must not be made from the ledger where the pack may hold less.
     if not _keeps_more_than(session, privacy.policy):
         if session.db.execute(_BORROWS_FROM_OTHERS, (session.id,)).fetchone():
-            extras |= _replay_of(open_pack(zipped(pack.assemble(events, extras, keyring, privacy.policy.name))), places)
+            extras |= _replay_of(
+                open_pack(zipped(pack.assemble(events, extras, keyring, privacy.policy.name))), places, page_of
+            )
         else:
-            extras[pack.REPLAY] = b"".join(html.export(session, places))
+            extras[pack.REPLAY] = b"".join(page_of(session, places))
     return _zipped(pack.assemble(events, extras, keyring, privacy.policy.name))
 
 
-def pack_archive(archive: Evidence, places: Places, privacy: Privacy, keyring: Keyring, files: Sequence[Path]) -> bytes:
+def pack_archive(
+    archive: Evidence, places: Places, privacy: Privacy, keyring: Keyring, files: Sequence[Path], page_of: PageOf
+) -> bytes:
     """The events are signed anew, so that one keyring checks the whole pack. Other signatures are kept beside them."""
     events = list(signed(map(for_pack, archive.records), keyring))
     extras = _attached(files, events)
     if privacy.policy.keeps_lines:
-        extras |= _replay_of(archive, places)
+        extras |= _replay_of(archive, places, page_of)
     if any(map(is_signed, archive.records)) and list(signed(archive.records, keyring)) != archive.records:
         extras[pack.AS_RECEIVED] = archive.content
     return _zipped(pack.assemble(events, extras, keyring, privacy.policy.name))
@@ -85,13 +91,13 @@ def _keeps_more_than(session: OpenSession, policy: Policy) -> bool:
     return any(POLICIES[name].text_limit > policy.text_limit for name in _policies(session))
 
 
-def _replay_of(evidence: Evidence, places: Places) -> Members:
+def _replay_of(evidence: Evidence, places: Places, page_of: PageOf) -> Members:
     """A page of what the file itself holds, if that is one session."""
     with closing(read_into_memory(places, evidence, pack.ARCHIVE)) as db:
         ids = [row[0] for row in db.execute("SELECT session_id FROM sessions")]
         if len(ids) != 1:
             return {}
-        return {pack.REPLAY: b"".join(html.export(OpenSession(db, ids[0], verify_session(db, None, ids[0])), places))}
+        return {pack.REPLAY: b"".join(page_of(OpenSession(db, ids[0], verify_session(db, None, ids[0])), places))}
 
 
 def _texts(session: OpenSession, chain: Chain, policy: Policy, redactor: Redactor | None) -> Iterator[PackedText]:

@@ -5,7 +5,7 @@ Both cover the canonical JSON of the event with `signature` blanked. For the has
 
 from collections.abc import Iterable, Iterator
 
-from jcr_ledger.jep.lines import Json, canonical, digest
+from jcr_ledger.jep_format.lines import Json, canonical, digest
 from jcr_ledger.trust.keyring import Keyring
 
 BLANK = {"alg": None, "kid": None, "value": None}
