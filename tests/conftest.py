@@ -99,12 +99,11 @@ class Jcr:
     def tampering(self):
         """A connection with the triggers dropped. They are put back afterwards."""
         with closing(sqlite3.connect(self.ledger, isolation_level=None)) as db:
-            triggers = db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
-            for name, _ in triggers:
-                db.execute(f"DROP TRIGGER {name}")
+            db.execute("PRAGMA synchronous = OFF")
+            triggers = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'"))
+            db.executescript(f"BEGIN; {''.join(f'DROP TRIGGER {name};' for name in triggers)} COMMIT")
             yield db
-            for _, sql in triggers:
-                db.execute(sql)
+            db.executescript(f"BEGIN; {';'.join(triggers.values())}; COMMIT")
 
 
 @pytest.fixture
