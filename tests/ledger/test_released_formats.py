@@ -12,6 +12,7 @@ import pytest
 from format_1 import (
     ERASED_VALUE,
     SESSIONS,
+    VIEWS,
     WIDE,
     assert_views_as_released,
     copy_transcripts,
@@ -85,6 +86,17 @@ def test_the_backup_verifies_only_against_its_own_key_and_checkpoint(jcr):
 @pytest.mark.parametrize("install", [install_pinned, install_backup])
 def test_every_view_shows_what_it_did(jcr, install):
     assert_views_as_released(install(jcr))
+
+
+@pytest.mark.parametrize(
+    ("view", "column"),
+    [("tool_calls", "outcome"), ("tool_calls", "decided_by"), ("file_changes", "path"), ("risky_actions", "risk")],
+)
+def test_the_comparison_notices_a_changed_fact(jcr, monkeypatch, view, column):
+    first, *rest = released_rows(view)
+    monkeypatch.setitem(VIEWS[view], "rows", [list(row.values()) for row in (first | {column: "other"}, *rest)])
+    with pytest.raises(AssertionError, match=f"^{view} lost"):
+        assert_views_as_released(install_pinned(jcr))
 
 
 def test_every_session_replays(jcr):
