@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jcr_ledger.audit.patterns import PathPattern, Spelling
 from jcr_ledger.audit.session import Call, summary_of
 from jcr_ledger.audit.tools import names_tool
-from jcr_ledger.clients.call_effects import command_of
+from jcr_ledger.clients.inputs import command_of
 from jcr_ledger.effects.found import shown
 from jcr_ledger.effects.paths import base_name, is_windows
 

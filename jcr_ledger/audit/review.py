@@ -11,8 +11,8 @@ from jcr_ledger.audit.patterns import PathPattern, Spelling
 from jcr_ledger.audit.policy import Policy, Rule
 from jcr_ledger.audit.session import Call, Session, summary_of
 from jcr_ledger.audit.tools import SPAWNING_TOOLS
+from jcr_ledger.clients.call_effects import risks_in
 from jcr_ledger.effects.found import Risk, is_known
-from jcr_ledger.effects.risks import risks_of
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
@@ -72,7 +72,7 @@ def _risks(session: Session, places: Places | None) -> Iterator[Finding]:
     for call in session.calls:
         changes = call.effects.changes
         here = [Risk("ledger_change", use.path) for use in changes if any(each.covered(use) for each in ledger)]
-        for risk in dict.fromkeys([*risks_of(call.effects), *here]):
+        for risk in dict.fromkeys([*risks_in(call.effects), *here]):
             yield Finding("risk", risk.kind, risk.evidence, call)
 
 

@@ -6,18 +6,17 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
-from jcr_ledger.clients.call_effects import INERT_TOOLS, SCRIPT_TOOL, command_of, effects_of
-from jcr_ledger.clients.codex.scripts import InnerCall, inner_calls
+from jcr_ledger.clients.actions import Action, InnerCall
+from jcr_ledger.clients.call_effects import effects_of
 from jcr_ledger.clients.records import Json, as_arguments, as_json
-from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, Risk, is_known, shown
-from jcr_ledger.effects.paths import base_name
+from jcr_ledger.clients.registry import client_named
+from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, Risk, shown
 from jcr_ledger.replay.timeline import facts_of
 from jcr_ledger.replay.wording import call_summary
 from jcr_ledger.store.kept import Values
 from jcr_ledger.store.queries import Record
 
 _PREVIEW = '{"preview":'
-_RECORDED_AS = {"web__run": "web_search", "Bash": "exec_command"}
 
 
 @dataclass
@@ -67,14 +66,18 @@ class Call(Step):
         self.was_missed |= self.input is None
         return self.input or {}
 
+    @cached_property
+    def action(self) -> Action:
+        return client_named(self.client).classify(self.tool, self.mcp_server, self.input or {})
+
     @property
     def effects(self) -> Effects:
-        self.was_missed |= self.input is None and self.tool not in INERT_TOOLS
+        self.was_missed |= self.input is None and not self.action.is_inert
         return self._effects
 
     @cached_property
     def _effects(self) -> Effects:
-        return self.stored if self.input is None else effects_of(self.tool, self.input, self.cwd)
+        return self.stored if self.input is None else effects_of(self.action, self.cwd)
 
     @property
     def was_refused(self) -> bool:
@@ -165,40 +168,19 @@ def _stored_effects(db: sqlite3.Connection, event_id: str) -> Effects:
 
 
 def _with_scripted(calls: list[Call]) -> Iterator[Call]:
-    """After each Codex script, the calls in its source that left no record. Nothing says how those ended."""
+    """After each script, the calls in its source that left no record. Nothing says how those ended."""
     children = defaultdict(list)
     for call in calls:
         children[call.parent_call_event_id].append(call)
     for call in calls:
         yield call
-        if call.tool == SCRIPT_TOOL and isinstance(script := (call.input or {}).get("input"), str):
+        if script := call.action.script:
             outcome = "no_result" if call.outcome in ("ok", "error") else call.outcome
             decided_by = call.decided_by if call.was_refused else "unknown"
             base = replace(call, shown_by="script", outcome=outcome, decided_by=decided_by, basis=None)
-            for tool, arguments in _unrecorded(inner_calls(script), children[call.event_id]):
-                server = tool.removeprefix("mcp__").rpartition("__")[0] if tool.startswith("mcp__") else None
+            recorded = [InnerCall(each.tool, each.mcp_server, each.input or {}) for each in children[call.event_id]]
+            for tool, server, arguments in script.unrecorded(recorded):
                 yield replace(base, tool=tool, input=arguments, mcp_server=server)
-
-
-def _signature(tool: str, server: str | None, arguments: Json) -> tuple[str, str]:
-    """What a call in a script has in common with the record of it."""
-    if server or tool.startswith("mcp__"):
-        name = tool if tool.startswith("mcp__") else f"mcp{server}{tool}"
-        return "".join(filter(str.isalnum, name)), ""
-    if tool == "apply_patch":
-        return tool, " ".join(sorted(base_name(use.path) for use in effects_of(tool, arguments, None).changes))
-    return _RECORDED_AS.get(tool, tool), command_of(arguments) or ""
-
-
-def _unrecorded(written: list[InnerCall], recorded: list[Call]) -> Iterator[InnerCall]:
-    have = {_signature(call.tool, call.mcp_server, call.input or {}) for call in recorded}
-    signatures = [_signature(call.tool, None, call.arguments) for call in written]
-    # A record that matches no literal call is taken to be that of a computed one.
-    unmatched = {tool for tool, _ in have.difference(signatures)}
-    for call, (tool, content) in zip(written, signatures, strict=True):
-        is_computed = not content or not is_known(content)
-        if (tool, content) not in have and not (is_computed and tool in unmatched):
-            yield call
 
 
 def summary_of(call: Call) -> str:

@@ -11,7 +11,7 @@ from jcr_ledger.audit.permissions import PermissionRule, first_match
 from jcr_ledger.audit.session import Call, Session, summary_of
 from jcr_ledger.audit.tools import SCRIPT_RUNNERS, is_mcp, names_server, names_tool
 from jcr_ledger.audit.turns import runs_of
-from jcr_ledger.clients.call_effects import SCRIPT_TOOL
+from jcr_ledger.clients.tool_names import SCRIPT_TOOL
 from jcr_ledger.effects.found import is_known
 
 Name = Annotated[str, msgspec.Meta(pattern=r"\A[^(),]+\Z")]

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from jcr_ledger.audit.session import Call
-from jcr_ledger.clients.call_effects import INERT_TOOLS, SCRIPT_TOOL, SHELL_TOOLS
+from jcr_ledger.clients.tool_names import INERT_TOOLS, SCRIPT_TOOL, SHELL_TOOLS
 
 # The Claude Code tools that each of these stands for.
 _ALSO = {

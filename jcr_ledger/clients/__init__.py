@@ -1,4 +1,4 @@
-"""One module for each source format: records in, steps out. No I/O."""
+"""What is known of each agent's client: a folder each, behind `contract.Client`, found through `registry`."""
 
-# Raise this with any change to the steps or effects that a transcript gives. `import` then reads kept sessions again.
+# Gives way to `registry.reader_versions`.
 VERSION = 1

@@ -1,4 +1,4 @@
-"""Hook payloads of Claude Code and Codex, as `hook` spools them or as any logging hook writes them, one a line.
+"""Hook payloads, as `hook` spools them or as any logging hook writes them, one a line.
 
 They tell of calls that the transcript mostly has too, so their steps carry the call's own key, and a `basis`
 that marks them as a hook's. `store/hook_facts.py` joins the two.
@@ -10,26 +10,22 @@ from collections.abc import Iterator
 import msgspec
 
 from jcr_ledger.clients.call_effects import call_effects
-from jcr_ledger.clients.claude_code.outcomes import background_task
 from jcr_ledger.clients.hook_payloads import (
     ANNOUNCED,
     ASKED,
     CAPTURE,
     CHANGED,
-    CLAUDE_HOOKS,
-    CODEX_HOOKS,
-    NOT_PERMITTED,
     RAN,
-    READ_ONLY,
     essence,
     hook_format,
 )
-from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, Verdict, digest_of, is_unique, remember, result_step
-from jcr_ledger.clients.records import Json, as_arguments, as_json, identifier, obj, string, text_of, timestamp, word
+from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, Verdict, digest_of, is_unique, remember
+from jcr_ledger.clients.records import Json, as_json, identifier, obj, string, text_of, timestamp, word
+from jcr_ledger.clients.registry import client_named
+from jcr_ledger.clients.results import result_step
 from jcr_ledger.record.vocabulary import RETURNED, RUNNING
 
-_MCP_NAME = re.compile(r"mcp__(.+)__(.+)", re.DOTALL)
-_EXIT_CODE = re.compile(r"Exit code (\d{1,9})\b")
+MCP_NAME = re.compile(r"mcp__(.+)__(.+)", re.DOTALL)
 _OPEN_CALLS = 32
 
 
@@ -95,7 +91,7 @@ class HooksReader(Reader[State]):
         step = ParsedStep(
             "tool_call", "agent", as_json(arguments), f"call {call_id}", tool=tool, server=server, basis=basis
         )
-        step.cwd, step.details = cwd, call_effects(tool, arguments, cwd)
+        step.cwd, step.details = cwd, call_effects(self.client, tool, server, arguments, cwd)
         # A call can change the mode, so only the one before it counts.
         step.mode = self._mode() if basis == ANNOUNCED else None
         # A log can hold several sessions. Another's call lends its facts, but is never one of this session's calls.
@@ -125,9 +121,10 @@ class HooksReader(Reader[State]):
             self._asked(call_id, call)
         response = self._payload.get("error" if failed else "tool_response")
         text = text_of(obj(response).get("stdout", obj(response).get("content", response)))
-        verdict, tool = self._judge(failed, text), self._as_in_transcript()[0]
+        verdict, (tool, server, _) = self._judge(failed, text), self._as_in_transcript()
+        own = client_named(self.client).own_tool(tool, server)
         weight = RUNNING if verdict.running else RETURNED
-        self._emit(result_step(verdict, text, f"call {call_id}", call.event, tool, call_id, weight))
+        self._emit(result_step(verdict, text, f"call {call_id}", call.event, tool, call_id, weight, own=own))
 
     def _as_in_transcript(self) -> tuple[str, str | None, Json]:
         """The tool, its MCP server and its input, in the words that the client's transcript uses."""
@@ -138,53 +135,3 @@ class HooksReader(Reader[State]):
 
     def _judge(self, failed: bool, text: str) -> Verdict:
         raise NotImplementedError
-
-
-class ClaudeHooksReader(HooksReader):
-    format = CLAUDE_HOOKS
-    client = "claude-code"
-
-    def _as_in_transcript(self) -> tuple[str, str | None, Json]:
-        tool = identifier(self._payload.get("tool_name")) or "unnamed"
-        named = _MCP_NAME.fullmatch(tool)
-        server = identifier(obj(self._payload.get("mcp_server")).get("name")) or (named[1] if named else None)
-        return tool, server, as_arguments(self._payload.get("tool_input"))
-
-    def _mode(self) -> str | None:
-        return word(self._payload.get("permission_mode"))
-
-    def _judge(self, failed: bool, text: str) -> Verdict:
-        response = obj(self._payload.get("tool_response"))
-        if self._payload.get("is_interrupt") is True or response.get("interrupted") is True:
-            return Verdict("interrupted", basis=RAN)
-        if failed:
-            code = _EXIT_CODE.match(text)
-            return Verdict("error", basis=RAN, exit_code=int(code[1]) if code else None)
-        return Verdict("ok", basis=RAN, running=background_task({"toolUseResult": response}) is not None)
-
-
-class CodexHooksReader(HooksReader):
-    format = CODEX_HOOKS
-    client = "codex"
-
-    def _as_in_transcript(self) -> tuple[str, str | None, Json]:
-        tool = identifier(self._payload.get("tool_name")) or "unnamed"
-        arguments = as_arguments(self._payload.get("tool_input"))
-        if named := _MCP_NAME.fullmatch(tool):
-            return named[2], named[1], arguments
-        if tool in ("Bash", "apply_patch"):
-            tool, field = ("exec_command", "cmd") if tool == "Bash" else (tool, "input")
-            arguments = {field if name == "command" else name: value for name, value in arguments.items()}
-        return tool, None, arguments
-
-    def _mode(self) -> None:
-        """Codex reports `bypassPermissions` even in a read-only sandbox. Its transcript knows better."""
-
-    def _judge(self, failed: bool, text: str) -> Verdict:
-        if self._payload.get("tool_name") != "Bash":
-            return Verdict("error" if failed else "ok", basis=RAN)
-        # The payload has no exit code, so it shows only that the command started.
-        if "Read-only file system" in text:
-            return Verdict("no_result", basis=READ_ONLY)
-        was_refused = "Operation not permitted" in text or "Permission denied" in text
-        return Verdict("no_result", basis=NOT_PERMITTED if was_refused else RAN)

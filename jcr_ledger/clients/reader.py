@@ -13,7 +13,6 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 import msgspec
 
 from jcr_ledger.clients.records import Json, Parsed, as_json, parse_line
-from jcr_ledger.clients.responses import response_details
 from jcr_ledger.record.texts import Detail
 
 # What a reader raises on meeting a record that is valid JSON but not of the form that its type promises.
@@ -65,16 +64,6 @@ class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
     http_status: int | None = None
 
 
-def result_step(
-    verdict: Verdict, text: str, key: str, call_event: str | None, tool: str | None, call_id: str | None, weight: int
-) -> ParsedStep:
-    step = ParsedStep("tool_result", "tool", text, key, parent=call_event, tool=tool, call_id=call_id, weight=weight)
-    step.outcome, step.exit_code = verdict.outcome, verdict.exit_code
-    step.decided_by, step.basis = verdict.decided_by, verdict.basis
-    step.details = response_details(tool, text, verdict.http_status)
-    return step
-
-
 class Sink(Protocol):
     def emit(self, step: ParsedStep) -> str:
         """Record a step, and return its event id."""
@@ -96,6 +85,10 @@ class Identity(NamedTuple):
 
 
 State = TypeVar("State", bound=msgspec.Struct)
+
+
+class NoState(msgspec.Struct):
+    """For a reader that remembers nothing."""
 
 
 class Reader(Generic[State]):
@@ -134,6 +127,20 @@ class Reader(Generic[State]):
 
     def saved_state(self) -> str:
         return as_json(self.state)
+
+
+class UnreadReader(Reader[NoState]):
+    """For a source that is kept, but has no steps."""
+
+    state_type = NoState
+
+    @classmethod
+    def parse(cls, line: bytes) -> Parsed:
+        return Parsed([])
+
+    @classmethod
+    def is_unfinished(cls, last_line: bytes) -> bool:
+        return False
 
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)

@@ -1,29 +1,42 @@
-"""The files that a patch changes and the lines that it adds: Codex's own format, and unified diffs."""
+"""The files that a patch changes and the lines that it adds: for the `apply_patch` program, and in unified diffs."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from jcr_ledger.effects.found import UNKNOWN, Scope
 
+PROGRAM = "apply_patch"
+
+_ONLY_A_PATCH = re.compile(r"""\s*(?:apply_?patch\s*<<\s*(['"])(\w+)\1\s*)?\*\*\* Begin Patch""")
 _HEADER = re.compile(r"\n[ \t]*\*\*\* (Add|Update|Delete) File: ([^\r\n]+)(?:\r?\n\*\*\* Move to: ([^\r\n]+))?")
 _DIFF_HEADER = re.compile(r"^--- (?:a/)?([^\t\r\n]+).*\n\+\+\+ (?:b/)?([^\t\r\n]+).*", re.MULTILINE)
 _ADDED = re.compile(r"\n\+(.*)")
 _ACTIONS = {"add": "create", "update": "modify", "delete": "delete"}
 
 
+class PatchedFile(NamedTuple):
+    change: str
+    path: str
+    moved_to: str | None = None
+    hunks: str | None = None
+
+
 def added_lines(diff: str) -> str:
     return "\n".join(_ADDED.findall("\n" + diff))
 
 
-def _actions(kind: str, path: str, moved_to: str | None) -> list[tuple[str, str]]:
+def change_named(word: str) -> str:
+    """Our word for a patch's `Add`, `Update` or `Delete`."""
+    return _ACTIONS.get(word.lower(), "modify")
+
+
+def change_file(scope: Scope, change: str, path: str, moved_to: str | None, added: str) -> None:
     if moved_to:
-        return [("move_from", path), ("move_to", moved_to.strip())]
-    return [(_ACTIONS.get(kind.lower(), "modify"), path)]
-
-
-def change_file(scope: Scope, kind: str, path: str, moved_to: str | None, added: str) -> None:
-    for action, target in _actions(kind, path, moved_to):
-        scope.change(action, target, "" if action in ("move_from", "delete") else added)
+        scope.change("move_from", path)
+        scope.change("move_to", moved_to.strip(), added)
+    else:
+        scope.change(change, path, "" if change == "delete" else added)
 
 
 def _sections(header: re.Pattern[str], patch: str) -> Iterator[tuple[str, ...]]:
@@ -32,17 +45,27 @@ def _sections(header: re.Pattern[str], patch: str) -> Iterator[tuple[str, ...]]:
     return (tuple(parts[at : at + size]) for at in range(1, len(parts), size))
 
 
-def patch_changes(patch: str) -> list[tuple[str, str]]:
-    """Each (action, path) of a Codex patch, as it is spelled there."""
-    return [pair for kind, path, to, _ in _sections(_HEADER, patch) for pair in _actions(kind, path.strip(), to)]
+def files(patch: str) -> list[PatchedFile]:
+    """The files of a patch that opens with `*** Begin Patch`, as they are spelled there."""
+    found = [
+        PatchedFile(change_named(word), path.strip(), moved_to, body.partition("\n*** End Patch")[0].partition("\n")[2])
+        for word, path, moved_to, body in _sections(_HEADER, "\n" + patch)
+    ]
+    return found or ([PatchedFile("modify", f"{UNKNOWN}(the files of a patch)")] if UNKNOWN in patch else [])
+
+
+def is_only_a_patch(command: str) -> bool:
+    """A client applies such a command itself, even when the here-document is never closed."""
+    if not (start := _ONLY_A_PATCH.match(command)):
+        return False
+    if start[2] is None:
+        return command.rstrip().endswith("*** End Patch")
+    return not command.partition(f"\n{start[2]}\n")[2].strip()
 
 
 def apply_patch(scope: Scope, patch: str) -> None:
-    sections = list(_sections(_HEADER, "\n" + patch))
-    for kind, path, moved_to, body in sections:
-        change_file(scope, kind, path.strip(), moved_to, added_lines(body))
-    if not sections and UNKNOWN in patch:
-        scope.change("modify", f"{UNKNOWN}(the files of a patch)", UNKNOWN)
+    for change, path, moved_to, hunks in files(patch):
+        change_file(scope, change, path, moved_to, UNKNOWN if hunks is None else added_lines(hunks))
 
 
 def apply_diff(scope: Scope, diff: str) -> None:

@@ -49,9 +49,3 @@ def may_matter(command: str) -> bool:
     if any(map(command.__contains__, _UNUSUAL)):
         return True
     return any(_SOMETIMES[name].search(command) for name in words.intersection(_SOMETIMES))
-
-
-def script_may_matter(script: str) -> bool:
-    """The same for a Codex script, all of whose commands stand in its text."""
-    has_other_tools = script.count("tools") > script.count("tools.exec_command(")
-    return has_other_tools or may_matter(script.replace("\\n", "\n").replace('\\"', '"'))

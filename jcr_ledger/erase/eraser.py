@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from jcr_ledger.clients.formats import FORMATS
-from jcr_ledger.clients.side_files import AgentMetaReader, SideFileReader
+from jcr_ledger.clients.registry import format_named
 from jcr_ledger.errors import InputError
 from jcr_ledger.importer.erased_lines import ErasedLines, time_of
 from jcr_ledger.importer.reread import Rereader
@@ -224,7 +224,7 @@ def _recent_side_files(history: History, moment: str) -> set[str]:
     names: dict[str, bytes] = {}
     transcripts = []
     for each in _in_line_order(history):
-        if each.snapshot.format not in (SideFileReader.format, AgentMetaReader.format):
+        if not format_named(each.snapshot.format).is_side_file:
             transcripts.append(each)
         elif path := checked_text(history.db, each.seq, each.event).text:
             name = PureWindowsPath(path).name.partition(".")[0].removeprefix("agent-")

@@ -3,8 +3,9 @@
 import json
 from dataclasses import dataclass, field
 
-from jcr_ledger.clients.call_effects import SHELL_TOOLS, command_of
+from jcr_ledger.clients.inputs import command_of
 from jcr_ledger.clients.records import as_arguments, objects, string
+from jcr_ledger.clients.tool_names import SHELL_TOOLS
 from jcr_ledger.replay.diffs import Diff, diffs_of
 
 _IN_A_DIFF = ("file_path", "path", "old_string", "new_string", "edits", "content", "input", "patch", "changes")

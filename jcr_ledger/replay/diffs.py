@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from jcr_ledger.clients.call_effects import SHELL_TOOLS, command_of
+from jcr_ledger.clients.inputs import command_of
 from jcr_ledger.clients.records import Json, obj, objects, string
+from jcr_ledger.clients.tool_names import SHELL_TOOLS
 
 # Matching lines takes worse than quadratic time. Past this many pairs, the old text is shown replaced whole.
 _MAX_PAIRS = 90_000

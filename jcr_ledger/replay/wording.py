@@ -5,9 +5,10 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-from jcr_ledger.clients.call_effects import SHELL_TOOLS, command_of
+from jcr_ledger.clients.inputs import command_of
 from jcr_ledger.clients.records import Json, as_arguments, as_json, objects, string
-from jcr_ledger.effects.patches import patch_changes
+from jcr_ledger.clients.tool_names import SHELL_TOOLS
+from jcr_ledger.effects.patches import files
 from jcr_ledger.effects.paths import base_name
 from jcr_ledger.plurals import count_of
 from jcr_ledger.replay.timeline import Step
@@ -192,7 +193,7 @@ def _summary(tool: str, arguments: Json) -> str:
     if tool == "apply_patch":
         changes = arguments.get("changes")
         listed = list(changes) if isinstance(changes, dict) else [string(each.get("path")) for each in objects(changes)]
-        if paths := listed or [path for _, path in patch_changes(string(arguments.get("input")))]:
+        if paths := listed or [each.path for each in files(string(arguments.get("input")))]:
             return ", ".join(paths)
     if tool == "exec" and (inner := _SCRIPT_CALL.findall(string(arguments.get("input"))[:20_000])):
         return "; ".join(

@@ -9,9 +9,10 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
-from jcr_ledger.clients.formats import FORMATS, Format, detect, formats_named
+from jcr_ledger.clients.formats import FORMATS, Format, detect
 from jcr_ledger.clients.reader import UUID, Identity, digest_of
 from jcr_ledger.clients.records import Json, parse_line
+from jcr_ledger.clients.registry import detectable
 from jcr_ledger.errors import InputError
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
@@ -95,7 +96,7 @@ def _transcript(source: Input, path: Path | None, format_name: str | None) -> So
         if as_document := opens_document(first):
             first += next(pieces(stream, as_document), b"")
         opening = islice(chain([first], lines), None if format_name else LINES_TO_DETECT)
-        reader = detect(opening, formats_named(format_name))
+        reader = detect(opening, detectable(format_name))
     if reader is None:
         raise NotTranscriptError(f"{source.label}: {_why_not(first, format_name)}")
     with closing(_records(source, reader, as_document)) as records:

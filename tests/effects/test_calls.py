@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transcripts import Claude, Codex
 
-from jcr_ledger.clients.call_effects import call_effects, effects_of
-from jcr_ledger.clients.codex.scripts import inner_calls
+from jcr_ledger.clients.call_effects import call_effects, effects_of, risks_in
+from jcr_ledger.clients.codex.javascript import inner_calls
+from jcr_ledger.clients.registry import client_named
 from jcr_ledger.effects.found import is_known, shown
-from jcr_ledger.effects.risks import risks_of
 
 PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-old\n+new\n same\n*** Delete File: c\n*** End Patch"
 
@@ -38,7 +38,10 @@ PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-old\n+new\n s
     ],
 )
 def test_changes_and_added_text(tool, arguments, expected):
-    assert [(use.action, use.path, use.added) for use in effects_of(tool, arguments, "/w").changes] == expected
+    assert [
+        (use.action, use.path, use.added)
+        for use in effects_of(client_named(None).classify(tool, None, arguments), "/w").changes
+    ] == expected
 
 
 @pytest.mark.parametrize(
@@ -73,7 +76,7 @@ FIELDS = ["command", "input", "changes", "edits", "file_path", "url", "method", 
 
 @given(st.lists(st.sampled_from(JS), max_size=25))
 def test_any_script_can_be_read(pieces):
-    assert all(detail.value.encode() for detail in call_effects("exec", {"input": "".join(pieces)}, "/w"))
+    assert all(detail.value.encode() for detail in call_effects(None, "exec", None, {"input": "".join(pieces)}, "/w"))
 
 
 @given(
@@ -81,18 +84,18 @@ def test_any_script_can_be_read(pieces):
     st.dictionaries(st.sampled_from(FIELDS), VALUES, max_size=4),
 )
 def test_input_of_any_shape_can_be_read(tool, arguments):
-    assert all(isinstance(detail.value, str) for detail in call_effects(tool, arguments, None))
+    assert all(isinstance(detail.value, str) for detail in call_effects(None, tool, None, arguments, None))
 
 
 def test_skipping_the_parser_loses_nothing_in_the_corpus(corpus):
     for tool, text, cwd in corpus.rows("SELECT tool, input, cwd FROM tool_calls"):
         arguments = json.loads(text)
-        calls = inner_calls(arguments["input"]) if tool == "exec" else [(tool, arguments)]
-        found = [effects_of(*call, cwd) for call in calls]
+        calls = inner_calls(arguments["input"]) if tool == "exec" else [(tool, None, arguments)]
+        found = [effects_of(client_named(None).classify(*call), cwd) for call in calls]
         expected = {use.path for each in found for use in each.changes if is_known(use.path)}
-        expected |= {risk.evidence for each in found for risk in risks_of(each)}
+        expected |= {risk.evidence for each in found for risk in risks_in(each)}
         expected |= {shown(r.target) for each in found for r in each.requests if is_known(r.origin or "")}
-        assert {detail.value for detail in call_effects(tool, arguments, cwd)} == expected
+        assert {detail.value for detail in call_effects(None, tool, None, arguments, cwd)} == expected
 
 
 def test_a_scripts_call_counts_once_whether_or_not_it_has_a_record(jcr):

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jcr_ledger.clients.call_effects import call_effects, effects_of
+from jcr_ledger.clients.call_effects import call_effects, effects_of, risks_in
+from jcr_ledger.clients.registry import client_named
 from jcr_ledger.effects.found import is_known, shown
-from jcr_ledger.effects.risks import risks_of
 
 
 def bash(command, cwd="/srv/shop"):
-    return effects_of("Bash", {"command": command}, cwd)
+    return effects_of(client_named(None).classify("Bash", None, {"command": command}), cwd)
 
 
 def listed(uses):
@@ -108,7 +108,7 @@ CHANGES = {
 def test_changes(command):
     effects = bash(command)
     assert (listed(effects.changes), effects.gaps) == (CHANGES[command], [])
-    stored = {(each.label, each.value) for each in call_effects("Bash", {"command": command}, "/srv/shop")}
+    stored = {(each.label, each.value) for each in call_effects(None, "Bash", None, {"command": command}, "/srv/shop")}
     assert stored >= {(use.action, use.path) for use in effects.changes if is_known(use.path)}
 
 
@@ -181,13 +181,13 @@ HARMLESS = [
 
 @pytest.mark.parametrize(("kind", "command"), [(kind, each) for kind, commands in RISKY.items() for each in commands])
 def test_risks(kind, command):
-    assert [risk.kind for risk in risks_of(bash(command))] == [kind]
-    assert kind in [detail.label for detail in call_effects("Bash", {"command": command}, "/srv/shop")]
+    assert [risk.kind for risk in risks_in(bash(command))] == [kind]
+    assert kind in [detail.label for detail in call_effects(None, "Bash", None, {"command": command}, "/srv/shop")]
 
 
 @pytest.mark.parametrize("command", HARMLESS)
 def test_no_false_alarm(command):
-    assert risks_of(bash(command)) == []
+    assert risks_in(bash(command)) == []
 
 
 REQUESTS = {
@@ -222,7 +222,9 @@ def test_requests(command):
     ],
 )
 def test_windows(tool, command, changes):
-    assert listed(effects_of(tool, {"command": command}, r"C:\shop").changes) == changes
+    assert (
+        listed(effects_of(client_named(None).classify(tool, None, {"command": command}), r"C:\shop").changes) == changes
+    )
 
 
 @pytest.mark.parametrize(
@@ -274,6 +276,6 @@ PIECES = [*{word for command in [*CHANGES, *READS, *REQUESTS] for word in comman
     st.sampled_from(["Bash", "PowerShell"]),
 )
 def test_any_command_gives_details_that_can_be_stored(pieces, joint, tool):
-    for detail in call_effects(tool, {"command": joint.join(pieces)}, "/srv/shop"):
+    for detail in call_effects(None, tool, None, {"command": joint.join(pieces)}, "/srv/shop"):
         assert is_known(detail.value + detail.label)
         assert b"\0" not in detail.value.encode()

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import ClassVar
 
 from jcr_ledger.clients.call_effects import call_effects
+from jcr_ledger.clients.claude_code.client import CLIENT
 from jcr_ledger.clients.claude_code.outcomes import background_task, judge, task_end, with_hook
 from jcr_ledger.clients.claude_code.prompts import classify, tag
 from jcr_ledger.clients.claude_code.state import Call, State, Thread
@@ -19,7 +20,6 @@ from jcr_ledger.clients.reader import (
     digest_of,
     is_unique,
     remember,
-    result_step,
 )
 from jcr_ledger.clients.records import (
     Json,
@@ -34,6 +34,7 @@ from jcr_ledger.clients.records import (
     timestamp,
     word,
 )
+from jcr_ledger.clients.results import result_step
 from jcr_ledger.record.texts import Detail
 from jcr_ledger.record.vocabulary import RETURNED, RUNNING, SETTLED
 
@@ -246,10 +247,11 @@ class ClaudeReader(Reader[State]):
         step = ParsedStep("tool_call", "agent", value, key, tool=tool, call_id=call_id, cwd=cwd)
         step.server = named[1] if named else identifier(block.get("server_name"))
         step.mode = self.state.mode if self._thread.agent == self.identity.agent else None
-        step.details = call_effects(tool, arguments, cwd)
+        step.details = call_effects(self.client, tool, step.server, arguments, cwd)
         event = self._emit(step)
         if call_id:
-            remember(self.state.calls, call_id, Call(call_id, key, event, tool, step.agent), _OPEN_CALLS)
+            call = Call(call_id, key, event, tool, step.agent, server=step.server)
+            remember(self.state.calls, call_id, call, _OPEN_CALLS)
 
     def _user(self, record: Json) -> None:
         content = record["message"].get("content")
@@ -310,7 +312,8 @@ class ClaudeReader(Reader[State]):
             self._polled(obj(result.get("task")) or result, call.tool)
 
     def _end(self, call: Call, verdict: Verdict, text: str, weight: int) -> None:
-        step = result_step(verdict, text, call.key, call.event, call.tool, call.id, weight)
+        own = CLIENT.own_tool(call.tool, call.server)
+        step = result_step(verdict, text, call.key, call.event, call.tool, call.id, weight, own=own)
         step.agent = call.agent
         if obj(self._record.get("executedInput")).get("sources"):
             # A hook or the SDK's host changed the input, and the transcript keeps only the original.

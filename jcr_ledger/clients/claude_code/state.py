@@ -13,6 +13,7 @@ class Call(msgspec.Struct, array_like=True, gc=False):
     agent: str | None = None
     # What a permission hook answered, `allow` or `deny`.
     hook_said: str | None = None
+    server: str | None = None
 
 
 class Thread(msgspec.Struct, array_like=True, gc=False):

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from jcr_ledger.clients.call_effects import SHELL_TOOLS, command_of
+from jcr_ledger.clients.codex.tools import SHELL_TOOLS
+from jcr_ledger.clients.inputs import command_of
 from jcr_ledger.clients.records import Json, as_json, obj, word
 from jcr_ledger.effects.paths import is_absolute, parents
 

@@ -5,12 +5,15 @@ from collections.abc import Callable
 
 import msgspec
 
-from jcr_ledger.clients.call_effects import SHELL_TOOLS, call_effects
+from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.codex import authority
 from jcr_ledger.clients.codex.authority import Authority, Mark, Settings
+from jcr_ledger.clients.codex.client import CLIENT
 from jcr_ledger.clients.codex.outcomes import judge_item, judge_output, output_text, refusal
-from jcr_ledger.clients.reader import ParsedStep, Verdict, is_unique, remember, result_step
+from jcr_ledger.clients.codex.tools import SHELL_TOOLS
+from jcr_ledger.clients.reader import ParsedStep, Verdict, is_unique, remember
 from jcr_ledger.clients.records import Json, as_arguments, as_json, identifier, obj, string
+from jcr_ledger.clients.results import result_step
 from jcr_ledger.record.vocabulary import RETURNED, RUNNING, SETTLED
 
 _OPEN_CALLS, _RECENT = 256, 12
@@ -31,6 +34,12 @@ class Call(msgspec.Struct, array_like=True, gc=False):
     polls: str | None = None
     verdict: Verdict | None = None
     has_item: bool = False
+    server: str | None = None
+
+    @property
+    def own_tool(self) -> str | None:
+        """The tool, unless it is an MCP server's, which may have the name of one of Codex's."""
+        return None if self.server else self.tool
 
 
 class CallState(msgspec.Struct, omit_defaults=True):
@@ -61,22 +70,23 @@ class Calls:
     def start(
         self, call_id: str | None, tool: str, arguments: Json, server: str | None = None, script: Call | None = None
     ) -> Call:
-        value, details = as_json(arguments), call_effects(tool, arguments, self.cwd)
+        value, details = as_json(arguments), call_effects(CLIENT.name, tool, server, arguments, self.cwd)
+        own_tool = "" if server else tool
         key = f"call {call_id}" if is_unique(call_id) else self._key("call", f"{call_id} {value}")
         # Codex checks where a patch writes before it runs. What a command writes is left to the sandbox.
-        is_patch = tool == "apply_patch" or "*** Begin Patch" in value
+        is_patch = own_tool == "apply_patch" or "*** Begin Patch" in value
         paths = [detail.value for detail in details if is_patch and detail.kind == "file" and detail.value]
-        expected, waits = authority.expected(self._settings, "" if server else tool, arguments, paths, self._mark)
-        if script and script.asks and tool in SHELL_TOOLS and self._settings.approval != "never":
+        expected, waits = authority.expected(self._settings, own_tool, arguments, paths, self._mark)
+        if script and script.asks and own_tool in SHELL_TOOLS and self._settings.approval != "never":
             # The record of a script's command does not say whether this was the one that asked.
             expected, waits = authority.UNKNOWN, True
         step = ParsedStep("tool_call", "agent", value, key, tool=tool, server=server, call_id=call_id, details=details)
         step.cwd, step.mode, step.parent = self.cwd, self._settings.mode, script.event if script else None
         if not waits:
             step.decided_by, step.basis = expected
-        call = Call(call_id, key, tool, self._emit(step), expected if waits else authority.UNKNOWN)
-        call.asks = "require_escalated" in value if tool == "exec" else waits
-        if tool in ("write_stdin", "wait"):
+        call = Call(call_id, key, tool, self._emit(step), expected if waits else authority.UNKNOWN, server=server)
+        call.asks = "require_escalated" in value if own_tool == "exec" else waits
+        if own_tool in ("write_stdin", "wait"):
             call.polls = f"{tool} {identifier(arguments.get('session_id', arguments.get('cell_id')))}"
         if call_id:
             self._state.done.pop(call_id, None)
@@ -102,10 +112,10 @@ class Calls:
             call = Call(call_id, f"call {call_id}" if is_unique(call_id) else self._key("result", ""))
         text, code = output_text(item.get("output", item.get("tools")))
         verdict, running = judge_output(text, code)
-        if call.tool == "exec":
+        if call.own_tool == "exec":
             self._explain_inner(text)
         if running and call_id and not call.polls:
-            poller = "wait" if call.tool == "exec" else "write_stdin"
+            poller = "wait" if call.own_tool == "exec" else "write_stdin"
             remember(self._state.running, f"{poller} {running}", call_id, _OPEN_CALLS)
         elif call.polls:
             self._polled(call.polls, verdict, text)
@@ -119,14 +129,14 @@ class Calls:
         if verdict.outcome == "interrupted":
             was_declined = call.verdict is not None and call.verdict.outcome == "denied"
             # A patch takes no time, so one that was aborted was still waiting for its approval.
-            if was_declined or (call.tool == "apply_patch" and call.asks):
+            if was_declined or (call.own_tool == "apply_patch" and call.asks):
                 return _ABORTED_AT_PROMPT
             return verdict
         if call.has_item:
             # What a tool that succeeded prints is its own affair, however much it reads like a refusal.
             succeeded = call.verdict is not None and call.verdict.outcome == "ok"
             return verdict if verdict.outcome == "denied" and not succeeded else None
-        if verdict.outcome == "error" and call.tool in SHELL_TOOLS and self._settings.is_confined and not call.asks:
+        if verdict.outcome == "error" and call.own_tool in SHELL_TOOLS and self._settings.is_confined and not call.asks:
             words = _SANDBOX_WORDS.search(text)
             if words and (self._state.has_items or not words[1]):
                 return Verdict("denied", "sandbox", f'"{words[0]}" inside the sandbox', verdict.exit_code)
@@ -154,7 +164,7 @@ class Calls:
         call_id = identifier(item.get("call_id") or item.get("id"))
         call = self._find(call_id)
         if call is None and (call_id or "").startswith("exec-"):
-            script = next((each for each in reversed(self._state.open.values()) if each.tool == "exec"), None)
+            script = next((each for each in reversed(self._state.open.values()) if each.own_tool == "exec"), None)
             call, self._state.last_inner = self.start(call_id, tool, arguments, server, script), call_id
         call = call or self.start(call_id, tool, arguments, server)
         verdict, text = judge_item(item)
@@ -171,7 +181,7 @@ class Calls:
                 return
             case Verdict("denied") if verdict.outcome != "ok":
                 return
-        if tool in SHELL_TOOLS and verdict.outcome == "error" and verdict.exit_code is None:
+        if not server and tool in SHELL_TOOLS and verdict.outcome == "error" and verdict.exit_code is None:
             verdict = Verdict("error", "unknown", "status=failed, and it never started")
         self.end(call, verdict, text, server)
 
@@ -189,7 +199,8 @@ class Calls:
             weight = RUNNING
         elif last and not last.running:
             weight = SETTLED
-        step = result_step(verdict, text, call.key, call.event, call.tool, call.id, weight)
+        own = CLIENT.own_tool(call.tool, server or call.server)
+        step = result_step(verdict, text, call.key, call.event, call.tool, call.id, weight, own=own)
         step.server = server
         self._emit(step)
         if call.id and not verdict.running:

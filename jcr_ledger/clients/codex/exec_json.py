@@ -6,10 +6,12 @@ import msgspec
 
 from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.codex.calls import web_action
+from jcr_ledger.clients.codex.client import CLIENT
 from jcr_ledger.clients.codex.outcomes import judge_item
 from jcr_ledger.clients.codex.usage import tokens_of
-from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, digest_of, remember, result_step
+from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, digest_of, remember
 from jcr_ledger.clients.records import Json, as_arguments, as_json, identifier, obj, string, word
+from jcr_ledger.clients.results import result_step
 from jcr_ledger.record.vocabulary import RETURNED
 
 _TYPES = (
@@ -79,14 +81,16 @@ class CodexExecReader(Reader[State]):
 
     def _call(self, item: Json, tool: str, arguments: Json, is_complete: bool) -> None:
         state, call_id = self.state, identifier(item.get("id")) or ""
+        server = identifier(item.get("server"))
         if call_id not in state.open:
             state.calls += 1
             value = as_json(arguments)
             key = f"call {self.source_id} {state.calls} {self.sink.mark(value)}"
-            step = ParsedStep("tool_call", "agent", value, key, tool=tool, server=identifier(item.get("server")))
-            step.call_id, step.details = call_id or None, call_effects(tool, arguments, None)
+            step = ParsedStep("tool_call", "agent", value, key, tool=tool, server=server)
+            step.call_id, step.details = call_id or None, call_effects(self.client, tool, server, arguments, None)
             remember(state.open, call_id, (key, self._emit(step)), 256)
         if is_complete:
             key, event = state.open.pop(call_id)
             verdict, text = judge_item(item)
-            self._emit(result_step(verdict, text, key, event, tool, call_id or None, RETURNED))
+            own = CLIENT.own_tool(tool, server)
+            self._emit(result_step(verdict, text, key, event, tool, call_id or None, RETURNED, own=own))

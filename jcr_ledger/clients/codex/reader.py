@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from jcr_ledger.clients.call_effects import command_of
 from jcr_ledger.clients.codex.authority import Settings
 from jcr_ledger.clients.codex.calls import Calls, CallState, web_action
 from jcr_ledger.clients.codex.threads import agent_label, identity_of, is_delegated, is_flat_header, parent_of
 from jcr_ledger.clients.codex.usage import Meter
+from jcr_ledger.clients.inputs import command_of
 from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, Sink, Tokens, Verdict, digest_of, is_unique
 from jcr_ledger.clients.records import (
     Json,
@@ -220,7 +220,9 @@ class CodexReader(Reader[State]):
             self.calls.function_call(item)
         elif kind in _OUTPUTS:
             call = self.calls.output(item)
-            if call.tool == "spawn_agent" and (agent := identifier(as_arguments(item.get("output")).get("agent_id"))):
+            if call.own_tool == "spawn_agent" and (
+                agent := identifier(as_arguments(item.get("output")).get("agent_id"))
+            ):
                 self._start_agent(agent, call.id)
         elif kind == "message":
             self._message(string(item.get("role")), text_of(item.get("content")))

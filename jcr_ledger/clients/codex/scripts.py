@@ -1,142 +1,64 @@
-"""The calls in a Codex script: JavaScript such as `await tools.exec_command({cmd: "ls"})`.
+"""A script of Codex's `exec` tool, and how the calls in it stand to those that Codex recorded."""
 
-Codex often leaves no other record of them. Arguments are read where they are literals, or constants
-that hold one. Anything computed is unknown.
-"""
-
-import json
 import re
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
 
-from jcr_ledger.effects.found import UNKNOWN
+from jcr_ledger.clients.actions import InnerCall
+from jcr_ledger.clients.codex.javascript import inner_calls
+from jcr_ledger.clients.inputs import command_of, patch_action
+from jcr_ledger.clients.records import obj
+from jcr_ledger.effects.found import is_known
+from jcr_ledger.effects.paths import base_name, from_uri
 
-MAX_NESTING = 20
-
-# The closing quote is optional, so that a string that lacks it is scanned only once.
-_STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|`(?:[^`\\]++|\\.)*+`?"""
-_SPACE = r"(?:\s++|//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?)*+"
-# A use of `tools`, a declaration, or a string or comment to pass over.
-_LANDMARK = re.compile(
-    rf"""\btools\b(?:\s*+(?:\??\.\s*+(?P<name>\w++)|\[\s*+["'](?P<quoted>[^"'\n]++)["']\s*+\])\s*+\()?"""
-    rf"|\b(?:const|let|var)\s++(?P<constant>\w++)\s*+=|{_STRING}|//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+",
-    re.DOTALL,
-)
-_TOKEN = re.compile(rf"{_SPACE}(?:String\.raw(?=`))?({_STRING}|[\w$]++|\S|\Z)", re.DOTALL)
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)|\$\{([^{}]*+)\}", re.DOTALL)
-_LETTERS = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
-_AWAITED = re.compile(r"\bawait\s+tools\.(\w+)\(")
-_COMPUTED = UNKNOWN + "${computed}"
-# Keys after a computed value are not reached, and the working folder may be among them.
-_UNREAD = {"workdir": _COMPUTED}
-_MAX_TEXT = 1_000_000
+_RECORDED_AS = {"web__run": "web_search", "Bash": "exec_command"}
+_CALL = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\]){1,400}+)|\btools\.(?!exec_command)(\w+)\(""")
+# The calls that Codex records when they run, and leaves out when they are refused.
+_RECORDED_CALL = re.compile(r"\btools\.(?:exec_command|shell_command|shell|apply_patch|mcp__\w+)\(")
 
 
-class InnerCall(NamedTuple):
-    """The tool's name is unknown where the script picks it as it runs."""
+class CodexScript:
+    language = "js"
 
-    tool: str
-    arguments: dict[str, Any]
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    def calls(self) -> list[InnerCall]:
+        return inner_calls(self._source)
+
+    def unrecorded(self, recorded: Sequence[InnerCall]) -> list[InnerCall]:
+        written, have = self.calls(), set(map(_signature, recorded))
+        signatures = list(map(_signature, written))
+        # A record that matches no literal call is taken to be that of a computed one.
+        unmatched = {tool for tool, _ in have.difference(signatures)}
+        return [
+            call
+            for call, (tool, content) in zip(written, signatures, strict=True)
+            if (tool, content) not in have and not (tool in unmatched and (not content or not is_known(content)))
+        ]
+
+    def expected_records(self) -> int:
+        return len(_RECORDED_CALL.findall(self._source))
+
+    def may_matter(self, command_may_matter: Callable[[str], bool]) -> bool:
+        source = self._source
+        has_other_tools = source.count("tools") > source.count("tools.exec_command(")
+        return has_other_tools or command_may_matter(source.replace("\\n", "\n").replace('\\"', '"'))
+
+    def summary(self) -> str:
+        return "; ".join(name or _unescaped(command) for _, command, name in _CALL.findall(self._source[:20_000]))
 
 
-def inner_calls(script: str) -> list[InnerCall]:
-    calls, reader = [], _Reader(script)
-    while landmark := _LANDMARK.search(script, reader.at):
-        reader.at = landmark.end()
-        if tool := landmark["name"] or landmark["quoted"]:
-            given = reader.value()
-            calls.append(InnerCall(tool, given if isinstance(given, dict) else {"input": given}))
-        elif name := landmark["constant"]:
-            reader.declare(name, is_constant=landmark[0].startswith("const"))
-        elif landmark[0] == "tools":
-            calls.append(InnerCall(f"{UNKNOWN}tools[…]", {}))
-        elif not landmark[0].startswith("/"):
-            # A call inside `${…}`, or in what only looked like a string because of a quote in a regular expression.
-            calls += [InnerCall(name, {"input": _COMPUTED}) for name in _AWAITED.findall(landmark[0])]
-    return calls
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], text)
 
 
-class _Reader:
-    def __init__(self, script: str) -> None:
-        self._script, self.at = script, 0
-        # Each constant's value and size. Copies of them are counted, because they can double at each step.
-        self._constants: dict[str, tuple[Any, int]] = {}
-        self._copied = 0
-
-    def _peek(self) -> tuple[str, int]:
-        token = _TOKEN.match(self._script, self.at)
-        return (token[1], token.end()) if token else ("", self.at)
-
-    def _take(self, wanted: str) -> bool:
-        token, end = self._peek()
-        if token == wanted:
-            self.at = end
-        return token == wanted
-
-    def declare(self, name: str, is_constant: bool) -> None:
-        before, found = self.at + self._copied, self.value()
-        self._constants[name] = (found if is_constant else _COMPUTED, self.at + self._copied - before)
-
-    def value(self, depth: int = 0) -> Any:
-        """Read a literal. At anything else, stop where it starts, so that calls inside it are still found."""
-        found = self._operand(depth)
-        while isinstance(found, str) and self._take("+"):
-            more = self._operand(depth)
-            found = found + more if isinstance(more, str) and len(found) < _MAX_TEXT else _COMPUTED
-        return _COMPUTED if not isinstance(found, dict) and self._peek()[0] in (".", "(", "[", "?", "|", "&") else found
-
-    def _operand(self, depth: int) -> Any:
-        token, end = self._peek()
-        if len(token) > 1 and token[0] in "\"'`" and not (token[0] == "`" and "${await tools." in token):
-            is_raw = self._script.endswith("String.raw", 0, end - len(token))
-            self.at = end
-            return token[1:-1] if is_raw else self._string(token)
-        if token == "{" and depth < MAX_NESTING:
-            self.at = end
-            return self._object(depth + 1)
-        if token == "[" and depth < MAX_NESTING:
-            self.at = end
-            items = [self.value(depth + 1)]
-            while self._take(",") and self._peek()[0] != "]":
-                items.append(self.value(depth + 1))
-            return items if self._take("]") else _COMPUTED
-        if token in self._constants or token.isdigit() or token in ("true", "false", "null"):
-            self.at = end
-            return self._constant(token)
-        return _COMPUTED
-
-    def _constant(self, name: str) -> Any:
-        found, size = self._constants.get(name, (name, 0))
-        self._copied += size
-        return found if self._copied < _MAX_TEXT else _COMPUTED
-
-    def _object(self, depth: int) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        while not self._take("}"):
-            key, end = self._peek()
-            if not (key[:1].isalpha() or (len(key) > 1 and key[0] in "\"'_")) or key == "tools":
-                return {**_UNREAD, **found}
-            self.at, key = end, key.strip("\"'")
-            if self._take(":"):
-                found[key] = self.value(depth)
-            else:
-                found[key] = self._constant(key) if key in self._constants else _COMPUTED
-            if not self._take(",") and self._peek()[0] != "}":
-                return {**_UNREAD, **found, key: _COMPUTED}
-        return found
-
-    def _string(self, token: str) -> str:
-        if token[0] == '"':
-            try:
-                return str(json.loads(token)).encode(errors="replace").decode()
-            except ValueError:
-                pass
-
-        def meaning(part: re.Match[str]) -> str:
-            if code := part[1]:
-                return chr(int(code[1:], 16)) if len(code) > 1 else _LETTERS.get(code, code)
-            if token[0] != "`":
-                return part[0]
-            known = self._constant(part[2]) if part[2] in self._constants else None
-            return known if isinstance(known, str) else _COMPUTED
-
-        return _ESCAPE.sub(meaning, token[1:-1]).encode(errors="replace").decode()
+def _signature(call: InnerCall) -> tuple[str, str]:
+    """What a call in a script has in common with the record of it."""
+    tool, server, arguments = call
+    if server or tool.startswith("mcp__"):
+        name = tool if tool.startswith("mcp__") else f"mcp{server}{tool}"
+        return "".join(filter(str.isalnum, name)), ""
+    if tool == "apply_patch":
+        paths = [*(edit.path for edit in patch_action(arguments).edits), *obj(arguments.get("changes"))]
+        return tool, " ".join(sorted(base_name(from_uri(path)) for path in paths))
+    return _RECORDED_AS.get(tool, tool), command_of(arguments) or ""

@@ -7,7 +7,8 @@ Every key holds the session's id, so nothing in a stranger's file can pass for a
 import msgspec
 
 from jcr_ledger.clients.call_effects import call_effects
-from jcr_ledger.clients.reader import ParsedStep, Reader, Tokens, Verdict, remember, result_step
+from jcr_ledger.clients.jep.client import CLIENT
+from jcr_ledger.clients.reader import NoState, ParsedStep, Reader, Tokens, UnreadReader, Verdict, remember
 from jcr_ledger.clients.records import (
     Json,
     as_arguments,
@@ -21,7 +22,8 @@ from jcr_ledger.clients.records import (
     timestamp,
     word,
 )
-from jcr_ledger.clients.side_files import NoState, SideFileReader
+from jcr_ledger.clients.registry import CLIENTS
+from jcr_ledger.clients.results import result_step
 from jcr_ledger.jep_format.envelope import ours, seal_of
 from jcr_ledger.record.texts import Detail
 from jcr_ledger.record.vocabulary import DECIDERS, LEDGER_INTENTS, OUTCOMES, RETURNED, VERB_OF_INTENT
@@ -30,12 +32,11 @@ from jcr_ledger.record.vocabulary import DECIDERS, LEDGER_INTENTS, OUTCOMES, RET
 TEXT = "_text"
 
 _REMEMBERED = 4096
-_CLIENTS = ("claude-code", "codex", "mcp")
 _DENIALS = ("denied", "permission_denied")
 _INTERRUPTIONS = ("cancelled", "canceled", "interrupted", "aborted")
 
 
-class OriginalReader(SideFileReader):
+class OriginalReader(UnreadReader):
     """The other members of a pack: kept, but not read."""
 
     format = "jep-original"
@@ -72,7 +73,7 @@ class ArchiveReader(Reader[State]):
         if step is None:
             return word(record.get("intent")) or "untyped", False
         # How a call's steps add up depends on the client, so our own events keep theirs.
-        self.client = client if (client := ours(record).get("client")) in _CLIENTS else "jep"  # type: ignore[misc]
+        self.client = client if (client := string(ours(record).get("client"))) in CLIENTS else "jep"  # type: ignore[misc]
         step.timestamp = timestamp(record.get("timestamp"))
         step.key = step.key or self._key(record.get("event_id"))
         parent = self.sink.mark(string(record.get("parent_event_id")))
@@ -127,7 +128,7 @@ class ArchiveReader(Reader[State]):
             call = event.get("parent_event_id")
             text = text_of(event.get("redacted_output_preview")) or words
             key = self._key(call or event.get("event_id"))
-            return result_step(verdict, text, key, None, tool, identifier(call), RETURNED)
+            return result_step(verdict, text, key, None, tool, identifier(call), RETURNED, own=CLIENT.tools.get(tool))
         if verb == "J" and not event.get("parent_event_id") and scope.get("authorized_by") == "Human":
             return ParsedStep("prompt", "human", words)
         return ParsedStep("reasoning" if "reasoning" in scope else "message", "agent", words)
@@ -161,7 +162,7 @@ class SessionFileReader(Reader[NoState]):
         tool, arguments = identifier(call.get("tool_name")) or "unnamed", as_arguments(call.get("input"))
         key, call_id = self._key("call", number, as_json([tool, arguments])), str(number)
         step = ParsedStep("tool_call", "agent", as_json(arguments), key, parent=prompt, tool=tool, call_id=call_id)
-        step.details = call_effects(tool, arguments, None)
+        step.details = call_effects(self.client, tool, None, arguments, None)
         event = self.sink.emit(_authorised(step, call.get("authority_scope")))
         status, code = call.get("status"), call.get("failure_code")
         if status in (*_DENIALS, *_INTERRUPTIONS):
@@ -173,4 +174,4 @@ class SessionFileReader(Reader[NoState]):
         else:
             return
         text = text_of(call.get("error") or call.get("output"))
-        self.sink.emit(result_step(verdict, text, key, event, tool, call_id, RETURNED))
+        self.sink.emit(result_step(verdict, text, key, event, tool, call_id, RETURNED, own=CLIENT.tools.get(tool)))

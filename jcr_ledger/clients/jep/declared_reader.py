@@ -5,9 +5,8 @@ The `authority` view reads the first four details of each by position: holder, g
 
 from datetime import UTC, datetime
 
-from jcr_ledger.clients.reader import ParsedStep, Reader
+from jcr_ledger.clients.reader import NoState, ParsedStep, Reader
 from jcr_ledger.clients.records import Json, as_json, obj, string, text_of
-from jcr_ledger.clients.side_files import NoState
 from jcr_ledger.jep_format.authority import PARENT
 from jcr_ledger.jep_format.scopes import EXPIRY, LISTS
 from jcr_ledger.record.event import utc_text

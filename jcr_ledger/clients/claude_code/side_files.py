@@ -1,29 +1,14 @@
 """The files that Claude Code keeps in a session's folder, beside its subagents' transcripts."""
 
-import msgspec
-
-from jcr_ledger.clients.reader import ParsedStep, Reader
-from jcr_ledger.clients.records import Json, Parsed, identifier, string
+from jcr_ledger.clients.reader import NoState, ParsedStep, Reader, UnreadReader
+from jcr_ledger.clients.records import Json, identifier, string
 
 
-class NoState(msgspec.Struct):
-    pass
-
-
-class SideFileReader(Reader[NoState]):
+class SideFileReader(UnreadReader):
     """Large tool outputs, workflow journals and the like: kept, but not read."""
 
     format = "side-file"
     client = "claude-code"
-    state_type = NoState
-
-    @classmethod
-    def parse(cls, line: bytes) -> Parsed:
-        return Parsed([])
-
-    @classmethod
-    def is_unfinished(cls, last_line: bytes) -> bool:
-        return False
 
 
 class AgentMetaReader(Reader[NoState]):

@@ -1,0 +1,74 @@
+"""Claude Code: where it keeps its sessions, and in which formats."""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+
+from jcr_ledger.clients.contract import Client, Companion, Format, OwnPaths, Role, SideFile, UncheckedMode
+
+_SIDE_FOLDERS = frozenset({"session-memory", "subagents", "tool-results", "workflows"})
+_SESSION_ID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_FOLDER = r"(?:/\.claude|/\.config/claude|\$claude_config_dir)"
+
+
+class ClaudeCode(Client):
+    name = "claude-code"
+    title = "Claude Code"
+    formats = (
+        Format("claude-hooks", 1, f"{__package__}.hook_reader:ClaudeHooksReader", Role.CAPTURE),
+        Format("claude-stream", 1, f"{__package__}.variants:StreamReader"),
+        Format("claude-code", 1, f"{__package__}.reader:ClaudeReader", is_first_hand=True),
+        Format("messages", 1, f"{__package__}.variants:MessagesReader", Role.BARE),
+        Format("side-file", 1, f"{__package__}.side_files:SideFileReader", Role.PLACED, is_side_file=True),
+        Format("agent-meta", 1, f"{__package__}.side_files:AgentMetaReader", Role.PLACED, is_side_file=True),
+    )
+    tool_table = f"{__package__}.tools:TOOLS"
+    own_paths = OwnPaths(
+        hints=("claude", ".mcp", "managed-settings"),
+        folder=_FOLDER,
+        # The agent's notes and workflow scripts lie among the transcripts, and it is expected to write them.
+        transcripts=rf"{_FOLDER}/(?:projects(?:/(?![^/]+/(?:memory|[^/]+/workflows/scripts)\b)|\Z)|history\.jsonl)",
+        settings=rf"{_FOLDER}/(?:settings(?:\.local)?\.json\Z|hooks/)|/(?:\.claude|\.mcp|managed-settings)\.json\Z",
+    )
+    modes = ("default", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions")
+    unchecked_mode = UncheckedMode("bypassPermissions", "bypassPermissions")
+
+    def roots(self) -> list[Path]:
+        if folder := os.environ.get("CLAUDE_CONFIG_DIR"):
+            return [Path(folder).expanduser() / "projects"]
+        config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        return [Path.home() / ".claude" / "projects", config / "claude" / "projects"]
+
+    def retention(self, transcript: Path) -> timedelta:
+        return timedelta(days=30)
+
+    def companions(self, transcript: Path) -> Iterator[Companion]:
+        if transcript.suffix == ".jsonl" and not transcript.name.startswith("agent-"):
+            yield from (Companion(transcript.with_suffix("") / side) for side in sorted(_SIDE_FOLDERS))
+            # In the old layout, the subagents of all of a project's sessions lie beside them.
+            yield from (Companion(path, is_certain=False) for path in sorted(transcript.parent.glob("agent-*.jsonl")))
+
+    def session_folder(self, path: Path) -> Path | None:
+        parts = path.parts
+        for depth in range(1, len(parts) - 1):
+            if parts[depth] in _SIDE_FOLDERS:
+                folder = Path(*parts[:depth])
+                if re.fullmatch(_SESSION_ID, folder.name) or Path(f"{folder}.jsonl").is_file():
+                    return folder
+        return None
+
+    def side_file(self, inside: Path) -> SideFile:
+        if meta := re.fullmatch(r"agent-(.{1,128})\.meta\.json", inside.name):
+            return SideFile("agent-meta", agent=meta[1], is_document=True)
+        if inside.suffix == ".jsonl" and inside.name != "journal.jsonl" and "subagents" in inside.parts:
+            return SideFile(None if inside.name.startswith("agent-") else "side-file", may_be_transcript=True)
+        return SideFile("side-file")
+
+    def spilled_to(self, output: str) -> str | None:
+        note = re.match(r"<persisted-output>[^\n]*\n?[^\n]*tool-results[\\/]([\w.-]+)", output)
+        return note[1] if note else None
+
+
+CLIENT = ClaudeCode()

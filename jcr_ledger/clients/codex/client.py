@@ -1,0 +1,47 @@
+"""Codex: where it keeps its sessions, and in which formats."""
+
+import os
+from pathlib import Path
+
+from jcr_ledger.clients.contract import Client, Format, OwnPaths, Role, UncheckedMode
+
+_FOLDER = r"(?:/\.codex|\$codex_home)"
+
+
+class Codex(Client):
+    name = "codex"
+    title = "Codex"
+    formats = (
+        Format("codex-hooks", 1, f"{__package__}.hook_reader:CodexHooksReader", Role.CAPTURE),
+        Format("codex", 1, f"{__package__}.reader:CodexReader", is_first_hand=True),
+        Format("codex-exec", 1, f"{__package__}.exec_json:CodexExecReader"),
+    )
+    tool_table = f"{__package__}.tools:TOOLS"
+    own_paths = OwnPaths(
+        hints=("codex",),
+        folder=_FOLDER,
+        transcripts=rf"{_FOLDER}/(?:(?:archived_)?sessions(?:/|\Z)|history\.jsonl)",
+        settings=rf"{_FOLDER}/(?:config\.toml\Z|hooks\.json\Z|rules/)",
+        credentials=("auth.json",),
+    )
+    # When to ask, and then how to confine.
+    modes = (
+        "untrusted", "on-failure", "on-request", "never", "granular",
+        "read-only", "workspace-write", "danger-full-access", "external-sandbox",
+    )  # fmt: skip
+    unchecked_mode = UncheckedMode("never/danger-full-access", "danger-full-access")
+    marks_each_response = False
+
+    def roots(self) -> list[Path]:
+        folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
+        return [folder / "sessions", folder / "archived_sessions"]
+
+    def server_of(self, tool: str, server: str | None) -> str | None:
+        # The name of Codex's own web tool reads like that of a server's.
+        return None if (tool, server) == ("web__run", "web") else server
+
+    def is_scripted(self, call_id: str | None) -> bool:
+        return (call_id or "").startswith("exec-")
+
+
+CLIENT = Codex()

@@ -1,0 +1,55 @@
+"""The clients and their formats, by name. A new client is one more line in `CLIENTS`."""
+
+from functools import cache
+
+from jcr_ledger.clients.contract import Client, Format, Role, load
+
+# Each name's package, which has a `client.py`.
+CLIENTS = {
+    "claude-code": "jcr_ledger.clients.claude_code",
+    "codex": "jcr_ledger.clients.codex",
+    "mcp": "jcr_ledger.clients.mcp",
+    "jep": "jcr_ledger.clients.jep",
+}
+# An archive can come from any client, so this one knows every other's tools.
+ANY_CLIENT = "jep"
+
+
+@cache
+def client_named(name: str | None) -> Client:
+    """A name that we do not know, or none, gives the client that stands for any."""
+    client: Client = load(f"{CLIENTS.get(name or '', CLIENTS[ANY_CLIENT])}.client:CLIENT")
+    return client
+
+
+def all_clients() -> list[Client]:
+    return [client_named(name) for name in CLIENTS]
+
+
+@cache
+def all_formats() -> dict[str, Format]:
+    """By name, in the order in which they are tried on a file."""
+    formats = (each for client in all_clients() for each in client.formats)
+    return {each.name: each for each in sorted(formats, key=lambda each: each.role)}
+
+
+def format_named(name: str) -> Format:
+    return all_formats()[name]
+
+
+def reader_versions() -> dict[str, int]:
+    """By format. No reader is loaded."""
+    return {name: each.version for name, each in all_formats().items()}
+
+
+def detectable(name: str | None = None) -> list[Format]:
+    """The formats that a file's content can show. A client's name stands for all of its formats."""
+    of_client = client_named(name).formats if name in CLIENTS else ()
+    found = (each for each in all_formats().values() if each.role < Role.PLACED)
+    return [each for each in found if name in (None, each.name) or each in of_client]
+
+
+def titles(clients: list[Client], conjunction: str) -> str:
+    """`A, B or C`."""
+    *most, last = (client.title for client in clients)
+    return f"{', '.join(most)} {conjunction} {last}" if most else last
