@@ -45,6 +45,9 @@ def print_file_report(report: "FileReport") -> None:
         "unanchored": f"{held} is consistent, but no trusted key vouches for it. Give --keyring.",
         "broken": f"{held} fails verification.",
     }
+    if report.uncovered:
+        names = ", ".join(report.uncovered[:LISTED]) + (" and more" if len(report.uncovered) > LISTED else "")
+        meaning["unanchored"] = f"{held} is consistent, but no signature covers {names}."
     print_verdict(report.verdict, meaning[report.verdict])
     for layer, promise in report.layers.items():
         findings = [(fault.code, fault.detail, place(fault)) for fault in report.faults.get(layer, ())]

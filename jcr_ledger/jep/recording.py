@@ -53,7 +53,7 @@ def import_evidence(writer: Writer, privacy: Privacy, file: Input, keyring: Keyr
         if not found.is_intact:
             report.refused.append(f"{file.label} fails verification, and was not imported: {found.problems()[0]}")
             return
-        is_vouched_for = keyring is not None or found.status("signature") == "passed"
+        is_vouched_for = (keyring is not None or found.status("signature") == "passed") and not found.uncovered
     if _came_from(writer.db, evidence):
         report.files["unchanged"] += 1
         return

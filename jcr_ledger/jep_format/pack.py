@@ -6,7 +6,8 @@
 4. Each text is the one that its event's digests cover.
 5. Each event is in the tree of the checkpoint, which the seal names.
 
-jep-claude-replay's packs have only 1 and 3, and leave their own small files out of the manifest.
+jep-claude-replay's packs have only 1 and 3, and leave their own small files out of the manifest. No signature
+covers their evidence files, and one of ours can be stripped to look the same, so such files make a pack `unanchored`.
 """
 
 import mimetypes
@@ -31,6 +32,7 @@ INDEX, ARCHIVE, MANIFEST = "pack.json", "archive.jsonl", "manifest.json"
 SIGNATURES, REPORT, MANIFEST_SIGNATURE = "signatures.json", "verification-report.json", "manifest.sig.json"
 TEXTS, PROOFS, CHECKPOINT, REPLAY = "texts.jsonl", "proofs.jsonl", "checkpoint.txt", "replay.html"
 AS_RECEIVED = "original/archive.jsonl"
+_IN_EVERY_PACK = (INDEX, ARCHIVE, MANIFEST, SIGNATURES, REPORT)
 OUR_MEMBERS = (MANIFEST_SIGNATURE, TEXTS, PROOFS, CHECKPOINT, REPLAY, AS_RECEIVED)
 
 LAYERS = {
@@ -146,7 +148,8 @@ def check_pack(
     if not is_ours:
         del report.layers["texts"], report.layers["inclusion"]
         report.layers["signature"] = archive.LAYERS["signature"]
-        unsigned = "The manifest is not signed, so anyone could have added or swapped evidence files"
+        report.uncovered = sorted(members.keys() - set(_IN_EVERY_PACK))
+        unsigned = "The manifest is not signed, so anyone could have added, removed or swapped evidence files"
         if "manifest" in demanded:
             report.run("manifest", [Fault("unsigned_manifest", unsigned)])
         else:
@@ -186,7 +189,7 @@ def _check_archive(members: Members, lines: Sequence[Line], keyring: Keyring | N
 
 
 def _read_manifest(members: Members) -> _Manifest:
-    if missing := [name for name in (INDEX, ARCHIVE, MANIFEST, SIGNATURES, REPORT) if name not in members]:
+    if missing := [name for name in _IN_EVERY_PACK if name not in members]:
         raise TamperedError(f"the pack has no {missing[0]}", "missing_member")
     if read_line(members[INDEX]).record != _INDEX:
         raise TamperedError(f"{INDEX} is not the index of a {_INDEX['pack_version']} pack", "malformed_pack")

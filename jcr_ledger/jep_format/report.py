@@ -26,6 +26,8 @@ class FileReport:
     faults: dict[str, list[Fault]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     checkpoint: str | None = None
+    # The members of a pack that no signature covers. They make it `unanchored` at best.
+    uncovered: list[str] = field(default_factory=list)
 
     def run(self, layer: str, faults: Iterable[Fault]) -> None:
         self.faults.setdefault(layer, []).extend(faults)
@@ -44,7 +46,7 @@ class FileReport:
         if any(self.faults.values()):
             return "broken"
         if not self.is_ours:
-            return "valid"
+            return "unanchored" if self.uncovered else "valid"
         return "anchored" if "signature" in self.faults else "unanchored"
 
     @property

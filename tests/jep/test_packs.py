@@ -98,6 +98,20 @@ def test_a_packed_archive_fails_without_its_manifest_signature(jcr, new_jcr, sho
     auditor("import", forged, exits=1)
 
 
+def test_a_pack_stripped_of_every_sign_of_ours_is_not_vouched_for(jcr, new_jcr):
+    jcr("keygen", "team.json")
+    jcr("sign", write("archive.jsonl", their_archive()), "--keyring", "team.json", "-o", "signed.jsonl")
+    Path("notes.txt").write_bytes(b"Reviewed")
+    jcr("pack", "signed.jsonl", "-o", "a.jcrpack", "--keyring", "team.json", "--evidence", "notes.txt")
+    auditor, forged = new_jcr(), stripped(members_of("a.jcrpack"), "replay.html")
+    for profile in ([], ["--profile", "all"]):
+        report = auditor.json("verify", forged, "--keyring", "team.json", *profile, exits=3)
+        assert (report["verdict"], report["valid"]) == ("unanchored", False)
+    unpacked = auditor("unpack", forged, "-o", "out", "--keyring", "team.json", exits=3)
+    assert "no signature covers evidence/0001-notes.txt" in unpacked.stdout
+    assert auditor.json("import", forged, "--keyring", "team.json")["unsigned"] == [str(forged)]
+
+
 def test_a_signed_manifest_can_be_demanded(jcr, claude_replay, shop):
     jcr("export", shop, "-o", "archive.jsonl")
     claude_replay("pack", "archive.jsonl", "-o", "theirs.jcrpack")
@@ -136,7 +150,7 @@ def test_we_read_theirs(jcr, claude_replay, shop, public):
     jcr("export", shop, "-o", "archive.jsonl")
     Path("my notes.txt").write_bytes(b"Reviewed")
     claude_replay("pack", "archive.jsonl", "-o", "theirs.jcrpack", "--evidence", "my notes.txt", "--keyring", public)
-    assert "manifest is not signed" in jcr("unpack", "theirs.jcrpack", "-o", "out", "--keyring", public).stdout
+    assert "manifest is not signed" in jcr("unpack", "theirs.jcrpack", "-o", "out", "--keyring", public, exits=3).stdout
     assert Path("out/evidence/0001-my notes.txt").read_bytes() == b"Reviewed"
     changed = write_pack("changed.jcrpack", members_of("theirs.jcrpack") | {"evidence/0001-my notes.txt": b"Rejected"})
     assert jcr.json("verify", changed, exits=1)["failure_codes"] == ["manifest_artifact_mismatch"]
