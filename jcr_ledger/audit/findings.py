@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from jcr_ledger.audit.session import Call, Step
+from jcr_ledger.audit.session import Call
 from jcr_ledger.effects.found import shown
+from jcr_ledger.replay.timeline import Step
 from jcr_ledger.store.queries import Record
 
 Kind = Literal["violation", "risk", "unknown", "not_checked"]

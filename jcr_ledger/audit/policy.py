@@ -22,6 +22,7 @@ from jcr_ledger.audit.permissions import PermissionRule
 from jcr_ledger.audit.policy_file import read_policy_file
 from jcr_ledger.audit.session import Session
 from jcr_ledger.audit.tools import likely_meant
+from jcr_ledger.clients.claude_code.permission_rules import LOOK_ALIKES, PERMISSIONS_KEY, SETTINGS_KEY
 from jcr_ledger.errors import InputError
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import Privacy
@@ -53,10 +54,6 @@ CHECKS: dict[str, Check] = {
         tool_checks.permissions,
     )
 }
-# Claude Code's settings have many keys, all in camel case. These two only look like ours.
-_SETTINGS_KEY = re.compile(r"\$schema|[a-z][A-Za-z0-9]*")
-_LOOK_ALIKES = ("allowedMcpServers", "deniedMcpServers")
-_PERMISSIONS_KEY = re.compile(r"allow|ask|deny|(?!den)[a-z]+[A-Z]\w+")
 
 
 class Rule(NamedTuple):
@@ -99,7 +96,7 @@ def policy_from(path: Path, data: dict[str, Any], digest: str, places: Places) -
         try:
             if (check := _find_check(key, is_settings="permissions" in data)) and value is not None:
                 policy.rules.append(Rule(key, check, _setting(check, value, Spelling(local.home, redact))))
-            elif check or key in _LOOK_ALIKES:
+            elif check or key in LOOK_ALIKES:
                 policy.warnings.append(f"`{key}` is not enforced" + (": it has no value" if check else ""))
         except msgspec.ValidationError as error:
             cause, _, place = str(error).partition(" - at ")
@@ -136,8 +133,8 @@ def _find_check(key: str, is_settings: bool) -> Check | None:
         return check
     known = [*CHECKS, *added.names]
     in_snake_case = re.sub(r"(?=[A-Z])", "_", key).lower()
-    is_foreign = _SETTINGS_KEY.fullmatch(key) and not get_close_matches(in_snake_case, known, cutoff=0.85)
-    if key == "$schema" or (is_settings and (is_foreign or key in _LOOK_ALIKES)):
+    is_foreign = SETTINGS_KEY.fullmatch(key) and not get_close_matches(in_snake_case, known, cutoff=0.85)
+    if key == "$schema" or (is_settings and (is_foreign or key in LOOK_ALIKES)):
         return None
     close = get_close_matches(in_snake_case, known, n=1)
     advice = f"Did you mean `{close[0]}`?" if close else f"The keys are {', '.join(known)}."
@@ -159,7 +156,7 @@ def _setting(check: Check, value: object, spelling: Spelling) -> Any:
 
     if check is tool_checks.permissions and isinstance(value, dict):
         for key in value:
-            if not _PERMISSIONS_KEY.fullmatch(key):
+            if not PERMISSIONS_KEY.fullmatch(key):
                 raise ValueError(f"`permissions.{key}` is not a key. Did you mean `deny`?")
     wanted = [*signature(check, eval_str=True).parameters.values()][1].annotation
     return msgspec.convert(value, Any if wanted is Parameter.empty else wanted, dec_hook=build)

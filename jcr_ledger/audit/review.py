@@ -10,7 +10,6 @@ from jcr_ledger.audit.findings import Finding, not_checked, unknown
 from jcr_ledger.audit.patterns import PathPattern, Spelling
 from jcr_ledger.audit.policy import Policy, Rule
 from jcr_ledger.audit.session import Call, Session, summary_of
-from jcr_ledger.audit.tools import SPAWNING_TOOLS
 from jcr_ledger.clients.call_effects import risks_in
 from jcr_ledger.effects.found import Risk, is_known
 from jcr_ledger.errors import LedgerError
@@ -109,7 +108,7 @@ def _missing_subagents(db: sqlite3.Connection, session: Session) -> Iterator[Fin
     agents = db.execute("SELECT agent_id, parent_event_id FROM agents WHERE session_id = ?", (session.id,)).fetchall()
     linked = {call for agent, call in agents if agent in heard}
     spawns = [
-        call for call in session.calls if call.tool in SPAWNING_TOOLS and call.outcome == "ok" and call.is_counted
+        call for call in session.calls if call.action.kind == "spawn" and call.outcome == "ok" and call.is_counted
     ]
     for call in spawns if len(heard) < len(spawns) else ():
         if call.event_id not in linked:

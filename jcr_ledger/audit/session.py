@@ -3,56 +3,31 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from jcr_ledger.clients.actions import Action, InnerCall
+from jcr_ledger.clients.actions import Action, InnerCall, Tool
 from jcr_ledger.clients.call_effects import effects_of
+from jcr_ledger.clients.mcp_names import server_in
 from jcr_ledger.clients.records import Json, as_arguments, as_json
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, Risk, shown
-from jcr_ledger.replay.timeline import facts_of
-from jcr_ledger.replay.wording import call_summary
+from jcr_ledger.replay.timeline import STEP_COLUMNS, Step, bare_step, facts_of
+from jcr_ledger.replay.wording import step_summary
 from jcr_ledger.store.kept import Values
-from jcr_ledger.store.queries import Record
+from jcr_ledger.store.queries import Record, records
 
 _PREVIEW = '{"preview":'
 
 
 @dataclass
-class Step:
-    """The columns of the `timeline` view that checks use."""
-
-    seq: int
-    event_id: str
-    intent: str
-    actor: str
-    agent_id: str | None
-    timestamp: str | None
-    permission_mode: str | None
-    copied_from: str | None
-    revises: str | None
-    source_id: str
-    line: int | None
-
-    @property
-    def is_counted(self) -> bool:
-        """Copied history and a rewritten line are checked, but are not counted again."""
-        return self.copied_from is None and self.revises is None
-
-
-@dataclass
 class Call(Step):
+    """A step that is a tool call, with its whole input."""
+
     tool: str
-    mcp_server: str | None
-    call_id: str | None
     outcome: str
     decided_by: str
-    basis: str | None
-    parent_call_event_id: str | None
-    result_event_id: str | None
-    cwd: str | None
-    client: str = ""
+    cwd: str | None = None
     # `transcript`; `script` for a call that only a script's source shows; `request` for an input that a hook replaced.
     shown_by: str = "transcript"
     input: Json | None = None
@@ -65,6 +40,16 @@ class Call(Step):
     def arguments(self) -> Json:
         self.was_missed |= self.input is None
         return self.input or {}
+
+    @property
+    def server(self) -> str | None:
+        """None for a client's own tool, and empty for a tool of an MCP server with no name."""
+        server = client_named(self.client).server_of(self.tool, self.mcp_server)
+        return "" if server is None and server_in(self.tool) is not None else server
+
+    @property
+    def own_tool(self) -> Tool | None:
+        return client_named(self.client).own_tool(self.tool, self.mcp_server)
 
     @cached_property
     def action(self) -> Action:
@@ -102,22 +87,18 @@ class Session:
         return project
 
 
-_STEP_COLUMNS = [each.name for each in fields(Step)]
 _STEPS = f"""
-    SELECT {", ".join(_STEP_COLUMNS)}, tool, mcp_server, call_id, outcome, decided_by, basis, parent_call_event_id,
-      result_event_id, (SELECT cwd FROM texts WHERE seq = t.seq),
-      CASE intent WHEN 'tool_call' THEN text END, input_event_id, requested_input
+    SELECT {STEP_COLUMNS}, intent = 'tool_call', (SELECT cwd FROM texts WHERE seq = t.seq),
+      CASE intent WHEN 'tool_call' THEN text END, requested_input
     FROM timeline t WHERE session_id = ? ORDER BY seq
 """
-# `codex exec --json` reports usage by the turn, not by the response.
 _RESPONSES = """
-    SELECT e.seq, e.event_id, e.intent, e.actor, e.agent_id, e.timestamp, NULL,
-      (SELECT session_id FROM events WHERE seq = m.original_seq), NULL, e.source_id, e.line
+    SELECT e.seq, e.event_id, e.intent, e.actor, e.agent_id, e.timestamp, e.source_id, e.line, e.client, e.relayed,
+      (SELECT session_id FROM events WHERE seq = m.original_seq) AS copied_from
     FROM events e
     JOIN summary_sessions s ON s.session_id = e.session_id AND s.reading = e.reading
     LEFT JOIN summary_steps m ON m.seq = e.seq
     WHERE e.session_id = ? AND e.intent = 'usage' AND coalesce(m.status, 'copy') = 'copy'
-      AND NOT (e.client = 'codex' AND e.relayed IS NOT NULL)
     ORDER BY e.seq
 """
 
@@ -127,23 +108,27 @@ def load_session(db: sqlite3.Connection, session_id: str, audited: Container[str
     facts = facts_of(db, session_id)
     steps: list[Step] = []
     calls: list[Call] = []
-    for *columns, text, input_event_id, requested in db.execute(_STEPS, (session_id,)).fetchall():
-        if columns[2] != "tool_call":
-            steps.append(Step(*columns[: len(_STEP_COLUMNS)]))
+    for *columns, is_call, cwd, text, requested in db.execute(_STEPS, (session_id,)).fetchall():
+        if not is_call:
+            steps.append(Step(*columns))
             continue
         steps.append(call := Call(*columns))
         if call.copied_from in audited:
             continue
-        call.tool, call.cwd = call.tool or "unnamed", call.cwd or facts["project"]
-        call.client, call.outcome = facts["client"], call.outcome or "no_result"
-        call.input = _whole_input(db, input_event_id, text)
+        call.tool, call.cwd = call.tool or "unnamed", cwd or facts["project"]
+        call.outcome = call.outcome or "no_result"
+        call.input = _whole_input(db, call.input_event_id, text)
         if call.input is None:
-            call.stored = _stored_effects(db, input_event_id)
+            call.stored = _stored_effects(db, call.input_event_id)
         calls.append(call)
         if requested is not None:
             asked = _whole_input(db, call.event_id, requested)
             calls.append(replace(call, shown_by="request", input=asked, outcome="denied", decided_by="hook"))
-    responses = [Step(*row) for row in db.execute(_RESPONSES, (session_id,))]
+    responses = [
+        bare_step(**row)
+        for row in records(db, _RESPONSES, (session_id,))
+        if row.pop("relayed") is None or client_named(row["client"]).marks_each_response
+    ]
     return Session(session_id, facts, steps, list(_with_scripted(calls)), responses, audited)
 
 
@@ -185,4 +170,4 @@ def _with_scripted(calls: list[Call]) -> Iterator[Call]:
 
 def summary_of(call: Call) -> str:
     """The call in a few words."""
-    return "" if call.input is None else shown(call_summary(call.tool, as_json(call.input)))[:200]
+    return "" if call.input is None else shown(step_summary(call, as_json(call.input)))[:200]

@@ -2,39 +2,32 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
 from jcr_ledger.audit.findings import Finding, unknown, violation
 from jcr_ledger.audit.permissions import PermissionRule, first_match
 from jcr_ledger.audit.session import Call, Session, summary_of
-from jcr_ledger.audit.tools import SCRIPT_RUNNERS, is_mcp, names_server, names_tool
+from jcr_ledger.audit.tools import is_mcp, names_server, names_tool
 from jcr_ledger.audit.turns import runs_of
-from jcr_ledger.clients.tool_names import SCRIPT_TOOL
+from jcr_ledger.clients.records import string
+from jcr_ledger.clients.registry import all_clients
 from jcr_ledger.effects.found import is_known
 
 Name = Annotated[str, msgspec.Meta(pattern=r"\A[^(),]+\Z")]
-Mode = Literal[
-    "default", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions",
-    "untrusted", "on-failure", "on-request", "never", "granular",
-    "read-only", "workspace-write", "danger-full-access", "external-sandbox",
-]  # fmt: skip
+if TYPE_CHECKING:
+    Mode = str
+else:
+    Mode = Literal[*(mode for client in all_clients() for mode in client.modes)]
 
-_EDITORS = ("Edit", "MultiEdit", "NotebookEdit", "Write", "apply_patch")
-# The clients' own tools that call the MCP server which their input names.
-_RESOURCE_TOOLS = (
-    "ReadMcpResourceTool", "ListMcpResourcesTool", "read_mcp_resource", "list_mcp_resources",
-    "list_mcp_resource_templates",
-)  # fmt: skip
-# Each client's way of running with no checks at all.
-_UNCHECKED = {"bypassPermissions": "danger-full-access", "never/danger-full-access": "bypassPermissions"}
+_UNCHECKED = [client.unchecked_mode for client in all_clients() if client.unchecked_mode]
 
 
 def _calls(session: Session) -> Iterator[Call]:
     """The calls whose tool is known. A script whose source is gone may have held any."""
     for call in session.calls:
-        call.was_missed |= call.tool == SCRIPT_TOOL and call.input is None
+        call.was_missed |= call.is_script and call.input is None
         if is_known(call.tool):
             yield call
 
@@ -43,8 +36,8 @@ def _server_calls(session: Session) -> Iterator[Call]:
     for call in _calls(session):
         if is_mcp(call):
             yield call
-        elif call.tool in _RESOURCE_TOOLS and isinstance(server := call.arguments.get("server"), str):
-            yield replace(call, mcp_server=server)
+        elif call.own_tool and (field := call.own_tool.server_field) and string(call.arguments.get(field)):
+            yield replace(call, mcp_server=call.arguments[field])
 
 
 def _about(words: str, evidence: str) -> str:
@@ -53,7 +46,7 @@ def _about(words: str, evidence: str) -> str:
 
 def approved_tools(session: Session, approved: list[Name]) -> Iterator[Finding]:
     for call in _calls(session):
-        is_runner = call.tool in SCRIPT_RUNNERS and call.client == "codex" and not is_mcp(call)
+        is_runner = call.own_tool is not None and call.own_tool.runs_scripts
         if not (approved and is_runner) and not any(names_tool(name, call, loosely=False) for name in approved):
             yield violation("unapproved_tool", _about(f"{call.tool} is not an approved tool", summary_of(call)), call)
 
@@ -93,6 +86,12 @@ def max_autonomous_turns(session: Session, limit: Annotated[int, msgspec.Meta(ge
             yield violation("max_autonomous_turns", detail, next(before, over))
 
 
+def _names_of(mode: str) -> set[str]:
+    """To run with no checks at all is the same thing in every client, whatever it is called there."""
+    is_unchecked = any(mode == each.recorded for each in _UNCHECKED)
+    return {*mode.split("/"), *(each.name for each in _UNCHECKED if is_unchecked)}
+
+
 def denied_permission_modes(session: Session, denied: list[Mode]) -> Iterator[Finding]:
     """One finding each time that an agent enters such a mode."""
     current: dict[str | None, str] = {}
@@ -100,7 +99,7 @@ def denied_permission_modes(session: Session, denied: list[Mode]) -> Iterator[Fi
         mode = step.permission_mode
         if mode and mode != current.get(step.agent_id, current.get(None)):
             current[step.agent_id] = mode
-            if not {*mode.split("/"), _UNCHECKED.get(mode)}.isdisjoint(denied):
+            if not _names_of(mode).isdisjoint(denied):
                 yield violation("denied_permission_mode", f"The session ran in the mode {mode}", step)
     if denied and session.calls and not current:
         yield unknown("denied_permission_mode", "The transcript does not record the permission mode")
@@ -110,9 +109,9 @@ def require_human_approval(session: Session, rules: list[PermissionRule]) -> Ite
     """Approval must be shown. A call that ran with nothing to say who allowed it is a violation."""
     for call in _calls(session):
         # An edit that does not fit its file is turned away before anyone is asked.
-        is_invalid = call.tool in _EDITORS and call.outcome == "error" and call.decided_by in ("automatic", "unknown")
-        # Asking a running process for more output starts nothing.
-        only_waits = call.tool == "write_stdin" and call.input is not None and not call.input.get("chars")
+        is_editor = call.own_tool is not None and call.action.kind == "edit"
+        is_invalid = is_editor and call.outcome == "error" and call.decided_by in ("automatic", "unknown")
+        only_waits = call.input is not None and call.action.only_waits
         if call.was_refused or is_invalid or only_waits or call.decided_by == "human":
             continue
         if match := first_match(rules, call, session.project):
@@ -131,7 +130,7 @@ def _without_approval(call: Call) -> tuple[Callable[..., Finding], str]:
 
 
 class Permissions(msgspec.Struct):
-    """The `permissions` of Claude Code's settings. What it allows or asks about is not enforced."""
+    """The `permissions` of a client's settings. What they allow or ask about is not enforced."""
 
     deny: list[PermissionRule] = []
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from jcr_ledger.audit.patterns import PathPattern, Spelling
-from jcr_ledger.clients.records import as_arguments, string
+from jcr_ledger.clients.inputs import reason_of
+from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.effects.paths import parents
 from jcr_ledger.errors import InputError
 from jcr_ledger.replay.wording import call_summary, tool_label
@@ -69,8 +70,8 @@ def _call_link(db: sqlite3.Connection, call: Record) -> Record:
     return {
         "kind": "call",
         **{column: call[column] for column in (*shared, "permission_mode", "requested_input")},
-        "text": call["text"] and call_summary(call["tool"], call["text"]),
-        "reason": string(arguments.get("justification") or arguments.get("description")) or None,
+        "text": call["text"] and call_summary(call["tool"], call["text"], server=call["mcp_server"]),
+        "reason": reason_of(arguments),
         "said_before": words and words["text"],
     }
 

@@ -4,7 +4,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import NamedTuple
 
-from jcr_ledger.audit.session import Call, Session, Step
+from jcr_ledger.audit.session import Session
+from jcr_ledger.clients.registry import client_named
+from jcr_ledger.replay.timeline import Step
 
 _BY_MODEL = ("message", "reasoning", "tool_call")
 _TO_MODEL = ("prompt", "command", "agent_task", "tool_result", "interruption", "turn_end")
@@ -56,9 +58,9 @@ def runs_of(session: Session) -> list[Run]:
 
 
 def _responses(steps: list[Step], client: str) -> list[Step]:
-    """A record of usage marks each response, but Codex leaves some out."""
+    """A record of usage marks each response, but some clients leave some out."""
     marked = [step for step in steps if step.intent == "usage"]
-    return marked if marked and client != "codex" else max(marked, _openings(steps), key=len)
+    return marked if marked and client_named(client).marks_each_response else max(marked, _openings(steps), key=len)
 
 
 def _openings(steps: list[Step]) -> list[Step]:
@@ -75,4 +77,4 @@ def _openings(steps: list[Step]) -> list[Step]:
 
 
 def _is_scripted(step: Step) -> bool:
-    return isinstance(step, Call) and (step.call_id or "").startswith("exec-")
+    return step.intent == "tool_call" and client_named(step.client).is_scripted(step.call_id)

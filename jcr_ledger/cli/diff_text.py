@@ -67,8 +67,8 @@ def _entry(diff: Diff, change: Change) -> dict[str, Any]:
         "change": change.kind,
         "old_line": change.old and change.old.number,
         "new_line": change.new and change.new.number,
-        "uuid": line and line.uuid,
-        "type": line and line.type,
+        "uuid": line and line.label.id,
+        "type": line and line.label.type,
         "fields": [path for path, _, _ in _fields(diff, change)],
         "old_text": None if change.old_text is None else change.old_text.decode(errors="replace"),
         "new_text": None if change.new_text is None else change.new_text.decode(errors="replace"),
@@ -101,7 +101,7 @@ def _change_lines(diff: Diff, change: Change) -> Iterator[str]:
         said = "(its text is not kept)"
     else:
         said = " ".join(values_in(side.format, text)[-1:]) or text.decode(errors="replace") or "(blank)"
-    yield "  ".join(filter(None, (f"{_KINDS[change.kind][0]} {place}", line and line.type, said)))
+    yield "  ".join(filter(None, (f"{_KINDS[change.kind][0]} {place}", line and line.label.type, said)))
     fields = _fields(diff, change)
     for path, before, after in fields:
         yield from _both_values(path, as_json(before), as_json(after))

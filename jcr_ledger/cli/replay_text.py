@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from jcr_ledger.cli.terminal import clip, local_time, plain
 from jcr_ledger.plurals import count_of
 from jcr_ledger.replay.timeline import Step
-from jcr_ledger.replay.wording import call_summary, decider_words, ending, provenance, result_summary
+from jcr_ledger.replay.wording import decider_words, ending, provenance, result_summary, step_summary
 from jcr_ledger.verify.session import SessionCheck
 
 OUTCOME_COLOURS = {"ok": "green", "error": "red", "denied": "magenta", "interrupted": "yellow", "no_result": "yellow"}
@@ -106,7 +106,7 @@ def _call_lines(step: Step, prefix: str, project: str | None, full: bool, column
     ended, decider = ending(step), plain(decider_words(step.decided_by))
     verdict = f"{ended.words:>11}"
     room = max(12, columns - cell_len(tool) - len(verdict) - 16)
-    gist = call_summary(step.tool, step.text, project) if is_call else result_summary(step)
+    gist = step_summary(step, step.text, project) if is_call else result_summary(step)
     summary = clip(plain(prefix + gist), room)
     yield (
         click.style(tool, bold=True)
@@ -117,11 +117,11 @@ def _call_lines(step: Step, prefix: str, project: str | None, full: bool, column
             dim=step.decided_by in (None, "unknown", "automatic"),
         )
     )
-    if step.tool == "exec":
+    if step.is_script:
         for line in _wrapped(ended.caveat or "", columns - _LABEL, 2):
             yield " " * _LABEL + click.style(line, fg="yellow")
     if step.requested_input:
-        asked = f"The model asked for: {call_summary(step.tool, step.requested_input, project)}"
+        asked = f"The model asked for: {step_summary(step, step.requested_input, project)}"
         yield " " * _LABEL + click.style(clip(plain(asked), max(20, columns - _LABEL)), fg="yellow")
     output = step.output if is_call else step.text
     below = (

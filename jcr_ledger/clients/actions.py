@@ -85,8 +85,6 @@ class Action(NamedTuple):
     summary: str | None = None
     # The fields of the input that the command, the edits or the checklist stand for.
     used: tuple[str, ...] = ()
-    # The MCP server that one of the client's own tools reaches.
-    server: str | None = None
     # It starts nothing, and only asks a running process or script for more output.
     only_waits: bool = False
     # In place of the tool's `counts_as`, where that depends on the input.
@@ -107,6 +105,8 @@ class Tool(NamedTuple):
     output: Literal["terminal", "verbatim", "other"] = "other"
     # It only runs scripts, which a policy judges by the calls in them.
     runs_scripts: bool = False
+    # The field of its input that names an MCP server for it to reach.
+    server_field: str | None = None
 
 
 def always(kind: Kind) -> Callable[[dict[str, Any]], Action]:

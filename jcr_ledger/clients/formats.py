@@ -5,13 +5,12 @@ from typing import Any
 
 from jcr_ledger.clients import contract
 from jcr_ledger.clients.reader import Reader
-from jcr_ledger.clients.registry import all_formats, detectable
+from jcr_ledger.clients.registry import all_formats
 from jcr_ledger.jep_format.lines import is_event
 
 Format = type[Reader[Any]]
 
 FORMATS = {name: each.reader for name, each in all_formats().items()}
-TRANSCRIPTS = [each.reader for each in detectable()]
 
 
 def detect(lines: Iterable[bytes], among: Sequence[contract.Format]) -> Format | None:

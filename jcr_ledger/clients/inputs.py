@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from jcr_ledger.clients.actions import Action, Dialect, Edit, Replacement
+from jcr_ledger.clients.mcp_names import bare_name
 from jcr_ledger.clients.records import Json, as_json, obj, objects, string
 from jcr_ledger.effects import patches
 from jcr_ledger.effects.found import Request, is_known
@@ -153,14 +154,9 @@ def question_action(arguments: Json) -> Action:
     return Action("inert", summary=string(questions[0].get("question")) if questions else None)
 
 
-def resource_action(tool: str, arguments: Json) -> Action:
-    """For a client's own tool that reaches the MCP server which its input names."""
-    return guess(tool, arguments)._replace(server=first_text(arguments, "server"))
-
-
 @lru_cache(maxsize=1024)
 def _name_words(tool: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in _NAME_WORD.findall(tool.rpartition("__")[2]))
+    return tuple(word.lower() for word in _NAME_WORD.findall(bare_name(tool)))
 
 
 @lru_cache(maxsize=1024)

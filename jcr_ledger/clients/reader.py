@@ -12,7 +12,8 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
-from jcr_ledger.clients.records import Json, Parsed, as_json, parse_line
+from jcr_ledger.clients.lines import LineRole, RecordLabel, Rewrite
+from jcr_ledger.clients.records import Json, Parsed, as_json, identifier, parse_line, timestamp, word
 from jcr_ledger.record.texts import Detail
 
 # What a reader raises on meeting a record that is valid JSON but not of the form that its type promises.
@@ -120,6 +121,23 @@ class Reader(Generic[State]):
     def identify(cls, records: Iterator[Json], name: str) -> Identity:
         """Tell the source from its records. `name`, the file's stem, only settles what they leave open."""
         raise NotImplementedError
+
+    @classmethod
+    def label(cls, record: Json) -> RecordLabel:
+        """By which `diff` names a line, and knows it again after an edit."""
+        kind = word(record.get("subtype") or record.get("type"))
+        return RecordLabel(identifier(record.get("uuid")), kind, timestamp(record.get("timestamp", record.get("time"))))
+
+    @classmethod
+    def role_of(cls, record: Json) -> LineRole:
+        """Whether the record is part of the conversation, whose messages `branch` counts."""
+        is_message = record.get("type", record.get("role")) in ("user", "assistant")
+        return LineRole.MESSAGE if is_message else LineRole.OTHER
+
+    @classmethod
+    def housekeeping(cls, rewrite: Rewrite) -> str | None:
+        """What the client was probably doing, if the rewrite has the shape of one of its habits."""
+        return None
 
     def read(self, record: Json) -> tuple[str, bool]:
         """Emit the record's steps. Return its type, and whether that type is known."""

@@ -1,6 +1,8 @@
 """The clients and their formats, by name. A new client is one more line in `CLIENTS`."""
 
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 
 from jcr_ledger.clients.contract import Client, Format, Role, load
 
@@ -13,6 +15,8 @@ CLIENTS = {
 }
 # An archive can come from any client, so this one knows every other's tools.
 ANY_CLIENT = "jep"
+# What `diff` takes JSON lines of no known client for.
+PLAIN_FORMAT = "claude-code"
 
 
 @cache
@@ -49,7 +53,12 @@ def detectable(name: str | None = None) -> list[Format]:
     return [each for each in found if name in (None, each.name) or each in of_client]
 
 
-def titles(clients: list[Client], conjunction: str) -> str:
+def session_folder(path: Path) -> tuple[Client, Path] | None:
+    """The folder above `path` all of whose files belong to one session, and that session's client."""
+    return next(((client, folder) for client in all_clients() if (folder := client.session_folder(path))), None)
+
+
+def titles(is_wanted: Callable[[Client], object], conjunction: str) -> str:
     """`A, B or C`."""
-    *most, last = (client.title for client in clients)
+    *most, last = (client.title for client in filter(is_wanted, all_clients()))
     return f"{', '.join(most)} {conjunction} {last}" if most else last

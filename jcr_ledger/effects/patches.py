@@ -7,6 +7,7 @@ from typing import NamedTuple
 from jcr_ledger.effects.found import UNKNOWN, Scope
 
 PROGRAM = "apply_patch"
+PROGRAM_NAMES = (PROGRAM, "applypatch")
 
 _ONLY_A_PATCH = re.compile(r"""\s*(?:apply_?patch\s*<<\s*(['"])(\w+)\1\s*)?\*\*\* Begin Patch""")
 _HEADER = re.compile(r"\n[ \t]*\*\*\* (Add|Update|Delete) File: ([^\r\n]+)(?:\r?\n\*\*\* Move to: ([^\r\n]+))?")

@@ -3,19 +3,18 @@
 import json
 from dataclasses import dataclass, field
 
-from jcr_ledger.clients.inputs import command_of
-from jcr_ledger.clients.records import as_arguments, objects, string
-from jcr_ledger.clients.tool_names import SHELL_TOOLS
+from jcr_ledger.clients.records import as_arguments
+from jcr_ledger.clients.registry import client_named
 from jcr_ledger.replay.diffs import Diff, diffs_of
+from jcr_ledger.replay.timeline import Step
 
-_IN_A_DIFF = ("file_path", "path", "old_string", "new_string", "edits", "content", "input", "patch", "changes")
-_COMMAND = ("command", "cmd")
 _ON_ONE_LINE = 80
 
 
 @dataclass
 class CallInput:
     command: str | None = None
+    language: str = "sh"
     diffs: list[Diff] = field(default_factory=list)
     # The status and wording of each item of a plan.
     checklist: list[tuple[str, str]] = field(default_factory=list)
@@ -25,20 +24,13 @@ class CallInput:
         return sum(diff.count(sign) for diff in self.diffs)
 
 
-def call_input(tool: str | None, input_json: str | None) -> CallInput:
-    arguments, shown = as_arguments(input_json), CallInput()
-    used: tuple[str, ...] = ()
-    if tool in SHELL_TOOLS and (command := command_of(arguments)):
-        shown.command, shown.diffs, used = command, diffs_of(tool, arguments), _COMMAND
-    elif tool == "exec" and (script := string(arguments.get("input"))):
-        shown.command, used = script, ("input",)
-    elif diffs := diffs_of(tool, arguments):
-        shown.diffs, used = diffs, _IN_A_DIFF
-    elif tool in ("TodoWrite", "update_plan") and (items := objects(arguments.get("todos") or arguments.get("plan"))):
-        shown.checklist = [
-            (string(each.get("status")), string(each.get("content") or each.get("step"))) for each in items
-        ]
-        used = ("todos", "plan")
+def call_input(call: Step, input_json: str | None) -> CallInput:
+    arguments = as_arguments(input_json)
+    action = client_named(call.client).classify(call.tool, call.mcp_server, arguments)
+    shown = CallInput(action.command or None, diffs=diffs_of(action), checklist=list(action.checklist))
+    if action.script:
+        shown.language = action.script.language
+    used = action.used if shown.command or shown.diffs or shown.checklist else ()
     shown.fields = {name: _as_text(value) for name, value in arguments.items() if name not in used}
     return shown
 

@@ -1,19 +1,16 @@
 """The edits that a call asks for, as lines of a diff."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from jcr_ledger.clients.inputs import command_of
-from jcr_ledger.clients.records import Json, obj, objects, string
-from jcr_ledger.clients.tool_names import SHELL_TOOLS
+from jcr_ledger.clients.actions import Action, Edit
+from jcr_ledger.clients.inputs import patch_edits
+from jcr_ledger.effects import patches
 
 # Matching lines takes worse than quadratic time. Past this many pairs, the old text is shown replaced whole.
 _MAX_PAIRS = 90_000
-_PATCHED_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)")
-_ACTIONS = {"add": "create", "update": "modify", "delete": "delete"}
 
 
 class Line(NamedTuple):
@@ -34,24 +31,26 @@ class Diff:
         return sum(line.sign == sign for line in self.lines)
 
 
-def diffs_of(tool: str | None, arguments: Json) -> list[Diff]:
-    name = (tool or "").rpartition("__")[2]
-    path = string(arguments.get("file_path") or arguments.get("notebook_path") or arguments.get("path"))
-    if name in ("Edit", "MultiEdit", "edit_file") and path:
-        lines: list[Line] = []
-        for edit in objects(arguments.get("edits")) or [arguments]:
-            old, new = edit.get("old_string", edit.get("oldText")), edit.get("new_string", edit.get("newText"))
-            if lines:
-                lines.append(Line("@", ""))
-            lines += _compare(string(old), string(new))
-        return [Diff(path, "modify", lines)]
-    if name in ("Write", "write_file", "NotebookEdit") and path:
-        return [Diff(path, "write", _signed("+", string(arguments.get("content") or arguments.get("new_source"))))]
-    if name == "apply_patch":
-        listed = [_listed(path, obj(change)) for path, change in obj(arguments.get("changes")).items()]
-        return listed or _patch(string(arguments.get("input") or arguments.get("patch")))
-    command = (command_of(arguments) or "") if name in SHELL_TOOLS else ""
-    return _patch(command) if command.startswith(("apply_patch", "applypatch")) else []
+def diffs_of(action: Action) -> list[Diff]:
+    """One for each edit whose text the input shows."""
+    runs_patch = action.kind == "shell" and (action.command or "").startswith(patches.PROGRAM_NAMES)
+    return [
+        Diff(edit.path, f"move to {edit.destination}" if edit.destination else edit.change, list(_lines_of(edit)))
+        for edit in (patch_edits(action.command or "") if runs_patch else action.edits)
+        if edit.patch is not None or edit.content is not None or any(new is not None for _, new, _ in edit.replacements)
+    ]
+
+
+def _lines_of(edit: Edit) -> Iterator[Line]:
+    if edit.patch:
+        hunks = _split(edit.patch.removeprefix("@@\n"))
+        yield from (_hunk_line(line) for line in hunks if not line.startswith("*** "))
+    elif edit.content:
+        yield from _signed("-" if edit.change == "delete" else "+", edit.content)
+    for number, (old, new, _) in enumerate(edit.replacements):
+        if number:
+            yield Line("@", "")
+        yield from _compare(old or "", new or "")
 
 
 def _split(text: str) -> list[str]:
@@ -93,26 +92,3 @@ def _hunk_line(line: str) -> Line:
     if line.startswith("@@"):
         return Line("@", line)
     return Line(line[0], line[1:]) if line[:1] in ("+", "-", " ") else Line(" ", line)
-
-
-def _patch(text: str) -> list[Diff]:
-    diffs: list[Diff] = []
-    for line in _split(text.partition("*** Begin Patch")[2]):
-        if header := _PATCHED_FILE.match(line):
-            diffs.append(Diff(header[2].strip(), _ACTIONS[header[1].lower()]))
-        elif line.startswith("*** End Patch"):
-            break
-        elif diffs and line.startswith("*** Move to: "):
-            diffs[-1].action = f"move to {line.removeprefix('*** Move to: ')}"
-        elif diffs and not line.startswith("*** ") and (diffs[-1].lines or line != "@@"):
-            diffs[-1].lines.append(_hunk_line(line))
-    return diffs
-
-
-def _listed(path: str, change: Json) -> Diff:
-    """One file of Codex's own record of a patch."""
-    action = _ACTIONS.get(string(change.get("type")), "modify")
-    lines = [_hunk_line(line) for line in _split(string(change.get("unified_diff")))]
-    lines = lines or _signed("-" if action == "delete" else "+", string(change.get("content")))
-    moved_to = string(change.get("move_path"))
-    return Diff(path, f"move to {moved_to}" if moved_to else action, lines)

@@ -74,7 +74,7 @@ def inspect(replay: Replay, event_id: str) -> Inspection | None:
     step = timeline.find_step(replay.db, event_id)
     if not step:
         return Inspection(own, None, None, None, [])
-    if step.tool == "exec":
+    if step.is_script:
         step.inner_calls = replay.inner_calls.get(event_id)
     ran = _record(replay, step.input_event_id) if step.was_changed else None
     trail = timeline.trail(replay.db, replay.id, step)

@@ -4,7 +4,10 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, dataclass, fields
+from functools import lru_cache
+from typing import Any
 
+from jcr_ledger.clients.registry import client_named
 from jcr_ledger.store.queries import Record, records
 
 PROMPTS = ("prompt", "command")
@@ -38,6 +41,8 @@ class Step:
     revises: str | None
     removed: int
     source_id: str
+    line: int | None
+    client: str
     permission_mode: str | None
     approval_asked: int
     hook_only: int
@@ -61,12 +66,35 @@ class Step:
         return self.intent == "tool_call" and self.input_event_id != self.event_id
 
     @property
+    def is_counted(self) -> bool:
+        """Copied history and a rewritten line are shown and checked, but are not counted again."""
+        return self.copied_from is None and self.revises is None
+
+    @property
+    def is_script(self) -> bool:
+        return self.intent == "tool_call" and _is_script(self.client, self.tool, self.mcp_server)
+
+    @property
     def anchor(self) -> str:
         """Its name in a page. A heading has no event of its own."""
         return f"agent-{self.event_id}" if self.intent == "agent" else self.event_id
 
 
-_COLUMNS = ", ".join(field.name for field in fields(Step) if field.default is MISSING)
+@lru_cache(maxsize=1024)
+def _is_script(client: str, tool: str | None, server: str | None) -> bool:
+    return client_named(client).classify(tool, server, {}).kind == "script"
+
+
+def bare_step(**known: Any) -> Step:
+    """A step that has no row in the `timeline` view. Its other columns are null."""
+    return Step(**{**dict.fromkeys(_REQUIRED), **known})
+
+
+_REQUIRED = [field.name for field in fields(Step) if field.default is MISSING]
+# What to select from `timeline t` to make a `Step`.
+STEP_COLUMNS = ", ".join(
+    "(SELECT client FROM events WHERE seq = t.seq)" if name == "client" else name for name in _REQUIRED
+)
 _FILLING = """
     SELECT t.text, t.output, r.size, r.timestamp, t.requested_input
     FROM timeline t LEFT JOIN events r ON r.event_id = t.result_event_id
@@ -85,7 +113,7 @@ def outline(db: sqlite3.Connection, session_id: str) -> list[Step]:
     """Every step, without its text, so that a page of a long session can be picked cheaply."""
     steps = [
         Step(*row)
-        for row in db.execute(f"SELECT {_COLUMNS} FROM timeline WHERE session_id = ? ORDER BY seq", (session_id,))
+        for row in db.execute(f"SELECT {STEP_COLUMNS} FROM timeline t WHERE session_id = ? ORDER BY seq", (session_id,))
     ]
     calls = [step for step in steps if step.intent == "tool_call"]
     by_call_id = {call.call_id: call for call in calls}
@@ -142,7 +170,7 @@ def _in_source_order(steps: list[Step]) -> list[Step]:
     for step in steps:
         if step.timestamp:
             began.setdefault(step.source_id, step.timestamp)
-    scripts = {step.event_id for step in steps if step.tool == "exec" and step.intent == "tool_call"}
+    scripts = {step.event_id for step in steps if step.is_script}
     written: list[Step] = []
     # A script's calls go under it, however late they end. Any other that only a hook saw goes last.
     under: defaultdict[str | None, list[Step]] = defaultdict(list)
@@ -158,10 +186,9 @@ def _in_source_order(steps: list[Step]) -> list[Step]:
 
 
 def _heading(first: Step, agent: Record, calls: int) -> Step:
-    blank = dict.fromkeys(field.name for field in fields(Step))
     known = {"seq": first.seq, "event_id": first.event_id, "agent_id": first.agent_id, "timestamp": first.timestamp}
     own = {"verb": "D", "intent": "agent", "actor": "client", "text": agent["label"], "inner_calls": calls}
-    return Step(**{**blank, **known, **own, "parent_call_event_id": agent["parent_event_id"]})
+    return bare_step(**known, **own, parent_call_event_id=agent["parent_event_id"])
 
 
 def fill(db: sqlite3.Connection, steps: Sequence[Step]) -> None:
@@ -178,7 +205,7 @@ def load(db: sqlite3.Connection, session_id: str) -> list[Step]:
 
 
 def find_step(db: sqlite3.Connection, event_id: str | None) -> Step | None:
-    row = db.execute(f"SELECT {_COLUMNS} FROM timeline WHERE event_id = ?", (event_id,)).fetchone()
+    row = db.execute(f"SELECT {STEP_COLUMNS} FROM timeline t WHERE event_id = ?", (event_id,)).fetchone()
     return Step(*row) if row else None
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-from jcr_ledger.clients.inputs import command_of
-from jcr_ledger.clients.records import Json, as_arguments, as_json, objects, string
-from jcr_ledger.clients.tool_names import SHELL_TOOLS
-from jcr_ledger.effects.patches import files
+from jcr_ledger.clients.actions import Action
+from jcr_ledger.clients.inputs import telling_words
+from jcr_ledger.clients.mcp_names import bare_name, server_in
+from jcr_ledger.clients.records import Json, as_arguments
+from jcr_ledger.clients.registry import all_clients, client_named
 from jcr_ledger.effects.paths import base_name
 from jcr_ledger.plurals import count_of
 from jcr_ledger.replay.timeline import Step
@@ -41,7 +42,7 @@ _DECIDERS_IN_FULL = {
     "automatic": "the client, which did not ask",
     "human_or_hook": "a person or a hook",
 }
-CLIENT_NAMES = {"claude-code": "Claude Code", "codex": "Codex", "mcp": "MCP", "jep": "JEP"}
+CLIENT_NAMES = {client.name: client.title for client in all_clients()}
 _SPEAKERS = {
     "prompt": "Human",
     "command": "Human",
@@ -53,18 +54,10 @@ _SPEAKERS = {
     "revocation": "Ended",
 }
 
-# The fields that best say what a call is for, best first.
-_TELLING = (
-    "file_path", "notebook_path", "pattern", "url", "query", "path", "description", "subject", "skill",
-    "task_name", "sql", "message", "prompt", "input", "preview",
-)  # fmt: skip
-_SCRIPT_CALL = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\]){1,400}+)|\btools\.(?!exec_command)(\w+)\(""")
 _LONG_CD = re.compile(r"^cd [\w~./\[\]-]{24,}/([\w.-]+)/? && ")
 # In a session's title the lines are already joined, so the next heading ends it too.
 _HEADING = re.compile(r"#{1,6} (\S.*?)(?: #{1,6} |$)", re.MULTILINE)
 _WRAPPING = re.compile(r"<(task-id|tool-use-id|output-file)>[^<]*</\1>|</?[a-z_-]+>|\*\*")
-# The calls in a script that Codex records when they run, and leaves out when they are refused.
-_RECORDED_CALL = re.compile(r"\btools\.(?:exec_command|shell_command|shell|apply_patch|mcp__\w+)\(")
 
 
 class Ending(NamedTuple):
@@ -80,9 +73,10 @@ def ending(call: Step) -> Ending:
     outcome = call.outcome if call.outcome in OUTCOME_WORDS else "no_result"
     if call.still_running:
         return Ending("no_result", "started", "It went on in the background, and its end is not on record.")
-    if call.tool != "exec" or call.intent != "tool_call" or call.mcp_server:
+    if not call.is_script:
         return Ending(outcome, OUTCOME_WORDS[outcome])
-    named, recorded = len(_RECORDED_CALL.findall(call.text or "")), call.inner_calls
+    script = client_named(call.client).classify(call.tool, call.mcp_server, as_arguments(call.text)).script
+    named, recorded = script.expected_records() if script else 0, call.inner_calls
     caveat = None
     if recorded is not None and named > recorded:
         caveat = (
@@ -145,27 +139,38 @@ def provenance(step: Step) -> list[str]:
 
 def tool_name(tool: str | None, server: str | None) -> str:
     """A tool's own name, without that of its MCP server."""
-    return (tool or "Result").rpartition("__")[2] if server else tool or "Result"
+    return bare_name(tool or "Result") if server else tool or "Result"
 
 
 def tool_label(tool: str) -> str:
-    """`mcp__db__query` as `db/query`."""
-    server, _, name = tool.removeprefix("mcp__").rpartition("__")
-    return f"{server}/{name}" if server and tool.startswith("mcp__") else tool
+    """A server's tool as `server/tool`."""
+    return f"{server}/{bare_name(tool)}" if (server := server_in(tool)) else tool
 
 
 def outcome_words(outcome: str | None) -> str:
     return OUTCOME_WORDS.get(outcome or "", outcome or "")
 
 
-def call_summary(tool: str | None, input_json: str | None, project: str | None = None) -> str:
-    """One line for a call. Paths inside the project are made relative."""
+def step_summary(call: Step, input_json: str | None, project: str | None = None) -> str:
+    return call_summary(call.tool, input_json, project, call.mcp_server, call.client)
+
+
+def call_summary(
+    tool: str | None,
+    input_json: str | None,
+    project: str | None = None,
+    server: str | None = None,
+    client: str | None = None,
+) -> str:
+    """One line for a call. Paths inside the project are made relative, except in a command."""
     if input_json is None:
         return ""
+    arguments = as_arguments(input_json)
+    action = client_named(client).classify(tool, server, arguments)
     # Two commands on two lines must not read as one.
-    lines = _summary(tool or "", as_arguments(input_json))[:2000].split("\n")
+    lines = _summary(action, arguments)[:2000].split("\n")
     summary = " \N{RETURN SYMBOL} ".join(filter(None, (" ".join(line.split()) for line in lines)))
-    return summary if tool in SHELL_TOOLS or tool == "exec" else relative(summary, project)
+    return summary if action.kind in ("shell", "script") else relative(summary, project)
 
 
 def result_summary(result: Step) -> str:
@@ -187,25 +192,13 @@ def relative(text: str, project: str | None) -> str:
     return re.sub(rf"""(?<![^\s"']){re.escape(project)}[\\/](?=[^\s"'])""", "", text)
 
 
-def _summary(tool: str, arguments: Json) -> str:
-    if tool in SHELL_TOOLS and (command := command_of(arguments)):
-        return command
-    if tool == "apply_patch":
-        changes = arguments.get("changes")
-        listed = list(changes) if isinstance(changes, dict) else [string(each.get("path")) for each in objects(changes)]
-        if paths := listed or [each.path for each in files(string(arguments.get("input")))]:
-            return ", ".join(paths)
-    if tool == "exec" and (inner := _SCRIPT_CALL.findall(string(arguments.get("input"))[:20_000])):
-        return "; ".join(
-            name or re.sub(r"\\(.)", lambda m: "\n" if m[1] == "n" else m[1], command) for _, command, name in inner
-        )
-    if todos := objects(arguments.get("todos") or arguments.get("plan")):
-        return f"{sum(todo.get('status') == 'completed' for todo in todos)} of {len(todos)} done"
-    if questions := objects(arguments.get("questions")):
-        return string(questions[0].get("question"))
-    telling = next((value for field in _TELLING if (value := string(arguments.get(field)))), None)
-    named = (f"{name}: {string(value) or as_json(value)}" for name, value in arguments.items())
-    return telling or ", ".join(named)
+def _summary(action: Action, arguments: Json) -> str:
+    if action.script:
+        return action.script.summary() or action.command or ""
+    if items := action.checklist:
+        return f"{sum(status == 'completed' for status, _ in items)} of {len(items)} done"
+    paths = ", ".join(edit.path for edit in action.edits if edit.change not in ("move", "copy"))
+    return action.summary or action.command or paths or telling_words(arguments)
 
 
 def opening(text: str | None, length: int) -> str:

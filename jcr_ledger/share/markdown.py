@@ -97,11 +97,11 @@ def _call(replay: Replay, step: Step, tail: str) -> Iterator[str]:
     yield " ".join(filter(None, (ending.caveat, wording.authority(step, _code)))) + basis
     if step.text is None:
         yield "*Its text was erased or not kept.*"
-    shown = call_input(step.tool, (replay.whole(step.input_event_id) or step.text) if is_call else None)
+    shown = call_input(step, (replay.whole(step.input_event_id) or step.text) if is_call else None)
     if step.requested_input:
-        yield f"The model asked for {_code(wording.call_summary(step.tool, step.requested_input))}. This ran instead:"
+        yield f"The model asked for {_code(wording.step_summary(step, step.requested_input))}. This ran instead:"
     if shown.command:
-        yield _fence(shown.command, "js" if step.tool == "exec" else "sh")
+        yield _fence(shown.command, shown.language)
     for diff in shown.diffs:
         lines = (_SIGNS.get(line.sign, line.sign) + line.text for line in diff.lines)
         yield _fence("\n".join([f"# {diff.action}: {diff.path}", *lines]), "diff")

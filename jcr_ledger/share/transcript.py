@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from jcr_ledger.clients.messages import LineRole, role_of
+from jcr_ledger.clients.lines import LineRole
+from jcr_ledger.clients.registry import format_named
 from jcr_ledger.errors import InputError
 from jcr_ledger.privacy.policy import POLICIES
+from jcr_ledger.versions.diff import first_record
 from jcr_ledger.versions.sides import side_of_state
 from jcr_ledger.versions.states import State
 
@@ -23,9 +25,9 @@ def lines_of(state: State) -> Iterator[bytes]:
 
 def branch(state: State, messages: int) -> Iterator[bytes]:
     """The lines up to the given number of conversational messages."""
-    count = 0
+    count, reader = 0, format_named(state.snapshot.format).reader
     for line in lines_of(state):
-        role = role_of(state.snapshot.format, line)
+        role = reader.role_of(first_record(reader.format, line))
         if count == messages and role is not LineRole.ECHO:
             return
         count += role is LineRole.MESSAGE

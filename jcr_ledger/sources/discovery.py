@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jcr_ledger.clients.reader import UUID
+from jcr_ledger.clients.registry import all_clients, session_folder
 from jcr_ledger.sources.inputs import Input, Spool
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 _LIKELY = (".jsonl", ".ndjson", ".jsonl.zst")
 _POSSIBLE = (*_LIKELY, ".json", ".log", ".txt", ".out", ".zst", ".jcrpack")
-_SIDE_FOLDERS = frozenset({"subagents", "tool-results", "workflows", "session-memory"})
 _NEVER_ENTERED = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 
 
@@ -26,7 +25,7 @@ class Candidate:
     stat: os.stat_result | None = None
     # The user named it, so it is an error if it is no transcript.
     is_named: bool = False
-    # A subagent's file in the old layout, wanted only if it belongs to this named transcript.
+    # It is wanted only if it belongs to this named transcript.
     beside: Path | None = None
     # A part of the spool is known by its name, whatever it holds.
     source: "Source | None" = None
@@ -48,22 +47,7 @@ class Found:
 
 def default_roots() -> list[Path]:
     """Where the clients keep transcripts. A folder set in the environment replaces the usual ones."""
-    home = Path.home()
-    usual = [home / ".claude", Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "claude"]
-    claude = [Path(folder).expanduser()] if (folder := os.environ.get("CLAUDE_CONFIG_DIR")) else usual
-    codex = Path(os.environ.get("CODEX_HOME") or home / ".codex").expanduser()
-    return [*(folder / "projects" for folder in claude), codex / "sessions", codex / "archived_sessions"]
-
-
-def session_folder(path: Path) -> Path | None:
-    """The Claude Code session folder that holds a file, if one does."""
-    parts = path.parts
-    for depth in range(1, len(parts) - 1):
-        if parts[depth] in _SIDE_FOLDERS:
-            folder = Path(*parts[:depth])
-            if UUID.fullmatch(folder.name) or Path(f"{folder}.jsonl").is_file():
-                return folder
-    return None
+    return [root for client in all_clients() for root in client.roots()]
 
 
 def discover(names: Iterable[str]) -> Found:
@@ -115,13 +99,11 @@ def _expand(name: str, found: Found, entered: set[str]) -> Iterator[Candidate]:
     else:
         real = path.resolve()
         yield Candidate(Input(name, real), status, is_named=True)
-        if real.suffix == ".jsonl" and not real.name.startswith("agent-"):
-            for side in sorted(_SIDE_FOLDERS):
-                if (folder := real.with_suffix("") / side).is_dir():
-                    yield from _walk(str(folder), folder, found, entered)
-            for agent in sorted(real.parent.glob("agent-*.jsonl")):
-                if agent.is_file():
-                    yield Candidate(Input(str(agent), agent.resolve()), agent.stat(), beside=real)
+        for other, is_certain in (each for client in all_clients() for each in client.companions(real)):
+            if other.is_dir():
+                yield from _walk(str(other), other, found, entered)
+            elif other.is_file():
+                yield Candidate(Input(str(other), other.resolve()), other.stat(), beside=None if is_certain else real)
 
 
 def _walk(label: str, folder: Path, found: Found, entered: set[str]) -> Iterator[Candidate]:

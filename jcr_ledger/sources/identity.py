@@ -3,25 +3,24 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
-from jcr_ledger.clients.formats import FORMATS, Format, detect
+from jcr_ledger.clients.contract import SideFile
+from jcr_ledger.clients.formats import Format, detect
 from jcr_ledger.clients.reader import UUID, Identity, digest_of
 from jcr_ledger.clients.records import Json, parse_line
-from jcr_ledger.clients.registry import detectable
+from jcr_ledger.clients.registry import ANY_CLIENT, detectable, format_named, session_folder, titles
 from jcr_ledger.errors import InputError
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
-from jcr_ledger.sources.discovery import session_folder
 from jcr_ledger.sources.inputs import READ_ERRORS, Input, opens_document, pieces
 
 LINES_TO_DETECT = 200
 _SESSION_ID = re.compile(r"[\w.@+=-]{1,128}", re.ASCII)
-_AGENT_META = re.compile(r"agent-(.{1,128})\.meta\.json")
 _MEDIA = re.compile(r"\.(?:pdf|png|jpe?g|gif|webp|mp3|wav|mp4|zip|gz|zst|docx|xlsx|pptx|bin)", re.IGNORECASE)
 
 # Names taken from a file are stored, and a digest of its opening records must not confirm a guess at a secret.
@@ -42,7 +41,7 @@ class Source:
 
     @property
     def reader(self) -> Format:
-        return FORMATS[self.format]
+        return format_named(self.format).reader
 
     @cached_property
     def id(self) -> str:
@@ -57,32 +56,32 @@ class Source:
 
 def identify(source: Input, format_name: str | None = None) -> Source:
     path = source.path
-    folder = session_folder(path) if path else None
+    owner = session_folder(path) if path else None
     try:
         source.check_expansion()
-        if not path or not folder:
+        if not path or not owner:
             return _transcript(source, path, format_name)
-        if path.suffix == ".jsonl" and path.name != "journal.jsonl" and "subagents" in path.relative_to(folder).parts:
-            try:
-                return _transcript(source, path, "claude-code")
-            except NotTranscriptError:
-                if path.name.startswith("agent-"):
-                    raise
-        return _side_file(path, folder)
+        client, folder = owner
+        side = client.side_file(path.relative_to(folder))
+        if side.format is None:
+            return _transcript(source, path, client.name)
+        if side.may_be_transcript:
+            with suppress(NotTranscriptError):
+                return _transcript(source, path, client.name)
+        return _side_file(path, folder, side.format, side)
     except READ_ERRORS as error:
         raise source.failure(error) from None
 
 
-def _side_file(path: Path, folder: Path) -> Source:
+def _side_file(path: Path, folder: Path, format_name: str, side: SideFile) -> Source:
     session = folder.name
     if not UUID.fullmatch(session):
         transcript = Path(f"{folder}.jsonl")
         session = identify(Input(str(transcript), transcript)).identity.session
     segment = digest_of(bytes(path.relative_to(folder)).replace(b"\\", b"/"))
-    if meta := _AGENT_META.fullmatch(path.name):
-        return Source("agent-meta", Identity(session, _ANONYMISER.redact_text(meta[1]), segment), as_document=True)
+    identity = Identity(session, side.agent and _ANONYMISER.redact_text(side.agent), segment)
     is_media = _MEDIA.fullmatch(path.suffix) is not None
-    return Source("side-file", Identity(session, None, segment), as_document=is_media, is_media=is_media)
+    return Source(format_name, identity, as_document=is_media or side.is_document, is_media=is_media)
 
 
 def _stem(path: Path | None) -> str:
@@ -122,6 +121,6 @@ def _why_not(first: bytes, format_name: str | None) -> str:
         return "it is UTF-16, and transcripts are UTF-8. Save it as UTF-8"
     if first.startswith((b"\x1f\x8b", b"PK\x03\x04")):
         return "it is a gzip or zip archive. Unpack it first"
-    wanted = f"{format_name} record" if format_name else "Claude Code, Codex or MCP record"
+    wanted = format_name or titles(lambda client: client.name != ANY_CLIENT, "or")
     damage = parse_line(first).damage
-    return f"not a transcript: it holds no {wanted}" + (f" (line 1: {damage})" if damage else "")
+    return f"not a transcript: it holds no {wanted} record" + (f" (line 1: {damage})" if damage else "")

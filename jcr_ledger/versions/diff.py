@@ -6,29 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
-from jcr_ledger.clients.formats import FORMATS
-from jcr_ledger.clients.records import Json, identifier, obj, timestamp, word
+from jcr_ledger.clients.lines import Line
+from jcr_ledger.clients.records import Json
+from jcr_ledger.clients.registry import format_named
 from jcr_ledger.versions.align import align, pair_up
 from jcr_ledger.versions.sides import Side
 
 VERDICTS = ("identical", "append-only", "history-rewritten")
 _MAX_FIELDS = 20
-
-
-class Line(NamedTuple):
-    """All that is held of a line in memory. Without kept text, only `number` and `mark` are known."""
-
-    number: int
-    mark: bytes | None
-    digest: bytes | None = None
-    # The BOM and line ending around the content.
-    wrapping: bytes = b""
-    uuid: str | None = None
-    type: str | None = None
-    time: str | None = None
-    is_numbered: bool = False
 
 
 @dataclass
@@ -76,7 +63,7 @@ def _content(text: bytes) -> bytes:
 
 
 def first_record(format_name: str, text: bytes | None) -> Json:
-    return next(iter(FORMATS[format_name].parse(text or b"").records), {})
+    return next(iter(format_named(format_name).reader.parse(text or b"").records), {})
 
 
 def _lines(side: Side) -> Iterator[Line]:
@@ -85,12 +72,8 @@ def _lines(side: Side) -> Iterator[Line]:
             yield Line(number, mark)
             continue
         content = _content(text)
-        record = first_record(side.format, content)
-        kind = word(record.get("subtype") or obj(record.get("payload")).get("type") or record.get("type"))
-        time = timestamp(record.get("timestamp", record.get("time")))
-        wrapping = text.replace(content, b"", 1)
-        uuid = identifier(record.get("uuid"))
-        yield Line(number, mark, sha256(content).digest()[:12], wrapping, uuid, kind, time, "ordinal" in record)
+        label = format_named(side.format).reader.label(first_record(side.format, content))
+        yield Line(number, mark, sha256(content).digest()[:12], text.replace(content, b"", 1), label)
 
 
 def _identities(lines: list[Line], marks_compare: bool) -> list[Hashable]:
@@ -130,14 +113,14 @@ def compare(old: Side, new: Side) -> Diff:
             come.remove(j)
 
     def in_place(key: Callable[[Line], Hashable], lines: list[Line], anchors: list[int]) -> list[Hashable]:
-        """With no uuid, a line is known by where it stands among the unchanged ones."""
+        """With no id, a line is known by where it stands among the unchanged ones."""
         return [
-            (bisect_left(anchors, at), key(line)) if line.digest and not line.uuid else None
+            (bisect_left(anchors, at), key(line)) if line.digest and not line.label.id else None
             for at, line in enumerate(lines)
         ]
 
     pair_as("moved", a_ids, b_ids)
-    pair_as("changed", [line.uuid for line in a], [line.uuid for line in b])
+    pair_as("changed", [line.label.id for line in a], [line.label.id for line in b])
     pair_as("changed", in_place(_kind_and_time, a, a_kept), in_place(_kind_and_time, b, b_kept))
     diff.changes += [Change("removed", a[i], None) for i in gone] + [Change("added", None, b[j]) for j in come]
     diff.changes.sort(key=lambda change: (line.number if (line := change.old or change.new) else 0, not change.old))
@@ -147,7 +130,7 @@ def compare(old: Side, new: Side) -> Diff:
 
 
 def _kind_and_time(line: Line) -> Hashable:
-    return line.type, line.time
+    return line.label.type, line.label.time
 
 
 def changed_fields(old: Any, new: Any) -> list[tuple[str, Any, Any]]:

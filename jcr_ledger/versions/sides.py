@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from jcr_ledger.clients.formats import FORMATS
 from jcr_ledger.clients.records import parse_line
+from jcr_ledger.clients.registry import PLAIN_FORMAT, format_named
 from jcr_ledger.sources.fingerprints import length_of, split_marks
 from jcr_ledger.sources.identity import NotTranscriptError, identify
 from jcr_ledger.sources.inputs import READ_ERRORS, Input, pieces
@@ -71,7 +71,7 @@ def side_of_file(source: Input, sanitiser: Sanitiser) -> Side:
     except OSError as error:
         raise source.failure(error) from None
     # An emptied transcript no longer says what it was.
-    format_name = "side-file" if is_empty else _format_of(source)
+    format_name = PLAIN_FORMAT if is_empty else _format_of(source)
     return Side(source.label, format_name, sanitiser.marker.key_id, partial(_file_rows, source, format_name, sanitiser))
 
 
@@ -82,7 +82,7 @@ def _format_of(source: Input) -> str:
     except NotTranscriptError:
         with source.open() as stream:
             if parse_line(next(pieces(stream, as_document=False), b"")).records:
-                return "claude-code"
+                return PLAIN_FORMAT
         raise
 
 
@@ -102,7 +102,7 @@ def _blocks(source: Input, format_name: str) -> Iterator[list[bytes]]:
     try:
         with source.open() as stream:
             for line in pieces(stream, as_document=False):
-                if line.endswith(b"\n") or not FORMATS[format_name].is_unfinished(line):
+                if line.endswith(b"\n") or not format_named(format_name).reader.is_unfinished(line):
                     block.append(line)
                     size += len(line)
                 if size > _BLOCK_BYTES and line.rstrip().endswith(b"}"):

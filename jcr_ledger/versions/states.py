@@ -4,8 +4,9 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jcr_ledger.clients.formats import TRANSCRIPTS
+from jcr_ledger.clients.contract import Role
 from jcr_ledger.clients.reader import Identity
+from jcr_ledger.clients.registry import format_named
 from jcr_ledger.errors import InputError, TamperedError
 from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.sources import spool
@@ -13,8 +14,6 @@ from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.trust.notes import read_checkpoint
 from jcr_ledger.verify.session import OpenSession
-
-_FIRST_HAND = ("claude-code", "codex")
 
 
 def is_spooled(source_id: str, format_name: str, session_id: str) -> bool:
@@ -78,11 +77,10 @@ def previous(states: list[State]) -> dict[int, State]:
 def pick(states: list[State], version: str | None) -> State:
     """A version by its number or the start of its fingerprint, or else the newest of the main transcript."""
     if version is None:
-        transcripts = {reader.format for reader in TRANSCRIPTS}
 
         def rank(state: State) -> tuple[bool, bool, bool, int]:
-            kind = state.snapshot.format
-            return kind in transcripts, state.snapshot.agent_id is None, kind in _FIRST_HAND, state.number
+            kind = format_named(state.snapshot.format)
+            return kind.role < Role.PLACED, state.snapshot.agent_id is None, kind.is_first_hand, state.number
 
         found = sorted(states, key=rank)
     else:

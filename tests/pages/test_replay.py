@@ -11,11 +11,15 @@ from hypothesis import strategies as st
 from transcripts import Claude, Codex
 
 from jcr_ledger.replay.calls import call_input
-from jcr_ledger.replay.diffs import diffs_of
 from jcr_ledger.replay.lineage import HEIGHT, lineage
 from jcr_ledger.replay.markup import markdown
 from jcr_ledger.replay.session import Replay
+from jcr_ledger.replay.timeline import bare_step
 from jcr_ledger.replay.wording import call_summary
+
+
+def laid_out(tool, arguments):
+    return call_input(bare_step(tool=tool), json.dumps(arguments))
 
 
 def script(*recorded):
@@ -64,7 +68,7 @@ lines = st.lists(st.sampled_from(["a", "b", "c c", "c d", " "]), max_size=12)
 
 @given(lines, lines)
 def test_an_edits_diff_holds_exactly_its_old_and_new_text(old, new):
-    (diff,) = diffs_of("Edit", {"file_path": "f", "old_string": "\n".join(old), "new_string": "\n".join(new)})
+    (diff,) = laid_out("Edit", {"file_path": "f", "old_string": "\n".join(old), "new_string": "\n".join(new)}).diffs
     assert [line.text for line in diff.lines if line.sign != "+"] == old
     assert [line.text for line in diff.lines if line.sign != "-"] == new
 
@@ -72,7 +76,8 @@ def test_an_edits_diff_holds_exactly_its_old_and_new_text(old, new):
 def test_a_patch_of_several_files():
     patch = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n x\n-y\n+z\n*** Delete File: c\n*** End Patch"
     found = [
-        (diff.path, diff.action, diff.count("+"), diff.count("-")) for diff in diffs_of("apply_patch", {"input": patch})
+        (diff.path, diff.action, diff.count("+"), diff.count("-"))
+        for diff in laid_out("apply_patch", {"input": patch}).diffs
     ]
     assert found == [("a", "move to b", 1, 1), ("c", "delete", 0, 0)]
 
@@ -89,7 +94,7 @@ values = st.recursive(
     st.dictionaries(names, values, max_size=3),
 )
 def test_any_input_can_be_shown(tool, arguments):
-    shown = call_input(tool, json.dumps(arguments))
+    shown = laid_out(tool, arguments)
     assert not arguments or shown.command or shown.diffs or shown.checklist or shown.fields
     assert "\n" not in call_summary(tool, json.dumps(arguments))
 

@@ -63,7 +63,7 @@ class ClaudeCode(Client):
         if meta := re.fullmatch(r"agent-(.{1,128})\.meta\.json", inside.name):
             return SideFile("agent-meta", agent=meta[1], is_document=True)
         if inside.suffix == ".jsonl" and inside.name != "journal.jsonl" and "subagents" in inside.parts:
-            return SideFile(None if inside.name.startswith("agent-") else "side-file", may_be_transcript=True)
+            return SideFile(None) if inside.name.startswith("agent-") else SideFile("side-file", may_be_transcript=True)
         return SideFile("side-file")
 
     def spilled_to(self, output: str) -> str | None:

@@ -7,9 +7,11 @@ from typing import ClassVar
 
 from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.claude_code.client import CLIENT
+from jcr_ledger.clients.claude_code.housekeeping import habit_of
 from jcr_ledger.clients.claude_code.outcomes import background_task, judge, task_end, with_hook
 from jcr_ledger.clients.claude_code.prompts import classify, tag
 from jcr_ledger.clients.claude_code.state import Call, State, Thread
+from jcr_ledger.clients.lines import LineRole, Rewrite
 from jcr_ledger.clients.reader import (
     UUID,
     Identity,
@@ -88,6 +90,15 @@ class ClaudeReader(Reader[State]):
         if UUID.fullmatch(name) and not agent and (not session or any(r.get("sessionId") == name for r in records)):
             return Identity(name)
         return Identity(session, agent) if session else Identity(f"claude-{digest_of(first)}", agent, guessed=True)
+
+    @classmethod
+    def role_of(cls, record: Json) -> LineRole:
+        return LineRole.OTHER if record.get("isMeta") else super().role_of(record)
+
+    @classmethod
+    def housekeeping(cls, rewrite: Rewrite) -> str | None:
+        # The readers of streams and bare messages inherit this, and Claude Code rewrites neither.
+        return habit_of(rewrite) if cls is ClaudeReader else None
 
     def read(self, record: Json) -> tuple[str, bool]:
         kind = word(record.get("type")) or "untyped"

@@ -27,6 +27,6 @@ TOOLS = {
     **dict.fromkeys(("Agent", "Task"), Tool(always("spawn"), ("Agent", "Task"))),
     "TodoWrite": Tool(partial(inputs.checklist_action, "todos", "content")),
     "AskUserQuestion": Tool(inputs.question_action),
-    **{name: Tool(partial(inputs.resource_action, name)) for name in _RESOURCE_TOOLS},
+    **{name: Tool(partial(inputs.guess, name), server_field="server") for name in _RESOURCE_TOOLS},
     **dict.fromkeys(_INERT, Tool(always("inert"))),
 }

@@ -9,6 +9,7 @@ import re
 from typing import Any
 
 from jcr_ledger.clients.actions import InnerCall
+from jcr_ledger.clients.mcp_names import server_in
 from jcr_ledger.effects.found import UNKNOWN
 
 MAX_NESTING = 20
@@ -33,8 +34,7 @@ _MAX_TEXT = 1_000_000
 
 
 def _call(tool: str, arguments: dict[str, Any]) -> InnerCall:
-    server = tool.removeprefix("mcp__").rpartition("__")[0] if tool.startswith("mcp__") else None
-    return InnerCall(tool, server, arguments)
+    return InnerCall(tool, server_in(tool), arguments)
 
 
 def inner_calls(script: str) -> list[InnerCall]:

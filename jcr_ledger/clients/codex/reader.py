@@ -10,6 +10,7 @@ from jcr_ledger.clients.codex.calls import Calls, CallState, web_action
 from jcr_ledger.clients.codex.threads import agent_label, identity_of, is_delegated, is_flat_header, parent_of
 from jcr_ledger.clients.codex.usage import Meter
 from jcr_ledger.clients.inputs import command_of
+from jcr_ledger.clients.lines import LineRole, RecordLabel, Rewrite
 from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, Sink, Tokens, Verdict, digest_of, is_unique
 from jcr_ledger.clients.records import (
     Json,
@@ -39,7 +40,7 @@ _BOOKKEEPING = frozenset({
     "ContextCompaction", "Plan", "Reasoning", "ImageView",
 })  # fmt: skip
 # Codex gives the model its instructions and surroundings in the user's role.
-INJECTED = re.compile(
+_INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md|<[a-z_]+(?: instructions)?>.*</[a-z_ ]+>\s*\Z|Warning: apply_patch was)", re.DOTALL
 )
 # What an editor puts before the person's own words.
@@ -103,6 +104,26 @@ class CodexReader(Reader[State]):
     @classmethod
     def identify(cls, records: Iterator[Json], name: str) -> Identity:
         return identity_of(next(filter(cls.recognises, records)), name)
+
+    @classmethod
+    def label(cls, record: Json) -> RecordLabel:
+        kind = word(obj(record.get("payload")).get("type") or record.get("type"))
+        return RecordLabel(None, kind, timestamp(record.get("timestamp")), "ordinal" in record)
+
+    @classmethod
+    def role_of(cls, record: Json) -> LineRole:
+        item = obj(record.get("payload")) or record
+        if (obj(item.get("item")) or item).get("type") in ("user_message", "UserMessage"):
+            return LineRole.ECHO
+        role = item.get("role") if item.get("type") == "message" else None
+        is_prompt = role == "user" and not _INJECTED.match(text_of(item.get("content")))
+        return LineRole.MESSAGE if is_prompt or role == "assistant" else LineRole.OTHER
+
+    @classmethod
+    def housekeeping(cls, rewrite: Rewrite) -> str | None:
+        was_paginated, is_paginated = (any(line.label.is_numbered for line in side) for side in rewrite[:2])
+        is_known = any(line.digest for line in rewrite.old)
+        return "Codex migrating a rollout to its paginated form" if is_known and is_paginated > was_paginated else None
 
     def read(self, record: Json) -> tuple[str, bool]:
         outer = word(record.get("type") or record.get("record_type"))
@@ -247,10 +268,10 @@ class CodexReader(Reader[State]):
                 self._say("message", "agent", text)
         elif role == "developer":
             self._note_approved_prefixes(text)
-        elif "<environment_context>" in text and INJECTED.match(text):
+        elif "<environment_context>" in text and _INJECTED.match(text):
             found = {name: pattern.search(text) for name, pattern in _ENVIRONMENT.items()}
             self._context({name: match[1] or match[2] for name, match in found.items() if match})
-        elif role == "user" and not self.state.marks_prompts and text.strip() and not INJECTED.match(text):
+        elif role == "user" and not self.state.marks_prompts and text.strip() and not _INJECTED.match(text):
             # Only the oldest rollouts have no separate record of what the person typed.
             self._prompt(text)
             self.state.awaits_prompt_twin = True

@@ -72,5 +72,5 @@ TOOLS = {
     "update_plan": Tool(partial(inputs.checklist_action, "plan", "step"), ("TodoWrite",)),
     "tool_search": Tool(always("inert"), ("ToolSearch",)),
     "request_user_input": Tool(inputs.question_action, ("AskUserQuestion",)),
-    **{name: Tool(partial(inputs.resource_action, name)) for name in _RESOURCE_TOOLS},
+    **{name: Tool(partial(inputs.guess, name), server_field="server") for name in _RESOURCE_TOOLS},
 }
