@@ -76,7 +76,7 @@ databases:
       texts:
         description: The erasable text beside each event, and the salt of its digests.
       details:
-        description: The files, requests, secrets and damaged lines that an event tells of.
+        description: The secrets, damaged lines and other facts that an event tells of.
       snapshots:
         description: What each import read of each source.
       chunks:
@@ -89,10 +89,12 @@ databases:
         description: The upper nodes of that tree.
         hidden: true
       summary_sessions: &summary
-        description: Worked out from the events so that the views are quick. Verification works it out again.
+        description: Worked out from the events so that the views are quick. Signed digests cover it.
         hidden: true
       summary_agents: *summary
+      summary_blocks: *summary
       summary_calls: *summary
+      summary_effects: *summary
       summary_steps: *summary
       seen_files:
         description: Lets an import pass over files that have not changed.

@@ -25,10 +25,18 @@ def register_routes() -> list[tuple[str, Any]]:
 
 @hookimpl
 def asgi_wrapper(datasette: "Datasette") -> Any:
+    from datasette_plugins.older_ledgers import with_fresh_upgrades
     from datasette_plugins.quick_views import with_quick_views
     from datasette_plugins.spreadsheets import with_inert_csv
 
-    return lambda app: with_quick_views(with_inert_csv(app, datasette), datasette)
+    return lambda app: with_quick_views(with_inert_csv(with_fresh_upgrades(app, datasette), datasette), datasette)
+
+
+@hookimpl
+def prepare_connection(conn: Any, database: str, datasette: "Datasette") -> None:
+    from datasette_plugins.older_ledgers import prepare
+
+    prepare(datasette, database, conn)
 
 
 @hookimpl

@@ -11,9 +11,10 @@ from datasette.utils.asgi import Forbidden
 
 from datasette_plugins.integrity import Integrity
 from jcr_ledger.audit.policy import Policy
+from jcr_ledger.derive.schema import all_definitions
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
-from jcr_ledger.store.database import expected_definitions, reading
+from jcr_ledger.store.database import reading
 
 if TYPE_CHECKING:
     from datasette.app import Datasette
@@ -28,6 +29,8 @@ class Ledger:
     home: str
     policy: Policy | None = None
     integrity: Integrity = field(init=False)
+    # The last event when Datasette's connections got a temporary upgrade, if they did.
+    upgraded_at: tuple[int, str] | None = None
 
     def __post_init__(self) -> None:
         self.integrity = Integrity(self.places)
@@ -41,7 +44,7 @@ class Ledger:
         """A page draws on many tables and views at once, so it takes leave to see them all."""
         try:
             await datasette.ensure_permissions(actor, [("view-database", self.name), "view-instance"])
-            for name, (kind, _) in expected_definitions().items():
+            for name, (kind, _) in all_definitions().items():
                 if kind in ("table", "view"):
                     await datasette.ensure_permissions(actor, [("view-table", (self.name, name))])
         except Forbidden:

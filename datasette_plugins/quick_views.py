@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from datasette_plugins.gate import App, Message, Receive, Send
 from datasette_plugins.ledgers import ledgers
-from jcr_ledger.store.database import expected_definitions
+from jcr_ledger.derive.schema import all_definitions
 
 if TYPE_CHECKING:
     from datasette.app import Datasette
@@ -16,7 +16,7 @@ LARGE_BYTES = 200_000_000
 def _shortcuts(datasette: "Datasette", path: str) -> bytes:
     view = path.rpartition("/")[2]
     for name, ledger in ledgers(datasette).items():
-        if path == datasette.urls.table(name, view) and view in expected_definitions():
+        if path == datasette.urls.table(name, view) and view in all_definitions():
             file = ledger.places.ledger
             is_large = file.exists() and file.stat().st_size > LARGE_BYTES
             return b"_nosuggest=1&_nocount=1" if is_large else b"_nosuggest=1"

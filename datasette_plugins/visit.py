@@ -15,9 +15,10 @@ from jinja2 import UndefinedError
 
 from datasette_plugins.integrity import Standing
 from datasette_plugins.ledgers import PREFIX, Ledger, ledgers
+from jcr_ledger.access.reading import open_for_reading
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.replay.rendering import environment
-from jcr_ledger.store.database import explained, open_for_reading
+from jcr_ledger.store.database import explained
 from jcr_ledger.store.queries import NEWEST_FIRST, Record, records
 
 if TYPE_CHECKING:

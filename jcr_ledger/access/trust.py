@@ -7,7 +7,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from jcr_ledger.access.writing import locked, start
+from jcr_ledger.access.writing import locked, start, updater_for
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
 from jcr_ledger.store.database import explained, open_for_writing
@@ -60,7 +60,9 @@ def _accept(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> 
         db.execute("PRAGMA journal_mode=WAL")
         key = VerifierKey.of(checkpoint.origin, keys.signing)
         data = {"reason": reason, **_given_up(None if extends_pin else pin)}
-        Writer(db, keys, checkpoint, partial(write_pin, places, key)).commit_key_event("trust", data)
+        writer = Writer(db, keys, checkpoint, partial(write_pin, places, key), updater_for)
+        writer.append_key_event("trust", data)
+        writer.commit()
     return "Trusted. This is recorded in the ledger, and `verify` will always list it."
 
 

@@ -8,13 +8,15 @@ from functools import partial
 
 from filelock import FileLock, Timeout
 
+from jcr_ledger.derive.schema import todays_schema
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
-from jcr_ledger.record.vocabulary import FORMAT
-from jcr_ledger.store.database import create_schema, definitions, explained, is_ledger, open_for_writing, schema_faults
+from jcr_ledger.record.vocabulary import LEDGER_FORMAT
+from jcr_ledger.store.database import create_record, definitions, explained, is_ledger, open_for_writing
 from jcr_ledger.store.key_events import trusted_key
 from jcr_ledger.store.proofs import newest_checkpoint
-from jcr_ledger.store.writer import Writer
+from jcr_ledger.store.signed_schema import format_1_schema, has_record, proven_schema
+from jcr_ledger.store.writer import Deriver, Writer
 from jcr_ledger.trust import tree
 from jcr_ledger.trust.files import make_private_folder
 from jcr_ledger.trust.handover import sign_handover
@@ -69,14 +71,21 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
         )
     if not is_ledger(db, places.ledger):
         raise TamperedError(f"it is no longer a ledger, and all {pin.checkpoint.size:,} pinned events are lost")
-    if faults := schema_faults(db):
-        raise TamperedError(faults[0])
+    if not has_record(db):
+        raise TamperedError("one of the record's tables is missing")
     keys, key = Keys.load(places.trust), trusted_key(db, pin)
     checkpoint = newest_checkpoint(db, pin)
+    schema, today = proven_schema(db, checkpoint), todays_schema()
+    if schema.derivation > today.derivation:
+        raise LedgerError(
+            f"A later release has written to {places.ledger}, so this one only reads it. Upgrade jcr-ledger."
+        )
     signer = next((each for each in (keys.signing, *keys.retired) if public_bytes(each) == key.public), None)
     if signer is None:
         raise TamperedError(f"the signing key in {places.trust} is not the one that signed it")
-    writer = Writer(db, keys, checkpoint, partial(write_pin, places, VerifierKey.of(key.name, keys.signing)))
+    writer = Writer(
+        db, keys, checkpoint, partial(write_pin, places, VerifierKey.of(key.name, keys.signing)), updater_for
+    )
     if checkpoint != pin.checkpoint:
         write_pin(
             places, key, *db.execute("SELECT note FROM checkpoints WHERE size = ?", (checkpoint.size,)).fetchone()
@@ -84,11 +93,22 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
     # A rotation only adds a key to the trust folder. Whichever writer comes next does the rest, so that one
     # cut short by a crash, or begun from another ledger, is finished in the same way as any other.
     if key != writer.key:
-        writer.commit_key_event("key", {"handover": sign_handover(checkpoint, signer, writer.key)})
+        writer.append_key_event("key", {"handover": sign_handover(checkpoint, signer, writer.key)})
+        writer.commit()
+    if schema != today:
+        from jcr_ledger.access.upgrade import upgrade
+
+        upgrade(writer, read_pin(places))
     if keys.retired:
         with held_keys(places.trust):
             destroy_retired(places.trust, pinned_keys(places))
     return writer
+
+
+def updater_for(writer: Writer) -> Deriver:
+    from jcr_ledger.derive.updater import Updater
+
+    return Updater(writer)
 
 
 def rotate_key(places: Places, on_wait: Callable[[], None] = lambda: None) -> tuple[VerifierKey, int]:
@@ -128,8 +148,13 @@ def in_memory(places: Places) -> Writer:
 def _begin(
     db: sqlite3.Connection, keys: Keys, empty: Checkpoint, pin: Callable[[str], None], trust: dict[str, object] | None
 ) -> Writer:
+    from jcr_ledger.access.upgrade import rebuild
+
     if not definitions(db):
-        create_schema(db)
-    writer = Writer(db, keys, empty, pin)
-    writer.commit_key_event("trust" if trust else "key", {"format": FORMAT, **(trust or {})})
+        create_record(db)
+    writer = Writer(db, keys, empty, pin, updater_for)
+    writer.append_key_event("trust" if trust else "key", {"format": LEDGER_FORMAT, **(trust or {})})
+    # 0.1.0 may have been stopped between making its tables and its first event.
+    rebuild(writer, format_1_schema())
+    writer.commit()
     return writer

@@ -115,7 +115,7 @@ def blame(db: sqlite3.Connection, path: str, spelling: Spelling) -> list[Record]
     if not patterns[0].is_anchored:
         patterns.append(PathPattern(f"{here}/{path}", spelling, exact=True))
     here = spelling.redact(here)
-    sql = f"SELECT value, max(label IN {_WHOLE_FOLDER}) FROM details WHERE kind = 'file' GROUP BY value"
+    sql = f"SELECT value, max(label IN {_WHOLE_FOLDER}) FROM summary_effects WHERE kind = 'file' GROUP BY value"
     paths, above = [], []
     for changed, went_whole in db.execute(sql):
         if any(pattern.matches(changed, here) for pattern in patterns):

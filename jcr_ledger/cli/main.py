@@ -9,9 +9,11 @@ from typing import Any
 import click
 
 from jcr_ledger.cli.options import ledger_option
+from jcr_ledger.cli.progress import TerminalDisplay
 from jcr_ledger.cli.terminal import fail
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
+from jcr_ledger.progress import display
 
 # Each command, and the module of this package that holds it.
 JOBS = {
@@ -85,6 +87,7 @@ class Commands(click.Group):
                 formatter.write_dl([(f"{each.name:<{longest}}", each.get_short_help_str(80)) for each in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
+        display.set(TerminalDisplay())
         try:
             return super().invoke(ctx)
         except LedgerError as error:
@@ -135,4 +138,12 @@ def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    cli(prog_name="jcr-ledger")
+    try:
+        cli(prog_name="jcr-ledger")
+    except Exception:
+        import traceback
+
+        # Python's own status would be 1, which says that something was found.
+        traceback.print_exc()
+        fail("This is a fault in jcr-ledger, and not a finding. Please report it with the lines above.")
+        raise SystemExit(2) from None

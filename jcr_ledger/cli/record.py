@@ -1,9 +1,6 @@
 """Commands that write to the ledger."""
 
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +16,7 @@ from jcr_ledger.cli.options import (
 from jcr_ledger.cli.terminal import fail, note, note_waiting, plain, print_json
 from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
+from jcr_ledger.progress import display
 
 if TYPE_CHECKING:
     from jcr_ledger.importer.report import Report
@@ -115,7 +113,7 @@ def run_import(
     found = discover(present)
     with (
         writing(places, note_waiting) as writer,
-        _progress() as progress,
+        display.get().bar("Importing") as progress,
     ):
         importer = Importer(writer, privacy, places, format_name)
         report = importer.run(found, progress, EvidenceFiles(keyring) if format_name in (None, "jep") else None)
@@ -125,29 +123,6 @@ def run_import(
             f"{folder}: no Claude Code, Codex or MCP transcript was found in this folder" for folder in barren
         ]
     return report, looked_in
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    if not sys.stderr.isatty():
-        due = time.monotonic() + 10
-
-        def log(done: int, total: int) -> None:
-            nonlocal due
-            if time.monotonic() > due:
-                due += 10
-                note(f"Importing: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")
-
-        yield log
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
-
-    with Progress(
-        "Importing", BarColumn(), DownloadColumn(), TimeRemainingColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def print_summary(report: "Report", places: Places, seconds: float, err: bool = False) -> None:

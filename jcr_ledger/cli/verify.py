@@ -44,6 +44,9 @@ _ERASED = {
 )
 @click.option("--checkpoint", "kept", multiple=True, type=A_FILE, help="Show that the ledger extends this checkpoint.")
 @click.option("--sources", is_flag=True, help="Compare the transcripts on disk too. A rewritten one is exit status 1.")
+@click.option(
+    "--recompute", is_flag=True, help="Work out the derived rows again, and compare them with the signed ones."
+)
 @click.option("--event", type=A_FILE, help="Check a proof against this event, and not the one that it carries.")
 @ledger_option
 @json_option
@@ -53,6 +56,7 @@ def verify(
     profiles: tuple[str, ...],
     kept: tuple[Path, ...],
     sources: bool,
+    recompute: bool,
     event: Path | None,
     ledger: Path | None,
     as_json: bool,
@@ -75,13 +79,13 @@ def verify(
     demanded = [layer.strip() for profile in profiles for layer in profile.split(",")]
     if file and _is_database(file):
         file, ledger = None, file
-    if file and (kept or sources):
-        raise click.UsageError("--checkpoint and --sources are for the ledger. Leave out FILE.")
+    if file and (kept or sources or recompute):
+        raise click.UsageError("--checkpoint, --sources and --recompute are for the ledger. Leave out FILE.")
     if file:
         raise SystemExit(_verify_file(file, find_places(ledger), keyring, demanded, event, as_json))
     if event:
         raise click.UsageError("--event goes with a proof. Give the proof as FILE.")
-    raise SystemExit(_verify_ledger(find_places(ledger), keyring, demanded, kept, sources, as_json))
+    raise SystemExit(_verify_ledger(find_places(ledger), keyring, demanded, kept, sources, recompute, as_json))
 
 
 def _is_database(path: Path) -> bool:
@@ -111,15 +115,24 @@ def _verify_file(
 
 
 def _verify_ledger(
-    places: Places, keyring: "Keyring | None", demanded: list[str], kept: tuple[Path, ...], sources: bool, as_json: bool
+    places: Places,
+    keyring: "Keyring | None",
+    demanded: list[str],
+    kept: tuple[Path, ...],
+    sources: bool,
+    recompute: bool,
+    as_json: bool,
 ) -> int:
     from jcr_ledger.verify.keyring import verify_with
+    from jcr_ledger.verify.ledger import check_against_rules
     from jcr_ledger.verify.report import EXIT_CODES, LAYERS
 
     # Every layer of a ledger is run anyway.
     if unknown := sorted(set(demanded) - {"all", *LAYERS}):
         raise click.UsageError(f"A ledger has no {unknown[0]} layer. Its layers are {', '.join(LAYERS)}.")
     result = verify_with(places, {str(path): _read_note(path) for path in kept}, keyring, in_parallel=True)
+    if recompute and not result.findings:
+        check_against_rules(places, result)
     if not sources or result.findings:
         if as_json:
             print_json(result.as_json())

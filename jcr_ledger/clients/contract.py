@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from jcr_ledger.clients.actions import Action, Tool
+    from jcr_ledger.clients.pairing import Pairing
     from jcr_ledger.clients.reader import Identity, Reader
 
 
@@ -127,6 +128,8 @@ class Client:
     formats: tuple[Format, ...]
     # Its own tools by name, a `dict[str, Tool]`, as `package.module:NAME`.
     tool_table: str | None = None
+    # Its subclass of `Pairing`, as `package.module:Class`.
+    pairing_name: str = "jcr_ledger.clients.pairing:Pairing"
     own_paths: OwnPaths | None = None
     # The words of its permission modes. A recorded mode is one of them, or several with `/` between.
     modes: tuple[str, ...] = ()
@@ -186,6 +189,11 @@ class Client:
         from jcr_ledger.clients.inputs import guess
 
         return guess(tool or "", arguments)
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        pairing: Pairing = load(self.pairing_name)()
+        return pairing
 
     def is_scripted(self, call_id: str | None) -> bool:
         """Whether a call's id shows that a script made it, and not the model."""

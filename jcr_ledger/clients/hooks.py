@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 import msgspec
 
-from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.hook_payloads import (
     ANNOUNCED,
     ASKED,
@@ -91,7 +90,7 @@ class HooksReader(Reader[State]):
         step = ParsedStep(
             "tool_call", "agent", as_json(arguments), f"call {call_id}", tool=tool, server=server, basis=basis
         )
-        step.cwd, step.details = cwd, call_effects(self.client, tool, server, arguments, cwd)
+        step.cwd = cwd
         # A call can change the mode, so only the one before it counts.
         step.mode = self._mode() if basis == ANNOUNCED else None
         # A log can hold several sessions. Another's call lends its facts, but is never one of this session's calls.

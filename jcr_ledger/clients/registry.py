@@ -1,7 +1,7 @@
 """The clients and their formats, by name. A new client is one more line in `CLIENTS`."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from jcr_ledger.clients.contract import Client, Format, Role, load
@@ -24,6 +24,12 @@ def client_named(name: str | None) -> Client:
     """A name that we do not know, or none, gives the client that stands for any."""
     client: Client = load(f"{CLIENTS.get(name or '', CLIENTS[ANY_CLIENT])}.client:CLIENT")
     return client
+
+
+@lru_cache(maxsize=4096)
+def kind_of(client: str | None, tool: str | None, server: str | None) -> str:
+    """The kind of action, as far as the tool's name shows it."""
+    return client_named(client).classify(tool, server, {}).kind
 
 
 def all_clients() -> list[Client]:

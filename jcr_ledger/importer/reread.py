@@ -17,6 +17,7 @@ from jcr_ledger.importer.step_writer import StepWriter
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.record.event import Event
 from jcr_ledger.record.snapshot import Snapshot
+from jcr_ledger.record.texts import EFFECT_KINDS, Text
 from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.sources.rewrite_pairing import RewritePairing
@@ -65,7 +66,6 @@ class Rereader:
     def add_reading(self, history: History) -> Counter[tuple[str, str | None]]:
         """Return its steps, counted by intent and outcome."""
         steps: Counter[tuple[str, str | None]] = Counter()
-        self._writer.touch(history.session_id)
         lines = _frozen(history)
         history.reading, history.head = history.reading + 1, None
         for entries, snapshot in self._read(history, lines, StepWriter):
@@ -76,7 +76,7 @@ class Rereader:
     def _snapshots_if_same(self, history: History) -> list[Snapshot] | None:
         steps, snapshots = 0, []
         for entries, snapshot in self._read(copy(history), history, _SameSalts):
-            if not all(_is_stored(history.db, entry.event) for entry in entries):
+            if not all(_is_stored(history.db, entry) for entry in entries):
                 return None
             steps += len(entries)
             snapshots += [snapshot] if snapshot else []
@@ -138,8 +138,21 @@ def _is_stale(snapshot: Snapshot) -> bool:
     return snapshot.reader_version < clients.VERSION
 
 
-def _is_stored(db: sqlite3.Connection, event: Event) -> bool:
+def _is_stored(db: sqlite3.Connection, entry: Entry) -> bool:
     """Apart from its place in the chain, which depends on the order in which sources grew."""
-    row = db.execute(f"SELECT {EVENT_COLUMNS} FROM events WHERE event_id = ?", (event.event_id,)).fetchone()
+    event = entry.event
+    row = db.execute(f"SELECT seq, {EVENT_COLUMNS} FROM events WHERE event_id = ?", (event.event_id,)).fetchone()
+    if row is None:
+        return False
+    stored = Event(*row[1:])
+    if entry.text and stored.text_digest not in (None, event.text_digest):
+        # Recorded effects are an opinion, and a better one needs no new reading.
+        if _without_effects(checked_text(db, row[0], stored)) != _without_effects(entry.text):
+            return False
+        stored.text_digest = event.text_digest
     unchained = {"previous_event_hash": None, "event_hash": ""}
-    return row is not None and replace(Event(*row), **unchained) == replace(event, **unchained)
+    return replace(stored, **unchained) == replace(event, **unchained)
+
+
+def _without_effects(text: Text) -> Text:
+    return replace(text, details=[detail for detail in text.details if detail.kind not in EFFECT_KINDS])

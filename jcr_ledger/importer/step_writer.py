@@ -7,6 +7,7 @@ from hashlib import blake2b
 from io import BytesIO
 
 from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, digest_of
+from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.record.event import Event, seal
 from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.record.texts import SALT_BYTES, Detail, Text, salted_digest
@@ -43,7 +44,7 @@ class StepWriter:
         self._erased_values, self._earlier = sanitiser.erased_values, earlier
         self.mark, self.recall = sanitiser.marker.text, history.text
         self._prefix = digest_of(source.id, history.reading, version)
-        self._client, self._source_id = source.reader.client, source.id
+        self._source_id = source.id
         self._salts = random_salts()
         self._entries: list[Entry] = []
         self._line: int | None = None
@@ -96,9 +97,9 @@ class StepWriter:
         given, output, cache_read, cache_write = step.tokens or (None, None, None, None)
         event = Event(
             f"{self._prefix}-{self.count + 1}", history.session_id, history.reading,
-            verb_for(step.intent, step.outcome), step.intent, step.actor, step.timestamp, self._client, step.agent,
-            step.parent, step.tool, step.server, step.call_id, key, step.weight, step.outcome, step.exit_code,
-            step.decided_by, step.basis, step.mode, step.model, given, output, cache_read, cache_write,
+            verb_for(step.intent, step.outcome), step.intent, step.actor, step.timestamp, self.reader.client,
+            step.agent, step.parent, step.tool, step.server, step.call_id, key, step.weight, step.outcome,
+            step.exit_code, step.decided_by, step.basis, step.mode, step.model, given, output, cache_read, cache_write,
             1 if step.relayed else None, self._source_id, self._version, self._line,
             None if step.value is None else len(step.value),
         )  # fmt: skip
@@ -129,9 +130,18 @@ class StepWriter:
         if not self._policy.text_limit or self._line in self._erased_lines:
             return Text(salt, None, None, [])
         value, details = step.value or "", step.details or []
+        if step.intent == "tool_call" and len(value) > self._policy.text_limit and not details:
+            details = self._effects_of(step)
         if secrets := self._secrets.get(self._line):
             details = details + [Detail("secret_seen", kind, each) for each, kind in secrets.items() if each in value]
         return Text(salt, self._policy.keep(step.intent, value), step.cwd, details)
+
+    def _effects_of(self, call: ParsedStep) -> list[Detail]:
+        """For an input that is too long to be kept whole, and so may not be there to derive them from."""
+        from jcr_ledger.clients.call_effects import call_effects
+
+        effects = call_effects(self.reader.client, call.tool or "", call.server, as_arguments(call.value), call.cwd)
+        return [Detail(each.kind, each.label, self._erased_values.hide_text(each.value or "")) for each in effects]
 
     def end_rewrite(self, mark_removals: bool) -> None:
         """The new version has been read to its end, so the earlier steps that it did not hold are gone from it."""

@@ -14,7 +14,7 @@ import msgspec
 import rfc8785
 from msgspec.structs import astuple
 
-from jcr_ledger.record.vocabulary import EVENT_TYPES, FORMAT
+from jcr_ledger.record.vocabulary import EVENT_FORMAT, EVENT_TYPES
 
 
 class Event(msgspec.Struct, array_like=True, gc=False):
@@ -59,6 +59,12 @@ class Event(msgspec.Struct, array_like=True, gc=False):
 
 
 COLUMNS: tuple[str, ...] = Event.__struct_fields__
+
+
+class StoredEvent(Event, gc=False):
+    """An event and its place in the ledger."""
+
+    seq: int = 0
 
 
 class _Authority(msgspec.Struct, omit_defaults=True, gc=False):
@@ -138,7 +144,7 @@ def canonical_bytes(event: Event, event_hash: str | None = None) -> bytes:
     # Positional, because this runs three times for every event and keywords cost twice as much.
     ours = _Ours(
         e.agent_id, e.cache_read_tokens, e.cache_write_tokens, e.call_id, e.client,
-        None if e.data is None else _embedded(e.data), e.exit_code, FORMAT, e.input_tokens, e.line,
+        None if e.data is None else _embedded(e.data), e.exit_code, EVENT_FORMAT, e.input_tokens, e.line,
         e.mcp_server, e.model, e.outcome, e.output_tokens, e.reading, e.relayed, e.size, e.source_id, e.step_key,
         None if e.text_digest is None else "sha256:" + e.text_digest.hex(), e.version, e.weight,
     )  # fmt: skip

@@ -10,6 +10,8 @@ import msgspec
 from msgspec.structs import astuple
 
 SALT_BYTES = 16
+# What a call does is derived from its input. Where that is not kept whole, details of these kinds record it.
+EFFECT_KINDS = ("file", "web", "risk")
 
 _encode = msgspec.json.Encoder().encode
 

@@ -1,6 +1,8 @@
 """The fixed words that events are made of."""
 
-FORMAT = 1
+# The event format is part of every event's hash, so it stays as it is when the ledger around the events changes.
+EVENT_FORMAT = 1
+LEDGER_FORMAT = 2
 
 EVENT_TYPES = {"J": "judgment", "D": "delegation", "V": "verification", "T": "termination"}
 
@@ -26,6 +28,8 @@ VERB_OF_INTENT = {
     "tool_result": "V",
     "snapshot": "V",
     "audit": "V",
+    "schema": "V",
+    "derivation": "V",
     "attestation": "V",
     "interruption": "T",
     "turn_end": "T",
@@ -35,7 +39,7 @@ VERB_OF_INTENT = {
 }
 
 # Only the ledger records these, so no source may claim one.
-LEDGER_INTENTS = frozenset({"key", "trust", "snapshot", "audit", "removal", "erasure"})
+LEDGER_INTENTS = frozenset({"key", "trust", "snapshot", "audit", "schema", "derivation", "removal", "erasure"})
 
 OUTCOMES = ("ok", "error", "denied", "interrupted", "no_result")
 DECIDERS = ("human", "rule", "mode", "hook", "sandbox", "cannot_ask", "automatic", "human_or_hook", "unknown")
@@ -47,7 +51,9 @@ RUNNING, RETURNED, SETTLED = 0, 1, 2
 KEY_CHAIN = "ledger:keys"
 AUDIT_CHAIN = "ledger:audits"
 ERASURE_CHAIN = "ledger:erasures"
+SCHEMA_CHAIN = "ledger:schema"
 SOURCE_CHAIN = "ledger:sources:"
+DERIVED_CHAIN = "ledger:derived:"
 OWN_READING = 0
 FIRST_READING = 1
 

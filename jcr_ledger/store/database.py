@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, reduce
 from operator import iadd
@@ -11,7 +11,7 @@ from typing import Any
 
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.record.event import Event, hash_event
-from jcr_ledger.record.vocabulary import FORMAT
+from jcr_ledger.record.vocabulary import LEDGER_FORMAT
 from jcr_ledger.trust.files import make_private_folder
 
 APPLICATION_ID = int.from_bytes(b"JCRL")
@@ -25,43 +25,30 @@ sqlite3.register_adapter(bytes, bytes)
 Definitions = dict[str, tuple[str, str]]
 
 
-def schema_script() -> str:
+def record_script() -> str:
+    """The record's tables, indexes and triggers, which are the same in every format so far."""
     folder = Path(__file__).with_name("schema")
-    files = [folder / "tables.sql", folder / "guards.sql", folder / "summaries.sql", *sorted(folder.glob("views*.sql"))]
-    stamp = f"PRAGMA application_id={APPLICATION_ID}; PRAGMA user_version={FORMAT};"
-    return "\n".join(["BEGIN;", *(file.read_text("utf-8") for file in files), stamp, "COMMIT;"])
+    return "\n".join((folder / name).read_text("utf-8") for name in ("tables.sql", "guards.sql"))
 
 
-def create_schema(db: sqlite3.Connection) -> None:
+def create_record(db: sqlite3.Connection) -> None:
     import sqlite_utils
 
-    sqlite_utils.Database(db, execute_plugins=False).executescript(schema_script())
+    script = f"BEGIN; {record_script()} PRAGMA application_id={APPLICATION_ID}; COMMIT;"
+    sqlite_utils.Database(db, execute_plugins=False).executescript(script)
 
 
 def definitions(db: sqlite3.Connection) -> Definitions:
-    """The type and SQL of each table, index, view and trigger, by name."""
+    """The type and SQL of each table, index, view and trigger, by name and in the order of their creation."""
     rows = db.execute("SELECT name, type, sql FROM sqlite_master WHERE sql IS NOT NULL")
     return {name: (kind, sql) for name, kind, sql in rows}
 
 
 @cache
-def expected_definitions() -> Definitions:
+def definitions_in(script: str) -> Definitions:
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-        db.executescript(schema_script())
+        db.executescript(script)
         return definitions(db)
-
-
-def schema_faults(db: sqlite3.Connection) -> list[str]:
-    """How the schema differs from ours, leaving out what a user may add: tables, views and indexes."""
-    found, expected = definitions(db), expected_definitions()
-    faults = [
-        f"{kind} {name} {'was changed' if name in found else 'is missing'}"
-        for name, (kind, sql) in expected.items()
-        if found.get(name) != (kind, sql)
-    ]
-    return faults + [
-        f"trigger {name} was added" for name, (kind, _) in found.items() if kind == "trigger" and name not in expected
-    ]
 
 
 def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
@@ -106,18 +93,46 @@ def scrub(db: sqlite3.Connection) -> bool:
 def open_for_reading(path: Path) -> sqlite3.Connection:
     if not path.is_file():
         raise LedgerError(f"There is no ledger at {path}. Run `jcr-ledger import` to make one.")
-    # Reading a WAL database makes two files beside it. Where that cannot be done, nothing is writing to it either.
-    is_sealed = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    return sqlite3.connect(
-        f"{path.as_uri()}?mode=ro&immutable={is_sealed:d}", uri=True, isolation_level=None, timeout=30
-    )
+    # Reading a WAL database makes two files beside it, unless they are there already.
+    while not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists() and _uses_wal(path):
+        if copy := _undisturbed_copy(path):
+            return copy
+    return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None, timeout=30)
+
+
+def _uses_wal(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(20)[18:] == b"\2\2"
+
+
+def _undisturbed_copy(path: Path) -> sqlite3.Connection | None:
+    """Without those files no lock keeps a writer out, so the copy is good only if none came meanwhile."""
+    before, copy = path.stat(), sqlite3.connect("file:", uri=True, isolation_level=None)
+    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as original:
+        original.backup(copy)
+    after = path.stat()
+    if (before.st_mtime_ns, before.st_size) == (after.st_mtime_ns, after.st_size) and not Path(f"{path}-wal").exists():
+        return copy
+    copy.close()
+    return None
+
+
+def last_event(db: sqlite3.Connection) -> tuple[int, str] | None:
+    """Every honest change of what is verified appends an event, so this names the ledger's state."""
+    try:
+        row: tuple[int, str] | None = db.execute("SELECT seq, event_hash FROM events ORDER BY seq DESC").fetchone()
+    except sqlite3.DatabaseError:
+        return None
+    return row
 
 
 def is_ledger(db: sqlite3.Connection, path: Path) -> bool:
     """Whether the file says that it is a ledger. One of a later format is refused."""
     is_ours: bool = db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
-    if is_ours and (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-        raise LedgerError(f"{path} has format {version}, and this release reads format {FORMAT}. Upgrade jcr-ledger.")
+    if is_ours and (version := db.execute("PRAGMA user_version").fetchone()[0]) > LEDGER_FORMAT:
+        raise LedgerError(
+            f"{path} has format {version}, and this release reads up to {LEDGER_FORMAT}. Upgrade jcr-ledger."
+        )
     return is_ours or "events_by_chain" in definitions(db)
 
 
@@ -131,10 +146,16 @@ def explained(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    """One unchanging, read-only view of the ledger, whatever is being written meanwhile."""
+def reading(
+    path: Path, prepare: Callable[[sqlite3.Connection, Path], object] | None = None
+) -> Iterator[sqlite3.Connection]:
+    """One unchanging, read-only view of the record. For the views, use `access.reading`."""
     with explained(path), closing(open_for_reading(path)) as db:
-        db.execute("BEGIN")
         if not is_ledger(db, path):
             raise LedgerError(f"{path} is not a jcr-ledger ledger.")
+        if prepare:
+            prepare(db, path)
+        db.execute("BEGIN")
+        # The view is fixed at the first read.
+        last_event(db)
         yield db

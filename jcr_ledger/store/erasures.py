@@ -21,10 +21,13 @@ def proven_erasures(db: sqlite3.Connection, checkpoint: Checkpoint, session_id: 
     return [Erasure.parse(event.data) for _, event in chain]
 
 
-def proven_traces(db: sqlite3.Connection, checkpoint: Checkpoint) -> list[Trace]:
-    """The traces of every value that was erased."""
-    chain = proven_chain(db, checkpoint, ERASURE_CHAIN, OWN_READING)
-    return [trace for _, event in chain for trace in msgspec.json.decode(event.data or "", type=ErasedValue).traces]
+def proven_traces(db: sqlite3.Connection, checkpoint: Checkpoint, with_unsigned: bool = False) -> list[Trace]:
+    """The traces of every value that was erased. A writer can ask for those too that it has not committed yet."""
+    found = [event.data for _, event in proven_chain(db, checkpoint, ERASURE_CHAIN, OWN_READING)]
+    if with_unsigned:
+        sql = "SELECT data FROM events WHERE session_id = ? AND reading = ? AND seq > ?"
+        found += [data for (data,) in db.execute(sql, (ERASURE_CHAIN, OWN_READING, checkpoint.size))]
+    return [trace for data in found for trace in msgspec.json.decode(data or "", type=ErasedValue).traces]
 
 
 def is_erased(db: sqlite3.Connection, chain: str, seq: int) -> bool:

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterator
+from functools import lru_cache
 
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.record.event import COLUMNS, Event, holds_its_hash
@@ -62,6 +63,31 @@ def newest_checkpoint(db: sqlite3.Connection, pin: Pin) -> Checkpoint:
     return newest
 
 
+class Prover:
+    """Proves events against a checkpoint. Neighbours share most of their path to the root, which is checked once."""
+
+    def __init__(self, db: sqlite3.Connection, checkpoint: Checkpoint) -> None:
+        self.size, self._stored = checkpoint.size, StoredTree(db)
+        self._peaks: dict[tuple[int, int], bytes] = {}
+        frontier = tree.Frontier.load(self.size, lambda *place: self._peaks.setdefault(place, self._stored(*place)))
+        self._adds_up = frontier.root() == checkpoint.root
+        self._children = lru_cache(maxsize=4096)(self._proven_children)
+
+    def prove(self, seq: int, event: Event) -> None:
+        is_covered = self._adds_up and 0 < seq <= self.size
+        if not is_covered or not holds_its_hash(event) or self._node(0, seq - 1) != leaf_of(event.event_hash):
+            raise TamperedError(f"event {event.event_id} of {event.session_id} is not the one that was signed", seq=seq)
+
+    def _node(self, level: int, position: int) -> bytes | None:
+        if (level, position) in self._peaks:
+            return self._peaks[level, position]
+        return self._children(level + 1, position >> 1)[position & 1]
+
+    def _proven_children(self, level: int, position: int) -> tuple[bytes | None, bytes | None]:
+        left, right = self._stored(level - 1, 2 * position), self._stored(level - 1, 2 * position + 1)
+        return (left, right) if tree.node_hash(left, right) == self._node(level, position) else (None, None)
+
+
 def prove_event(db: sqlite3.Connection, checkpoint: Checkpoint, seq: int, event: Event) -> None:
     path = tree.prove_inclusion(seq - 1, checkpoint.size, StoredTree(db)) if 0 < seq <= checkpoint.size else []
     leaf = leaf_of(event.event_hash)
@@ -78,7 +104,7 @@ def proven_event(
     ).fetchone()
     if row is None:
         return None
-    prove_event(db, checkpoint, row[0], event := Event(*row[1:]))
+    Prover(db, checkpoint).prove(row[0], event := Event(*row[1:]))
     return row[0], event
 
 
@@ -99,4 +125,4 @@ def proven_chain(
         last = seq, event
         yield last
     if last:
-        prove_event(db, checkpoint, *last)
+        Prover(db, checkpoint).prove(*last)

@@ -3,7 +3,8 @@
 import sqlite3
 from collections.abc import Callable, Sequence, Set
 from datetime import UTC, datetime
-from typing import Any
+from functools import cached_property
+from typing import Any, Protocol
 
 import msgspec
 from msgspec.structs import astuple
@@ -16,7 +17,6 @@ from jcr_ledger.record.texts import Text
 from jcr_ledger.record.vocabulary import KEY_CHAIN, OWN_READING, VERB_OF_INTENT
 from jcr_ledger.store.database import insert_rows
 from jcr_ledger.store.proofs import LOWEST_STORED_LEVEL, StoredTree, leaf_of, proven_event
-from jcr_ledger.store.summaries import Row, Summariser, replace_rows, stored_rows
 from jcr_ledger.trust.keys import Keys
 from jcr_ledger.trust.notes import Checkpoint, VerifierKey, sign_checkpoint
 from jcr_ledger.trust.tree import Frontier
@@ -34,22 +34,47 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
 _TABLES = ("events", "texts", "details", "snapshots", "chunks", "tree_nodes")
 
 
-class Writer:
-    """Appends to a ledger whose newest checkpoint the caller has checked. Use `store.opening` to get one."""
+class Deriver(Protocol):
+    """Keeps the derived rows in step with the record, inside the writer's transaction."""
 
-    def __init__(self, db: sqlite3.Connection, keys: Keys, checkpoint: Checkpoint, pin: Callable[[str], None]) -> None:
+    def discard(self, session_id: str) -> None:
+        """None of the session's rows may outlive the transaction."""
+
+    def update(self, session_id: str) -> None: ...
+
+    def finish(self) -> None:
+        """Update what rests on those sessions, and append the digests of all that changed."""
+
+
+class Writer:
+    """Appends to a ledger whose newest checkpoint the caller has checked. Use `access.writing` to get one."""
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        keys: Keys,
+        checkpoint: Checkpoint,
+        pin: Callable[[str], None],
+        make_deriver: Callable[["Writer"], Deriver],
+    ) -> None:
         self.db, self.keys, self.checkpoint = db, keys, checkpoint
         self.key = VerifierKey.of(checkpoint.origin, keys.signing)
-        self._pin = pin
+        self._pin, self._make_deriver = pin, make_deriver
         self._frontier = Frontier.load(checkpoint.size, StoredTree(db))
         if self._frontier.root() != checkpoint.root:
             raise TamperedError("its events do not add up to the signed root")
         self._touched: set[str] = set()
-        # Sessions whose summaries depend on one that has changed since the last commit.
-        self._affected: set[str] = set()
         self._own_heads: dict[str, str | None] = {}
-        # Each session whose stored summary this writer has checked or written, and those that share steps with it.
-        self._related: dict[str, set[str]] = {}
+
+    @property
+    def size(self) -> int:
+        """How many events there are, with those that are not committed yet."""
+        return self._frontier.size
+
+    @cached_property
+    def deriver(self) -> Deriver:
+        """Made only when there are steps to derive from, since the rules are slow to load."""
+        return self._make_deriver(self)
 
     def begin(self) -> None:
         if not self.db.in_transaction:
@@ -101,17 +126,19 @@ class Writer:
         for table in ("texts", "details", "chunks"):
             self.db.executemany(f"DELETE FROM {table} WHERE seq = ?", [(seq,) for seq in seqs])
 
-    def commit_key_event(self, intent: str, data: dict[str, object]) -> None:
+    def append_key_event(self, intent: str, data: dict[str, object]) -> None:
         """Record the ledger's own key: at its start, or when a person decides to trust it anew."""
         self.append_own(KEY_CHAIN, intent, "human" if intent == "trust" else "ledger", {**data, "key": str(self.key)})
-        self.commit()
 
     def commit(self) -> None:
         """Sign, commit, and only then pin: after a crash the pin may lag, but it never leads."""
+        self.summarise(self._touched)
+        if "deriver" in vars(self):
+            self.deriver.finish()
+            del self.deriver
         if self._frontier.size == self.checkpoint.size:
             self.db.commit()
             return
-        self._summarise_all()
         checkpoint = Checkpoint(self.checkpoint.origin, self._frontier.size, self._frontier.root())
         note = sign_checkpoint(checkpoint, self.keys.signing)
         self.db.execute("INSERT INTO checkpoints VALUES (?, ?)", (checkpoint.size, note))
@@ -120,38 +147,11 @@ class Writer:
         self._pin(note)
 
     def touch(self, session_id: str) -> None:
-        """Have the session's summary worked out again at the commit."""
-        self._checked_rows(session_id)
-        self._touched.add(session_id)
-
-    def _checked_rows(self, session_id: str) -> dict[str, set[Row]]:
-        """The stored summary. Writing over an edited row would destroy the evidence of the edit."""
-        stored = stored_rows(self.db, session_id)
-        if session_id not in self._related:
-            summary = Summariser(self.db, self.checkpoint.size).summarise(session_id)
-            if stored != summary.rows:
-                raise TamperedError(f"the summary of session {session_id} was changed", "summary_mismatch")
-            self._related[session_id] = summary.related
-        return stored
+        """Have all of the session's derived rows made again at the commit."""
+        self.deriver.discard(session_id)
 
     def summarise(self, session_ids: Set[str]) -> None:
-        """Bring these sessions' summaries up to date ahead of the commit, which keeps the commit short."""
-        summariser = Summariser(self.db, self._frontier.size)
+        """Bring these sessions' derived rows up to date ahead of the commit, which keeps the commit short."""
         for session_id in sorted(self._touched & session_ids):
-            # Those that share its steps wait for the commit, or each of many copies would redo all the others.
-            self._affected |= self._store_summary(summariser, session_id)
+            self.deriver.update(session_id)
             self._touched.remove(session_id)
-
-    def _summarise_all(self) -> None:
-        self.summarise(self._touched)
-        summariser = Summariser(self.db, self._frontier.size)
-        for session_id in sorted(self._affected):
-            self._store_summary(summariser, session_id)
-        self._affected.clear()
-
-    def _store_summary(self, summariser: Summariser, session_id: str) -> set[str]:
-        """Return the sessions that share steps with it, or did until now."""
-        stored, summary = self._checked_rows(session_id), summariser.summarise(session_id)
-        replace_rows(self.db, stored, summary.rows)
-        before, self._related[session_id] = self._related[session_id], summary.related
-        return before | summary.related

@@ -7,14 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from jcr_ledger.errors import LedgerError
+from jcr_ledger.derive.schema import todays_schema
+from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
+from jcr_ledger.progress import Progress
 from jcr_ledger.record.erasure import SESSION_ERASURES, Erasure
 from jcr_ledger.record.event import utc_text
 from jcr_ledger.record.vocabulary import KEY_CHAIN
-from jcr_ledger.store.database import definitions, expected_definitions, explained, is_ledger, open_for_reading
+from jcr_ledger.store.database import definitions, explained, is_ledger, open_for_reading, reading
+from jcr_ledger.store.signed_schema import claimed_schema, has_record
 from jcr_ledger.trust.pins import Pin, read_pin
-from jcr_ledger.verify import store
+from jcr_ledger.verify import derived
 from jcr_ledger.verify.parts import check_all, could_not_run
 from jcr_ledger.verify.report import LAYERS, Finding, Subject, Verification
 
@@ -47,6 +50,15 @@ def verify_ledger(
         return verify_snapshot(db, pin, kept or {}, places.ledger if in_parallel else None)
 
 
+def check_against_rules(places: Places, result: Verification) -> None:
+    """Add to a verification that found nothing what today's rules find."""
+    with reading(places.ledger) as db:
+        if claimed_schema(db) == todays_schema():
+            result.findings += [Finding.of("store", fault, db) for fault in derived.recompute(db)]
+        else:
+            result.warnings.append("Nothing was recomputed: the ledger's rows come from another release's rules")
+
+
 def _now() -> str:
     return utc_text(datetime.now(UTC))
 
@@ -56,19 +68,31 @@ def _lost(code: str, detail: str) -> Verification:
 
 
 def verify_snapshot(
-    db: sqlite3.Connection, pin: Pin | None, kept: dict[str, str], path: Path | None = None
+    db: sqlite3.Connection,
+    pin: Pin | None,
+    kept: dict[str, str],
+    path: Path | None = None,
+    progress: Progress = lambda done, total: None,
 ) -> Verification:
-    result, subject = Verification(_now(), is_anchored=bool(pin or kept)), Subject(db, pin, kept)
-    found, expected = definitions(db), expected_definitions()
-    # Our queries mean nothing against other tables, and a view in a table's place could run for ever.
-    if any(found.get(name, ("",))[0] != kind for name, (kind, _) in expected.items() if kind == "table"):
-        result.findings = [Finding.of("store", fault, db) for fault in store.check_schema(db)]
-        result.not_checked = set(LAYERS)
-        return result
-    result.findings = check_all(subject, path)
+    result = Verification(_now(), is_anchored=bool(pin or kept))
+    found = definitions(db)
+    try:
+        if not has_record(db):
+            raise TamperedError("one of the record's tables is missing", "schema_changed")
+        schema = claimed_schema(db)
+        for name, (kind, _) in schema.objects.items():
+            if kind == "table" and found.get(name, ("",))[0] != kind:
+                raise TamperedError(f"table {name} is missing", "schema_changed")
+    except TamperedError as error:
+        return _lost(error.code, str(error))
+    except sqlite3.DatabaseError as error:
+        if could_not_run(error):
+            raise
+        return _lost("corrupt_database", f"the schema event cannot be read: {error}")
+    result.findings = check_all(Subject(db, pin, kept), path, progress)
     if not result.is_anchored:
         result.not_checked.add("signature")
-    if extra := sorted(name for name in found.keys() - expected.keys() if found[name][0] != "trigger"):
+    if extra := sorted(name for name in found.keys() - schema.objects.keys() if found[name][0] != "trigger"):
         result.warnings.append(f"Added by someone else, and not verified: {', '.join(extra)}")
     try:
         _describe(db, result)
@@ -80,7 +104,7 @@ def verify_snapshot(
 
 def _describe(db: sqlite3.Connection, result: Verification) -> None:
     (result.events,) = db.execute("SELECT count(*) FROM events").fetchone()
-    (result.sessions,) = db.execute("SELECT count(*) FROM summary_sessions").fetchone()
+    (result.sessions,) = db.execute("SELECT count(*) FROM main.summary_sessions").fetchone()
     (result.checkpoint,) = db.execute(
         "SELECT CAST(note AS TEXT) FROM checkpoints ORDER BY size DESC LIMIT 1"
     ).fetchone()

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from jcr_ledger.errors import LedgerError
 from jcr_ledger.processes import usable_cores
-from jcr_ledger.store.database import open_for_reading
+from jcr_ledger.progress import Progress
+from jcr_ledger.store.database import last_event, open_for_reading
 from jcr_ledger.trust.pins import Pin
-from jcr_ledger.verify import basic, chain, evidence, policy, replay, signature, store
+from jcr_ledger.verify import basic, chain, derived, evidence, policy, replay, signature, store
 from jcr_ledger.verify.report import LAYERS, Fault, Finding, Subject
 
 MAX_FINDINGS_PER_PART = 1000
@@ -22,8 +24,8 @@ MAX_PROCESSES = 4
 
 # Slowest first, so that the processes finish together.
 _PARTS: list[tuple[str, Callable[[Subject], Iterator[Fault]]]] = [
-    ("store", store.check_summaries),
     ("basic", basic.check),
+    ("store", derived.check),
     ("evidence", evidence.check_snapshots),
     ("signature", signature.check),
     ("evidence", evidence.check_texts),
@@ -33,7 +35,7 @@ _PARTS: list[tuple[str, Callable[[Subject], Iterator[Fault]]]] = [
     ("replay", replay.check),
     ("policy", policy.check),
 ]
-# These say that the check could not run. Any other error of SQLite's says that the file is wrong.
+# These say that the check could not run.
 _NOT_THE_FILES_FAULT = (
     "BUSY", "LOCKED", "NOMEM", "IOERR", "FULL", "CANTOPEN", "PERM", "READONLY", "INTERRUPT", "PROTOCOL",
 )  # fmt: skip
@@ -43,10 +45,18 @@ def could_not_run(error: Exception) -> bool:
     return getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_NOT_THE_FILES_FAULT)
 
 
-def check_all(subject: Subject, path: Path | None) -> list[Finding]:
+def check_all(subject: Subject, path: Path | None, progress: Progress) -> list[Finding]:
     """With the ledger's `path`, a large one is checked by several processes."""
     done = _in_processes(subject, path) if path and _is_worth_processes(subject.db) else {}
-    findings = [each for part in range(len(_PARTS)) for each in (done[part] if part in done else _check(part, subject))]
+    findings = []
+    for part in range(len(_PARTS)):
+        progress(part, len(_PARTS))
+        findings += done[part] if part in done else _check(part, subject)
+    # An edit that trips up one check also fails a digest in another. If every digest holds, the fault is ours.
+    if findings and all(finding.code == "unreadable_record" for finding in findings):
+        raise LedgerError(
+            f"The check could not run, through a fault in jcr-ledger and not in the ledger: {findings[0].detail}"
+        )
     return sorted(findings, key=lambda finding: list(LAYERS).index(finding.layer))
 
 
@@ -59,21 +69,18 @@ def _check(part: int, subject: Subject) -> list[Finding]:
     except (sqlite3.DatabaseError, TypeError, ValueError, LookupError, AttributeError, msgspec.MsgspecError) as error:
         if could_not_run(error):
             raise
-        findings.append(Finding(layer, "unreadable_record", f"a record is too damaged to check: {str(error)[:120]}"))
+        code = "corrupt_database" if _is_corruption(error) else "unreadable_record"
+        findings.append(Finding(layer, code, f"a record could not be checked: {error!r:.160}"))
     return findings
 
 
-def _state(db: sqlite3.Connection) -> tuple[int, str] | None:
-    """Every honest change of what is verified appends an event, so the last one names the state."""
-    try:
-        row: tuple[int, str] | None = db.execute("SELECT seq, event_hash FROM events ORDER BY seq DESC").fetchone()
-    except sqlite3.DatabaseError:
-        return None
-    return row
+def _is_corruption(error: Exception) -> bool:
+    is_not_text = isinstance(error, UnicodeDecodeError) or str(error).startswith("Could not decode to UTF-8")
+    return is_not_text or getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
 
 def _is_worth_processes(db: sqlite3.Connection) -> bool:
-    return usable_cores() > 1 and (state := _state(db)) is not None and state[0] >= EVENTS_WORTH_PROCESSES
+    return usable_cores() > 1 and (state := last_event(db)) is not None and state[0] >= EVENTS_WORTH_PROCESSES
 
 
 def _in_processes(subject: Subject, path: Path) -> dict[int, list[Finding]]:
@@ -81,7 +88,7 @@ def _in_processes(subject: Subject, path: Path) -> dict[int, list[Finding]]:
     from jcr_ledger.pools import Pool
 
     done: dict[int, list[Finding]] = {}
-    start = partial(_start_worker, path, subject.pin, subject.kept, _state(subject.db))
+    start = partial(_start_worker, path, subject.pin, subject.kept, last_event(subject.db))
     with suppress(Exception), Pool(min(usable_cores(), MAX_PROCESSES), start) as pool:
         done.update(pool.run(range(len(_PARTS))))
     return done
@@ -92,5 +99,5 @@ def _start_worker(
 ) -> Callable[[int], list[tuple[int, list[Finding]]]]:
     db = open_for_reading(path)
     db.execute("BEGIN")
-    subject = Subject(db, pin, kept) if _state(db) == state else None
+    subject = Subject(db, pin, kept) if last_event(db) == state else None
     return lambda part: [(part, _check(part, subject))] if subject else []

@@ -8,12 +8,12 @@ from typing import Any
 
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.store.content import checked_text, proven_snapshots
-from jcr_ledger.store.database import schema_faults
 from jcr_ledger.store.erasures import proven_erasures
 from jcr_ledger.store.proofs import newest_checkpoint, proven_chain
-from jcr_ledger.store.summaries import Summariser, stored_rows
+from jcr_ledger.store.signed_schema import Schema, has_record, proven_schema
 from jcr_ledger.trust.notes import Checkpoint, read_checkpoint
 from jcr_ledger.trust.pins import Pin
+from jcr_ledger.verify import derived
 from jcr_ledger.verify.report import Fault, Finding
 
 
@@ -51,16 +51,18 @@ def session_checker(db: sqlite3.Connection, pin: Pin | None) -> Callable[[str], 
     """For many sessions: the schema and the checkpoint are checked once."""
 
     @cache
-    def anchor() -> tuple[Checkpoint, str]:
-        if faults := schema_faults(db):
-            raise TamperedError(faults[0], "schema_changed")
+    def anchor() -> tuple[Checkpoint, str, Schema]:
+        if not has_record(db):
+            raise TamperedError("one of the record's tables is missing", "schema_changed")
         _, note = db.execute("SELECT max(size), note FROM checkpoints").fetchone()
-        return newest_checkpoint(db, pin) if pin else read_checkpoint(str(note)), note
+        checkpoint = newest_checkpoint(db, pin) if pin else read_checkpoint(str(note))
+        return checkpoint, note, proven_schema(db, checkpoint)
 
     def check(session_id: str) -> SessionCheck:
         try:
-            checkpoint, note = anchor()
+            checkpoint, note, schema = anchor()
             _check(db, checkpoint, session_id)
+            derived.check_session(db, checkpoint, schema, session_id)
         except TamperedError as error:
             fault = Fault(error.code, str(error), error.seq, session_id)
             return SessionCheck("broken", finding=Finding.of("replay", fault, db))
@@ -85,5 +87,3 @@ def _check(db: sqlite3.Connection, checkpoint: Checkpoint, session_id: str) -> N
         head = event.event_hash
     if head != last.head:
         raise TamperedError(f"session {session_id} does not end where its last snapshot says", "incomplete_session")
-    if Summariser(db, checkpoint.size).summarise(session_id).rows != stored_rows(db, session_id):
-        raise TamperedError(f"the summary of session {session_id} was changed", "summary_mismatch")

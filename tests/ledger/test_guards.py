@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 from histories import write_shop
 from msgspec.structs import astuple
+from transcripts import Claude
 
 from jcr_ledger.record.event import Event, seal
 from jcr_ledger.store.database import open_for_writing
@@ -17,7 +18,9 @@ GUARDED = ["events", "texts", "details", "snapshots", "chunks", "tree_nodes", "c
 
 @pytest.fixture
 def db(jcr):
-    jcr("import", write_shop())
+    with (shop := write_shop()).joinpath(f"{Claude('shop').id}.jsonl").open("a") as transcript:
+        transcript.write("A damaged line, which gives a detail.\n")
+    jcr("import", shop)
     with closing(open_for_writing(jcr.ledger)) as db:
         yield db
 

@@ -115,11 +115,12 @@ def test_a_tail_cut_back_to_an_earlier_checkpoint(jcr):
     late = Claude("late").prompt("Delete everything").run("rm -rf /")
     jcr("import", late.write())
     with jcr.tampering() as db:
-        for table in ("events", "texts", "details", "snapshots", "chunks", "summary_calls"):
+        for table in ("events", "texts", "details", "snapshots", "chunks", "summary_calls", "summary_effects"):
             db.execute(f"DELETE FROM {table} WHERE seq > ?", (size,))
         db.execute("DELETE FROM checkpoints WHERE size > ?", (size,))
         db.execute("DELETE FROM tree_nodes WHERE (position + 1) << level > ?", (size,))
-        db.execute("DELETE FROM summary_sessions WHERE session_id = ?", (late.id,))
+        for table in ("summary_sessions", "summary_blocks"):
+            db.execute(f"DELETE FROM {table} WHERE session_id = ?", (late.id,))
     assert "are lost" in jcr("import", "transcripts", exits=2).stderr
     assert broken(jcr)["failure_codes"] == ["ledger_truncated"]
 
@@ -216,7 +217,7 @@ def test_without_a_pin_the_verdict_is_unanchored(jcr, new_jcr):
 def test_no_ledger_or_a_later_format_is_an_error(jcr, new_jcr):
     assert "no ledger" in new_jcr()("verify", exits=2).stderr
     with closing(sqlite3.connect(jcr.ledger)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     assert "Upgrade" in jcr("verify", exits=2).stderr
 
 

@@ -13,8 +13,8 @@ from datasette.app import Datasette
 from datasette.utils import parse_metadata
 
 from datasette_plugins.routes import PAGES
+from jcr_ledger.derive.schema import all_definitions
 from jcr_ledger.places import shipped
-from jcr_ledger.store.database import expected_definitions
 
 METADATA = parse_metadata(shipped("metadata.yml").read_text("utf-8"))
 DESCRIBED = METADATA["databases"]["ledger"]
@@ -106,7 +106,7 @@ def test_formulas_stay_text_in_a_querys_csv(site, examples):
 
 
 def test_metadata_describes_every_view_and_table_and_only_real_columns(examples):
-    names = {name for name, (kind, _) in expected_definitions().items() if kind in ("view", "table")}
+    names = {name for name, (kind, _) in all_definitions().items() if kind in ("view", "table")}
     assert set(DESCRIBED["tables"]) == names
     for name, described in DESCRIBED["tables"].items():
         assert described["description"]
@@ -115,7 +115,7 @@ def test_metadata_describes_every_view_and_table_and_only_real_columns(examples)
 
 def test_the_first_page_of_every_view(site, examples):
     get = site(examples)
-    for name, (kind, _) in expected_definitions().items():
+    for name, (kind, _) in all_definitions().items():
         if kind == "view":
             assert html.escape(DESCRIBED["tables"][name]["description"][:20]) in get(f"/ledger/{name}").text
 

@@ -44,7 +44,9 @@ def append_with(jcr, keys, intent):
     """Add a key event as someone with `keys`, and no access to the pin, could."""
     with closing(open_for_writing(jcr.ledger)) as db:
         checkpoint = read_checkpoint(jcr("checkpoint").stdout)
-        Writer(db, keys, checkpoint, lambda note: None).commit_key_event(intent, {})
+        writer = Writer(db, keys, checkpoint, lambda note: None, None)
+        writer.append_key_event(intent, {})
+        writer.commit()
 
 
 def test_what_the_old_key_signed_still_verifies(jcr, new_jcr, grow):

@@ -25,6 +25,7 @@ class ClaudeCode(Client):
         Format("agent-meta", 1, f"{__package__}.side_files:AgentMetaReader", Role.PLACED, is_side_file=True),
     )
     tool_table = f"{__package__}.tools:TOOLS"
+    pairing_name = f"{__package__}.pairing:ClaudePairing"
     own_paths = OwnPaths(
         hints=("claude", ".mcp", "managed-settings"),
         folder=_FOLDER,

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import ClassVar
 
-from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.claude_code.client import CLIENT
 from jcr_ledger.clients.claude_code.housekeeping import habit_of
 from jcr_ledger.clients.claude_code.outcomes import background_task, judge, task_end, with_hook
@@ -258,7 +257,6 @@ class ClaudeReader(Reader[State]):
         step = ParsedStep("tool_call", "agent", value, key, tool=tool, call_id=call_id, cwd=cwd)
         step.server = named[1] if named else identifier(block.get("server_name"))
         step.mode = self.state.mode if self._thread.agent == self.identity.agent else None
-        step.details = call_effects(self.client, tool, step.server, arguments, cwd)
         event = self._emit(step)
         if call_id:
             call = Call(call_id, key, event, tool, step.agent, server=step.server)

@@ -70,17 +70,18 @@ class Calls:
     def start(
         self, call_id: str | None, tool: str, arguments: Json, server: str | None = None, script: Call | None = None
     ) -> Call:
-        value, details = as_json(arguments), call_effects(CLIENT.name, tool, server, arguments, self.cwd)
+        value = as_json(arguments)
         own_tool = "" if server else tool
         key = f"call {call_id}" if is_unique(call_id) else self._key("call", f"{call_id} {value}")
         # Codex checks where a patch writes before it runs. What a command writes is left to the sandbox.
         is_patch = own_tool == "apply_patch" or "*** Begin Patch" in value
-        paths = [detail.value for detail in details if is_patch and detail.kind == "file" and detail.value]
+        effects = call_effects(CLIENT.name, tool, server, arguments, self.cwd) if is_patch else []
+        paths = [detail.value for detail in effects if detail.kind == "file" and detail.value]
         expected, waits = authority.expected(self._settings, own_tool, arguments, paths, self._mark)
         if script and script.asks and own_tool in SHELL_TOOLS and self._settings.approval != "never":
             # The record of a script's command does not say whether this was the one that asked.
             expected, waits = authority.UNKNOWN, True
-        step = ParsedStep("tool_call", "agent", value, key, tool=tool, server=server, call_id=call_id, details=details)
+        step = ParsedStep("tool_call", "agent", value, key, tool=tool, server=server, call_id=call_id)
         step.cwd, step.mode, step.parent = self.cwd, self._settings.mode, script.event if script else None
         if not waits:
             step.decided_by, step.basis = expected

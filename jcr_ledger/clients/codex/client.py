@@ -17,6 +17,7 @@ class Codex(Client):
         Format("codex-exec", 1, f"{__package__}.exec_json:CodexExecReader"),
     )
     tool_table = f"{__package__}.tools:TOOLS"
+    pairing_name = f"{__package__}.pairing:CodexPairing"
     own_paths = OwnPaths(
         hints=("codex",),
         folder=_FOLDER,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import msgspec
 
-from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.codex.calls import web_action
 from jcr_ledger.clients.codex.client import CLIENT
 from jcr_ledger.clients.codex.outcomes import judge_item
@@ -87,7 +86,7 @@ class CodexExecReader(Reader[State]):
             value = as_json(arguments)
             key = f"call {self.source_id} {state.calls} {self.sink.mark(value)}"
             step = ParsedStep("tool_call", "agent", value, key, tool=tool, server=server)
-            step.call_id, step.details = call_id or None, call_effects(self.client, tool, server, arguments, None)
+            step.call_id = call_id or None
             remember(state.open, call_id, (key, self._emit(step)), 256)
         if is_complete:
             key, event = state.open.pop(call_id)

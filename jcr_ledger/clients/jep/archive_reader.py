@@ -6,7 +6,6 @@ Every key holds the session's id, so nothing in a stranger's file can pass for a
 
 import msgspec
 
-from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.jep.client import CLIENT
 from jcr_ledger.clients.reader import NoState, ParsedStep, Reader, Tokens, UnreadReader, Verdict, remember
 from jcr_ledger.clients.records import (
@@ -162,7 +161,6 @@ class SessionFileReader(Reader[NoState]):
         tool, arguments = identifier(call.get("tool_name")) or "unnamed", as_arguments(call.get("input"))
         key, call_id = self._key("call", number, as_json([tool, arguments])), str(number)
         step = ParsedStep("tool_call", "agent", as_json(arguments), key, parent=prompt, tool=tool, call_id=call_id)
-        step.details = call_effects(self.client, tool, None, arguments, None)
         event = self.sink.emit(_authorised(step, call.get("authority_scope")))
         status, code = call.get("status"), call.get("failure_code")
         if status in (*_DENIALS, *_INTERRUPTIONS):

@@ -22,6 +22,7 @@ class Jep(Client):
         Format("jep-runtime", 1, f"{__package__}.declared_reader:RuntimeReader", Role.EVIDENCE),
         Format("declared", 1, f"{__package__}.declared_reader:DeclaredReader", Role.EVIDENCE),
     )
+    pairing_name = f"{__package__}.pairing:ArchivePairing"
 
     @cached_property
     def tools(self) -> dict[str, Tool]:

@@ -11,7 +11,6 @@ from itertools import islice
 
 import msgspec
 
-from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, Verdict, digest_of, remember
 from jcr_ledger.clients.records import (
     Json,
@@ -158,7 +157,6 @@ class McpReader(Reader[State]):
         value, request.tool = as_json(arguments), identifier(params.get("name")) or "unnamed"
         request.key = self._call_key(f"{request.id} {request.tool} {value}")
         step = ParsedStep("tool_call", "agent", value, request.key, tool=request.tool, call_id=request.id)
-        step.details = call_effects(self.client, request.tool, None, arguments, None)
         request.event = self._emit(step)
 
     def _cancel(self, params: Json) -> None:

@@ -1,5 +1,5 @@
--- The text of every statement in this folder is part of the format:
--- `verify` compares it with what a ledger holds. docs/format.md describes each column.
+-- The record. The text of every statement in this folder is part of the format, and never changes.
+-- docs/format.md describes each column.
 
 CREATE TABLE events (
   seq INTEGER PRIMARY KEY,

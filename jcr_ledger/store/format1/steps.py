@@ -1,5 +1,7 @@
 """The columns of an event that summaries are worked out from."""
 
+from typing import Any
+
 import msgspec
 
 
@@ -27,3 +29,15 @@ class Step(msgspec.Struct, gc=False):
     size: int | None
     exit_code: int | None
     permission_mode: str | None
+
+
+def as_arguments(text: str) -> dict[str, Any]:
+    """A call's stored input, which is a JSON object unless it was erased or never kept."""
+    try:
+        return msgspec.json.decode(text, type=dict)
+    except msgspec.DecodeError:
+        return {"input": text}
+
+
+def string(value: object) -> str:
+    return value if type(value) is str else ""

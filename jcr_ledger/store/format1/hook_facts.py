@@ -11,9 +11,13 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from jcr_ledger.clients.hook_payloads import ASKED, CHANGED, FROM_HOOK, NOT_PERMITTED, READ_ONLY
-from jcr_ledger.clients.records import as_arguments, string
-from jcr_ledger.store.summary_step import Step
+from jcr_ledger.store.format1.steps import Step, as_arguments, string
+
+FROM_HOOK = "hook payload "
+ASKED = FROM_HOOK + "PermissionRequest"
+CHANGED = FROM_HOOK + "PostToolUse, with another input"
+READ_ONLY = FROM_HOOK + 'PostToolUse: "Read-only file system"'
+NOT_PERMITTED = FROM_HOOK + 'PostToolUse: "not permitted" or "Permission denied"'
 
 # A command that is still running also leaves neither a record nor a result, but its script waits this long for it.
 _SHORTEST_WAIT = timedelta(seconds=1)

@@ -1,22 +1,23 @@
 -- What calls did to files and networks, and the secrets that a model saw. docs/views.md describes them.
 
-CREATE INDEX summary_calls_by_parent ON summary_calls (parent_seq) WHERE parent_seq IS NOT NULL;
-
--- Each stored effect with its call. A Codex script stands in for the calls in it that left no record of
--- their own, and its success says nothing of theirs.
+-- Each effect with its call. A script stands in for the calls in it that left no record of their own, and its
+-- success says nothing of theirs.
 CREATE VIEW call_effects AS
 SELECT
-  d.kind, d.label, d.value, c.seq, e.session_id, e.agent_id, e.call_id, e.event_id, e.tool_name AS tool,
-  CASE WHEN e.tool_name = 'exec' AND c.outcome IN ('ok', 'error') THEN 'no_result' ELSE c.outcome END AS outcome,
-  CASE WHEN e.tool_name = 'exec' AND c.outcome <> 'denied' THEN 'unknown' ELSE c.decided_by END AS decided_by,
+  d.kind,
+  CASE d.kind WHEN 'web' THEN d.label || ' ' || coalesce(d.method, '') || ' ' || coalesce(d.origin, '') ELSE d.label END
+    AS label,
+  d.value, c.seq, e.session_id, e.agent_id, e.call_id, e.event_id, e.tool_name AS tool,
+  CASE WHEN c.action = 'script' AND c.outcome IN ('ok', 'error') THEN 'no_result' ELSE c.outcome END AS outcome,
+  CASE WHEN c.action = 'script' AND c.outcome <> 'denied' THEN 'unknown' ELSE c.decided_by END AS decided_by,
   e.timestamp AS started_at,
   coalesce((SELECT mcp_server FROM events WHERE seq = c.context_seq), e.mcp_server) AS mcp_server,
-  c.input_seq, c.result_seq
-FROM details d
-JOIN summary_calls c ON c.input_seq = d.seq
+  c.input_seq, c.result_seq, d.method, d.origin
+FROM summary_effects d
+JOIN summary_calls c ON c.seq = d.seq
 JOIN events e ON e.seq = c.seq
-WHERE c.counted AND NOT (e.tool_name = 'exec' AND EXISTS (
-  SELECT 1 FROM summary_calls inner_call CROSS JOIN details same ON same.seq = inner_call.input_seq
+WHERE NOT (c.action = 'script' AND EXISTS (
+  SELECT 1 FROM summary_calls inner_call CROSS JOIN summary_effects same ON same.seq = inner_call.seq
   WHERE inner_call.parent_seq = c.seq AND +same.kind = d.kind AND same.value = d.value
 ));
 
@@ -30,12 +31,9 @@ SELECT
   session_id, call_id, label AS risk, value AS evidence, outcome, decided_by, tool, agent_id, started_at, event_id, seq
 FROM call_effects WHERE kind = 'risk';
 
--- A request's label is its kind, method and origin, with a space between each.
 CREATE VIEW web_requests AS
 SELECT
-  w.session_id, w.call_id, substr(w.label, 1, instr(w.label, ' ') - 1) AS kind,
-  nullif(substr(w.rest, 1, instr(w.rest, ' ') - 1), '') AS method,
-  nullif(substr(w.rest, instr(w.rest, ' ') + 1), '') AS origin,
+  w.session_id, w.call_id, substr(w.label, 1, instr(w.label, ' ') - 1) AS kind, w.method, w.origin,
   w.value AS target,
   (SELECT CAST(label AS INTEGER) FROM details WHERE seq = w.result_seq AND +kind = 'status') AS status,
   (SELECT CAST(label AS INTEGER) FROM details WHERE seq = w.result_seq AND +kind = 'results') AS result_count,
@@ -44,8 +42,9 @@ SELECT
   'sha256:' || nullif(lower(hex((SELECT input_digest FROM events WHERE seq = w.input_seq))), '') AS request_digest,
   'sha256:' || nullif(lower(hex(r.output_digest)), '') AS response_digest,
   w.event_id, w.seq
-FROM (SELECT *, substr(label, instr(label, ' ') + 1) AS rest FROM call_effects WHERE kind = 'web') w
-LEFT JOIN events r ON r.seq = w.result_seq;
+FROM call_effects w
+LEFT JOIN events r ON r.seq = w.result_seq
+WHERE w.kind = 'web';
 
 -- Where a secret was first seen: the earliest step whose text holds it. If none does, it lay in an attachment,
 -- a side file or the client's own records, and the time is that of the step before its line.

@@ -1,4 +1,17 @@
--- Worked out from the events so that the views are quick. `verify` works them out again.
+-- The derived tables. Each starts with `seq`, for rows about a step, or with `session_id`, and has a primary key.
+-- That is all that store/blocks.py needs to sign a table. List any column with free text in `schema.TEXT_COLUMNS`.
+
+CREATE TABLE summary_blocks (
+  session_id TEXT NOT NULL,
+  first_seq INTEGER NOT NULL,
+  last_seq INTEGER NOT NULL,
+  reading INTEGER NOT NULL,
+  notes BLOB NOT NULL,
+  salt BLOB NOT NULL,
+  plain_digest BLOB NOT NULL,
+  text_digest BLOB NOT NULL,
+  PRIMARY KEY (session_id, first_seq)
+) WITHOUT ROWID;
 
 CREATE TABLE summary_sessions (
   session_id TEXT NOT NULL PRIMARY KEY,
@@ -39,9 +52,23 @@ CREATE TABLE summary_calls (
   -- The events that hold the input that really ran, a truer mode and server, and a request for approval.
   input_seq INTEGER NOT NULL,
   context_seq INTEGER,
-  request_seq INTEGER
+  request_seq INTEGER,
+  action TEXT NOT NULL
 );
-CREATE INDEX summary_calls_by_input ON summary_calls (input_seq);
+CREATE INDEX summary_calls_by_parent ON summary_calls (parent_seq) WHERE parent_seq IS NOT NULL;
+
+-- A file that a call changes, a request that it makes or a risk that it takes.
+CREATE TABLE summary_effects (
+  seq INTEGER NOT NULL,
+  n INTEGER NOT NULL,
+  kind TEXT NOT NULL,
+  label TEXT NOT NULL,
+  method TEXT,
+  origin TEXT,
+  value TEXT,
+  PRIMARY KEY (seq, n)
+) WITHOUT ROWID;
+CREATE INDEX summary_effects_by_value ON summary_effects (kind, value);
 
 CREATE TABLE summary_steps (
   seq INTEGER PRIMARY KEY,

@@ -44,7 +44,7 @@ LEFT JOIN events i ON i.seq = nullif(c.input_seq, c.seq)
 LEFT JOIN events x ON x.seq = c.context_seq
 LEFT JOIN events r ON r.seq = c.result_seq
 LEFT JOIN summary_steps m ON m.seq = e.seq
-WHERE e.intent NOT IN ('usage', 'title', 'folder', 'removal') AND m.status IS NOT 'repeat';
+WHERE e.intent NOT IN ('usage', 'title', 'folder', 'removal', 'reinstatement') AND m.status IS NOT 'repeat';
 
 CREATE VIEW tool_calls AS
 SELECT

@@ -1,22 +1,19 @@
 """Works out a session's summary rows: what is a copy, how each call ended, and what led to it.
 
 The result depends only on which events the ledger holds, never on the order in which sources were
-imported. The writer stores these rows, and `verify` works them out again.
+imported.
 """
 
+import json
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
-from operator import itemgetter
 from typing import Any
 
-from jcr_ledger.clients.records import as_arguments, as_json
 from jcr_ledger.record.vocabulary import OWN_READING
-from jcr_ledger.store.database import insert_rows
-from jcr_ledger.store.hook_facts import Ending, HookRecord, Script, Scripts, hook_records, is_from_hook
-from jcr_ledger.store.summary_step import Step
+from jcr_ledger.store.format1.hook_facts import Ending, HookRecord, Script, Scripts, hook_records, is_from_hook
+from jcr_ledger.store.format1.steps import Step, as_arguments
 
 Row = tuple[Any, ...]
 
@@ -40,25 +37,11 @@ TABLES = {
 }
 
 
-@dataclass
-class Summary:
-    rows: dict[str, set[Row]] = field(default_factory=lambda: {table: set() for table in TABLES})
-    # Other sessions that hold copies of this one's steps, and whose summaries therefore depend on it.
-    related: set[str] = field(default_factory=set)
-
-
 def stored_rows(db: sqlite3.Connection, session_id: str) -> dict[str, set[Row]]:
     return {
-        table: set(db.execute(f"SELECT * FROM {table} WHERE {where}", (session_id,)))
+        table: set(db.execute(f"SELECT * FROM main.{table} WHERE {where}", (session_id,)))
         for table, (where, _) in TABLES.items()
     }
-
-
-def replace_rows(db: sqlite3.Connection, old: dict[str, set[Row]], new: dict[str, set[Row]]) -> None:
-    for table, (_, key) in TABLES.items():
-        where = " AND ".join(f"{column} = ?" for column in key)
-        db.executemany(f"DELETE FROM {table} WHERE {where}", [row[: len(key)] for row in old[table] - new[table]])
-        insert_rows(db, table, sorted(new[table] - old[table], key=itemgetter(0)))
 
 
 class Summariser:
@@ -86,20 +69,20 @@ class Summariser:
     def _others(self, own: list[Step], scope: dict[str, object]) -> list[Step]:
         """The steps of other sessions that share a key with these. Mostly the index alone shows that there are none."""
         keys = [step.step_key for step in own if step.step_key is not None]
-        if self._db.execute(_COUNT_WITH_KEYS, (as_json(set(keys)), self._size)).fetchone()[0] == len(keys):
+        if self._db.execute(_COUNT_WITH_KEYS, (json.dumps([*set(keys)]), self._size)).fetchone()[0] == len(keys):
             return []
         steps = _load(self._db.execute(f"{_SELECT} WHERE {_SHARED_WITH_OTHERS}", scope))
         return [step for step in steps if step.reading == self._scope(step.session_id)["reading"]]
 
-    def summarise(self, session_id: str) -> Summary:
+    def summarise(self, session_id: str) -> dict[str, set[Row]]:
         scope = self._scope(session_id)
         if scope["reading"] == OWN_READING:
-            return Summary()
+            return {table: set() for table in TABLES}
         own = _load(self._db.execute(f"{_SELECT} WHERE {_IN_READING} ORDER BY seq", scope))
         others = self._others(own, scope)
         related = {step.session_id for step in others}
         ranks = {each: self._session_rank(each) for each in (*related, session_id)} if related else {session_id: ()}
-        return Summary(_Session(self._db, own, others, ranks).rows(), related)
+        return _Session(self._db, own, others, ranks).rows()
 
 
 def _load(cursor: sqlite3.Cursor) -> list[Step]:

@@ -1,0 +1,65 @@
+"""The record as the derivation reads it."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterator
+
+from jcr_ledger.clients.records import Json, as_arguments, as_json
+from jcr_ledger.record.event import StoredEvent
+from jcr_ledger.record.texts import Text
+from jcr_ledger.store.content import checked_text, read_text
+from jcr_ledger.store.kept import Values
+from jcr_ledger.store.proofs import EVENT_COLUMNS, Prover
+
+_NO_TEXT = Text(b"", None, None, [])
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class Record:
+    """With a `prover`, whatever is read of the signed events is proved first. Otherwise someone could edit an event,
+    wait for a writer to sign what follows from it, and put the event back.
+
+    `hide` takes erased values out of a text that was put together from parts.
+    """
+
+    def __init__(self, db: sqlite3.Connection, prover: Prover | None = None, hide: Callable[[str], str] = str) -> None:
+        self.db, self._prover, self.hide = db, prover, hide
+        self.values = Values(db)
+
+    def select(self, where: str, *values: object) -> list[StoredEvent]:
+        rows = self.db.execute(f"SELECT {EVENT_COLUMNS}, seq FROM events WHERE {where}", values)
+        events = [StoredEvent(*row) for row in rows]
+        if prover := self._prover:
+            for event in events:
+                if event.seq <= prover.size:
+                    prover.prove(event.seq, event)
+        return events
+
+    def at(self, seqs: Collection[int]) -> list[StoredEvent]:
+        return self.select(f"seq {_AMONG}", as_json(list(seqs))) if seqs else []
+
+    def runs_of_steps(self, session_id: str, reading: int, after: int, length: int) -> Iterator[list[StoredEvent]]:
+        where = "session_id = ? AND reading = ? AND seq > ? ORDER BY seq LIMIT ?"
+        while steps := self.select(where, session_id, reading, after, length):
+            yield steps
+            after = steps[-1].seq
+
+    def sharing_keys(self, steps: list[StoredEvent]) -> list[StoredEvent]:
+        """The other steps, of any session, that have the key of one of these. Mostly the index shows there are none."""
+        keys = as_json({step.step_key for step in steps})
+        rows = self.db.execute("SELECT seq FROM json_each(?) CROSS JOIN events ON step_key = value", (keys,))
+        return self.at({seq for (seq,) in rows}.difference([step.seq for step in steps]))
+
+    def text(self, event: StoredEvent) -> Text:
+        if event.text_digest is None:
+            return _NO_TEXT
+        if self._prover and event.seq <= self._prover.size:
+            return checked_text(self.db, event.seq, event)
+        return read_text(self.db, event.seq) or _NO_TEXT
+
+    def arguments(self, call: StoredEvent, text: Text | None = None) -> Json | None:
+        """A call's whole input, unless it was erased or never kept."""
+        value = (text or self.text(call)).text
+        if value is not None and len(value) != call.size:
+            value = self.values.whole(call.event_id)
+        arguments = None if value is None else as_arguments(value)
+        return None if arguments is None or arguments.keys() == {"preview"} else arguments

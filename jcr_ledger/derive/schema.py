@@ -1,0 +1,27 @@
+"""Today's derived tables and views. This loads none of the rules, so asking whether a ledger is up to date is quick."""
+
+from pathlib import Path
+
+from jcr_ledger import derive
+from jcr_ledger.record.vocabulary import LEDGER_FORMAT
+from jcr_ledger.store.database import Definitions, definitions_in, record_script
+from jcr_ledger.store.signed_schema import Schema, digests_of, record_definitions
+
+FOLDER = Path(__file__).parent
+# The columns that hold anything taken from a transcript's text. They are digested apart, under a salt.
+TEXT_COLUMNS = {"summary_effects": ["method", "origin", "value"]}
+
+
+def all_definitions() -> Definitions:
+    files = [FOLDER / "tables.sql", *sorted(FOLDER.glob("views/*.sql"))]
+    return definitions_in("\n".join([record_script(), *(file.read_text("utf-8") for file in files)]))
+
+
+def derived_definitions() -> Definitions:
+    return {name: each for name, each in all_definitions().items() if name not in record_definitions()}
+
+
+def todays_schema() -> Schema:
+    tables = [name for name, (kind, _) in derived_definitions().items() if kind == "table" and name != "summary_blocks"]
+    text_columns = {name: TEXT_COLUMNS.get(name, []) for name in tables}
+    return Schema(LEDGER_FORMAT, derive.NUMBER, digests_of(all_definitions()), text_columns)

@@ -1,0 +1,121 @@
+"""A session's derived rows, a block of steps at a time.
+
+A block's rows follow from the record alone, never from other derived rows. So blocks can be made in any order, and one
+that no new step bears on can be left as it is.
+"""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from jcr_ledger.clients.registry import kind_of
+from jcr_ledger.derive.agents import Agents, link_agents
+from jcr_ledger.derive.calls import Call, Calls
+from jcr_ledger.derive.copies import Copies
+from jcr_ledger.derive.effects import effect_rows
+from jcr_ledger.derive.facts import Facts, caught_up
+from jcr_ledger.derive.record import Record
+from jcr_ledger.derive.totals import Totals, session_rows
+from jcr_ledger.record.event import StoredEvent
+from jcr_ledger.record.vocabulary import OWN_READING
+from jcr_ledger.store.blocks import Block, Row, Rows
+
+BLOCK_STEPS = 256
+
+_REMOVALS = """
+    SELECT parent_event_id, seq FROM events
+    WHERE session_id = ? AND reading = ? AND intent IN ('removal', 'reinstatement') ORDER BY seq
+"""
+
+
+class Derived(NamedTuple):
+    rows: Rows
+    totals: Totals
+    # The steps outside the block that share a key with one inside it.
+    sharing_keys: list[StoredEvent]
+
+
+class SessionDeriver:
+    def __init__(
+        self, record: Record, session_id: str, facts_of: Callable[[str], Facts], agents: Agents | None
+    ) -> None:
+        """Without `agents`, they are linked afresh."""
+        self._record, self.session_id, self.facts = record, session_id, facts_of(session_id)
+        self.copies = Copies(record, session_id, facts_of)
+        if agents is None and self.facts.has_agents:
+            agents = link_agents(record, self.copies, session_id, self.facts.reading)
+        self.agents = agents or Agents()
+        self._calls = Calls(record, self.copies, self.facts, self.agents)
+
+    @cached_property
+    def _removals(self) -> dict[str, int]:
+        """The last word on each step that was ever gone from its source, by its id."""
+        return (
+            dict(self._record.db.execute(_REMOVALS, (self.session_id, self.facts.reading)))
+            if self.facts.has_removals
+            else {}
+        )
+
+    def _removal_of(self, step: StoredEvent) -> int | None:
+        seq = self._removals.get(step.event_id)
+        return seq if seq and self._record.at([seq])[0].intent == "removal" else None
+
+    def block(self, steps: list[StoredEvent]) -> Derived:
+        rows: Rows = defaultdict(list)
+        totals, sharing_keys = Totals(len(steps)), self.copies.look_at(steps)
+        self._calls.scripts.depends_until = ""
+        for step in steps:
+            copy, removal = self.copies.of(step), self._removal_of(step)
+            if removal:
+                totals.count("removed")
+            if copy or removal:
+                status, original = copy or (None, None)
+                rows["summary_steps"].append((step.seq, status, original and original.seq, removal))
+            if copy and copy.status == "repeat":
+                continue
+            totals.add(step, copy)
+            if step.intent == "tool_call":
+                call = self._calls.of(step)
+                rows["summary_calls"].append(_call_row(call, is_counted=not copy))
+                if not copy:
+                    totals.count(call.ending.outcome)
+                    rows["summary_effects"] += effect_rows(self._record, call)
+        totals.scripts_until = self._calls.scripts.depends_until
+        return Derived(rows, totals, sharing_keys)
+
+
+def _call_row(call: Call, is_counted: bool) -> Row:
+    step, ending = call.step, call.ending
+    linked = ending.result, ending.basis, call.parent, call.prompt, call.given, call.context, call.request
+    return (
+        step.seq,
+        int(is_counted),
+        ending.outcome,
+        ending.decided_by,
+        *[each.seq if each else None for each in linked],
+        kind_of(step.client, step.tool_name, step.mcp_server),
+    )
+
+
+def session_ids(db: sqlite3.Connection) -> list[str]:
+    return [row[0] for row in db.execute("SELECT DISTINCT session_id FROM events WHERE reading <> ?", (OWN_READING,))]
+
+
+class FromScratch:
+    """Works out rows with no look at the stored ones, and stores nothing."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._record = Record(db)
+        self._facts_of = cache(lambda session_id: caught_up(db, session_id, Facts(), 0))
+
+    def blocks(self, session_id: str) -> Iterator[tuple[Block, Rows]]:
+        """Each block of steps and last the session's own, without their notes and digests."""
+        deriver, totals = SessionDeriver(self._record, session_id, self._facts_of, None), []
+        reading = deriver.facts.reading
+        for steps in self._record.runs_of_steps(session_id, reading, 0, BLOCK_STEPS):
+            derived = deriver.block(steps)
+            totals.append(derived.totals)
+            yield Block(session_id, steps[0].seq, steps[-1].seq, reading, b""), derived.rows
+        yield Block(session_id, 0, 0, reading, b""), session_rows(session_id, deriver.facts, deriver.agents, totals)

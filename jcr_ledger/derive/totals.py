@@ -1,0 +1,86 @@
+"""A session's own rows, added up from the totals of its blocks so that a new step does not recount the old ones."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from jcr_ledger.clients.registry import client_named
+from jcr_ledger.derive.agents import Agents
+from jcr_ledger.derive.copies import Copy, position
+from jcr_ledger.derive.facts import Facts
+from jcr_ledger.record.event import StoredEvent
+from jcr_ledger.store.blocks import Rows
+
+Position = tuple[bool, int, str, str, int]
+
+# Where a session has no title, the first step of the first of these kinds stands for one.
+_TITLE_INTENTS = ("prompt", "command", "agent_task", "message", "declaration")
+_FIRSTS = frozenset({"folder", "fork", *_TITLE_INTENTS})
+
+
+class Totals(msgspec.Struct, omit_defaults=True):
+    steps: int = 0
+    # Steps by intent and calls by outcome, without copies; and `removed` and `output_tokens`.
+    counts: dict[str, int] = {}
+    started: str | None = None
+    ended: str | None = None
+    agents: set[str] = set()
+    firsts: dict[str, Position] = {}
+    title: Position | None = None
+    # See `Scripts.depends_until`.
+    scripts_until: str = ""
+
+    def count(self, name: str, number: int = 1) -> None:
+        self.counts[name] = self.counts.get(name, 0) + number
+
+    def add(self, step: StoredEvent, copy: Copy | None) -> None:
+        """Take in a step that is shown."""
+        intent = step.intent
+        if step.agent_id:
+            self.agents.add(step.agent_id)
+        if intent in _FIRSTS:
+            self.firsts[intent] = min(place := position(step), self.firsts.get(intent, place))
+        elif intent == "title" and step.agent_id is None:
+            self.title = max(place := position(step), self.title or place)
+        if copy:
+            return
+        if intent == "usage":
+            self.count("output_tokens", step.output_tokens or 0)
+        elif intent in ("prompt", "compaction", "tool_call"):
+            self.count(intent)
+        if time := step.timestamp:
+            self.started, self.ended = min(time, self.started or time), max(time, self.ended or time)
+
+
+def session_rows(session_id: str, facts: Facts, agents: Agents, blocks: Iterable[Totals]) -> Rows:
+    blocks = list(blocks)
+
+    def total(name: str) -> int:
+        return sum(block.counts.get(name, 0) for block in blocks)
+
+    def first(*intents: str) -> int | None:
+        places = ([block.firsts[intent] for block in blocks if intent in block.firsts] for intent in intents)
+        return next((min(each)[-1] for each in places if each), None)
+
+    titles = [block.title for block in blocks if block.title]
+    present = {agent for block in blocks for agent in block.agents}
+    subagents = sorted(agent for agent in present if agent in agents.links or agent not in agents.aliases)
+    session = (
+        session_id,
+        facts.reading,
+        min(facts.clients, key=lambda client: (client_named(client).pairing.is_archive, client)),
+        min((block.started for block in blocks if block.started), default=None),
+        max((block.ended for block in blocks if block.ended), default=None),
+        first("folder"),
+        max(titles)[-1] if titles else first(*_TITLE_INTENTS),
+        first("fork"),
+        *map(total, ("prompt", "tool_call", "error", "denied", "compaction")),
+        len(subagents),
+        total("removed"),
+        total("output_tokens"),
+    )
+    calls = {agent: link.call_seq for agent, link in agents.links.items()}
+    return {
+        "summary_sessions": [session],
+        "summary_agents": [(session_id, agent, calls.get(agent), agents.labels.get(agent)) for agent in subagents],
+    }
