@@ -7,13 +7,12 @@ import click
 
 from jcr_ledger.cli.options import find_places, json_option, ledger_option, project_option
 from jcr_ledger.cli.terminal import MINUTE, clip, local_time, note, print_json, print_table, width
+from jcr_ledger.clients.registry import CLIENTS
 from jcr_ledger.effects.paths import base_name
 
 
 @click.command("list")
-@click.option(
-    "--client", type=click.Choice(["claude-code", "codex", "mcp", "jep"]), help="Only this client's sessions."
-)
+@click.option("--client", type=click.Choice(list(CLIENTS)), help="Only this client's sessions.")
 @project_option
 @click.option("-n", "--limit", type=click.IntRange(min=1), help="Only the newest N.")
 @ledger_option

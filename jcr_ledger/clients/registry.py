@@ -1,6 +1,5 @@
 """The clients and their formats, by name. A new client is one more line in `CLIENTS`."""
 
-from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -64,7 +63,7 @@ def session_folder(path: Path) -> tuple[Client, Path] | None:
     return next(((client, folder) for client in all_clients() if (folder := client.session_folder(path))), None)
 
 
-def titles(is_wanted: Callable[[Client], object], conjunction: str) -> str:
-    """`A, B or C`."""
-    *most, last = (client.title for client in filter(is_wanted, all_clients()))
-    return f"{', '.join(most)} {conjunction} {last}" if most else last
+def known_clients() -> str:
+    """For a message: `A, B or C`."""
+    *most, last = (client.title for client in all_clients() if client.name != ANY_CLIENT)
+    return f"{', '.join(most)} or {last}"

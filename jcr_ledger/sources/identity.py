@@ -13,7 +13,7 @@ from jcr_ledger.clients.contract import SideFile
 from jcr_ledger.clients.formats import Format, detect
 from jcr_ledger.clients.reader import UUID, Identity, digest_of
 from jcr_ledger.clients.records import Json, parse_line
-from jcr_ledger.clients.registry import ANY_CLIENT, detectable, format_named, session_folder, titles
+from jcr_ledger.clients.registry import detectable, format_named, known_clients, session_folder
 from jcr_ledger.errors import InputError
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
@@ -121,6 +121,6 @@ def _why_not(first: bytes, format_name: str | None) -> str:
         return "it is UTF-16, and transcripts are UTF-8. Save it as UTF-8"
     if first.startswith((b"\x1f\x8b", b"PK\x03\x04")):
         return "it is a gzip or zip archive. Unpack it first"
-    wanted = format_name or titles(lambda client: client.name != ANY_CLIENT, "or")
+    wanted = format_name or known_clients()
     damage = parse_line(first).damage
     return f"not a transcript: it holds no {wanted} record" + (f" (line 1: {damage})" if damage else "")
