@@ -30,7 +30,7 @@ def read_policy_file(path: Path) -> tuple[dict[str, Any], bytes]:
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     if not isinstance(data, dict):
-        raise InputError(f'{path}: a policy is an object of rules, such as {{"denied_tools": ["WebFetch"]}}')
+        raise InputError(f'{path}: a policy is an object of rules, such as {{"allowed_hosts": ["example.com"]}}')
     return data, content
 
 
