@@ -14,6 +14,8 @@ from jcr_ledger.cli.options import (
     ledger_option,
 )
 from jcr_ledger.cli.terminal import fail, note, note_waiting, plain, print_json
+from jcr_ledger.clients.contract import Role
+from jcr_ledger.clients.registry import CLIENTS, detectable, known_clients
 from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
 from jcr_ledger.progress import display
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from jcr_ledger.privacy.policy import Privacy
     from jcr_ledger.trust.keyring import Keyring
 
-FORMAT_NAMES = ("claude-code", "codex", "mcp", "claude-stream", "messages", "codex-exec", "mcp-log", "jep")
+FORMAT_NAMES = list(dict.fromkeys([*CLIENTS, *(each.name for each in detectable() if each.role is not Role.CAPTURE)]))
 POLICY_NAMES = ("digest-only", "digest-preview", "redacted", "allow-raw")
 LISTED = 50
 _CHANGES = {
@@ -62,7 +64,7 @@ def import_(
 ) -> None:
     """Add transcripts to the ledger, redacted and signed.
 
-    PATH is a file, a folder, or - for standard input. With none, Claude Code's and Codex's own
+    PATH is a file, a folder, or - for standard input. With none, each client's own
     folders are read. Only what is new is added, so it is safe to run again. An archive or a pack
     is verified first, and one that fails is refused with exit status 1.
 
@@ -119,9 +121,7 @@ def run_import(
         report = importer.run(found, progress, EvidenceFiles(keyring) if format_name in (None, "jep") else None)
     if paths:
         barren = [folder for folder in found.folders if not importer.found_any_in(folder)]
-        report.errors += [
-            f"{folder}: no Claude Code, Codex or MCP transcript was found in this folder" for folder in barren
-        ]
+        report.errors += [f"{folder}: no {known_clients()} transcript was found in this folder" for folder in barren]
     return report, looked_in
 
 
