@@ -6,6 +6,7 @@ from pathlib import Path
 from transcripts import START, Claude, Codex
 
 from jcr_ledger.compression import zstd
+from jcr_ledger.privacy.erased import spellings
 
 # What rule 9 promises to be the same, leaving out positions and import times.
 COMPARED = {
@@ -47,3 +48,25 @@ def stored_bytes(jcr):
     """Every file of ours, and the kept lines unpacked."""
     files = [path.read_bytes() for path in jcr.folder.rglob("*") if path.is_file()]
     return b"\n".join([*files, *map(zstd.decompress, jcr.column("SELECT data FROM chunks"))])
+
+
+LEAK = "quartz-heron-plum"
+
+
+def leaky(value=LEAK, name="leaky", start=START):
+    session = Claude(name, start=start).prompt(f"The door code is {value}").run(f"unlock {value}", "x" * 390 + value)
+    return session.call("Write", file_path=f"{value}.txt", content="hi").result().say("It is open.")
+
+
+def assert_gone(jcr, value=LEAK):
+    held = stored_bytes(jcr)
+    assert not [each for each in spellings(value) | {value[:10].encode()} if each in held]
+    report = jcr.json("verify")
+    assert report["verdict"] == "anchored" and report["erasures"]
+
+
+def fork_of(session, start, name="fork"):
+    """A copy of a Claude Code session under a new id, which goes on at `start`."""
+    fork = Claude(name, start=start)
+    fork.records = [{**record, "sessionId": fork.id} for record in session.records]
+    return fork

@@ -25,6 +25,7 @@ LISTED = 20
 _FATES = {
     "session": "all of its content",
     "before": "its content before that time",
+    "copies": "what it copied of that; its own steps stay",
     "value": "the value; the rest stays readable",
     "steps": "the steps that hold the value, since its lines are not all kept",
 }
@@ -75,7 +76,7 @@ def erase(
             )
     if as_json:
         counts = {name: getattr(erasures, name) for name in ("texts", "chunks", "occurrences", "in_identifiers")}
-        print_json({"sessions": erasures.kinds, **counts, "copies_in": sorted(erasures.copies)})
+        print_json({"sessions": erasures.kinds, **counts, "copies_in": sorted(erasures.originals)})
     elif erasures.kinds:
         click.echo("Erased. Backups and exports made earlier still hold it.")
     else:
@@ -111,6 +112,8 @@ def _prepare(
     writer: "Writer", places: Places, sessions: tuple[str, ...], before: str | None, value: str | None
 ) -> "Erasures":
     from jcr_ledger.erase.eraser import Eraser
+    from jcr_ledger.erase.sessions import erase_before, erase_sessions
+    from jcr_ledger.erase.value import erase_value
     from jcr_ledger.importer.run import Importer
     from jcr_ledger.sources.discovery import Found
     from jcr_ledger.sources.settings import load_privacy
@@ -123,12 +126,12 @@ def _prepare(
         raise LedgerError(f"Nothing was erased, because the spool cannot be imported: {importer.report.errors[0]}")
     chosen = dict.fromkeys(imported_session(writer, name) for name in sessions)
     eraser = Eraser(writer)
-    for session_id in chosen:
-        eraser.session(session_id)
+    if chosen:
+        erase_sessions(eraser, chosen)
     if before is not None:
-        eraser.before(before)
+        erase_before(eraser, before)
     if value is not None:
-        eraser.value(value, privacy)
+        erase_value(eraser, value, privacy)
     return eraser.erasures
 
 
@@ -149,8 +152,8 @@ def _describe(erasures: "Erasures", writer: "Writer", places: Places) -> None:
         note(f"  {_session_label(writer, session_id)}: {_FATES[kind]}")
     if len(erasures.kinds) > LISTED:
         note(f"  and {len(erasures.kinds) - LISTED:,} more")
-    if erasures.copies:
-        note(f"These sessions keep their own copy of some of it, unless you name them too: {' '.join(erasures.copies)}")
+    for session_id in sorted(erasures.originals):
+        note(f"It was forked from {session_id}, which keeps the history that they share unless you name it too.")
     if erasures.in_identifiers:
         note(f"The value stays in the ids or names of {count_of(erasures.in_identifiers, 'event')}, which are hashed.")
     for aside in sorted(places.ledger.parent.glob("*.old")):

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _ERASED = {
     "session": "the content of",
     "before": "the older content of",
+    "copies": "the copies of erased history in",
     "value": "one value in",
     "steps": "the steps that held one value in",
 }

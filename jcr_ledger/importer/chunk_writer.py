@@ -8,7 +8,7 @@ from collections import Counter
 from hashlib import sha256
 
 from jcr_ledger import clients
-from jcr_ledger.importer.erased_lines import ErasedLines
+from jcr_ledger.importer.keeping_out import KeepingOut
 from jcr_ledger.importer.step_writer import StepWriter
 from jcr_ledger.privacy import redactor as redaction
 from jcr_ledger.record.event import canonical_json
@@ -47,7 +47,7 @@ class ChunkWriter:
         self._unknown_before, self._damaged_before = (resumed.unknown, resumed.damaged) if resumed else (0, 0)
         self.next_line = self._lines + (not ends_mid_line)
         self._fingerprint = sha256(history.marks(source.id, self._version))
-        self._erased_lines = ErasedLines.coming_back(history, source.id, source.reader, source.as_document, is_rewrite)
+        self._keeping_out = KeepingOut(history, source, is_rewrite, sanitiser)
         earlier = history.earlier_steps(source.id) if is_rewrite else None
         self.steps = StepWriter(history, source, self._version, sanitiser, resumed, earlier)
 
@@ -56,9 +56,9 @@ class ChunkWriter:
         raw, first_line = b"".join(pieces), self.next_line
         marks = list(map(self._sanitiser.marker.line, pieces))
         lines, details = self._redact(raw, first_line)
-        old = self._erased_lines.among(lines, first_line, marks) if self._erased_lines else set()
+        sifted = self._keeping_out.sift(lines, first_line, marks, self.steps.reader)
         damaged = len(self.steps.damage)
-        counts = self.steps.read(lines, first_line, details, old)
+        counts = self.steps.read(lines, first_line, details, sifted.textless)
         details += [Detail("damage", cause, None, line) for line, cause in self.steps.damage[damaged:]]
         if is_last:
             self.steps.end_rewrite(mark_removals=reached_end and self._change == "rewritten")
@@ -66,12 +66,13 @@ class ChunkWriter:
         if lines:
             self.next_line += lines.count(b"\n") if self._source.as_document else len(pieces) - (raw[-1:] != b"\n")
             self._lines = self.next_line - lines.endswith(b"\n")
-        if self._erased_lines and old:
-            lines = self._erased_lines.blanked(lines, first_line, old)
-            details = [detail for detail in details if detail.line not in old]
+        details = [detail for detail in details if detail.line not in sifted.gone]
         snapshot = self._snapshot(b"".join(marks), first_line, counts, is_last)
         text = Text(os.urandom(SALT_BYTES), self._sanitiser.policy.keep("snapshot", self._label), None, details)
-        return [*self.steps.take(), self._history.add_snapshot(snapshot, text, lines)]
+        return [
+            *self.steps.take(),
+            self._history.add_snapshot(snapshot, text, sifted.lines, self._keeping_out.note(sifted)),
+        ]
 
     def _redact(self, raw: bytes, first_line: int) -> tuple[bytes, list[Detail]]:
         if self._source.is_media:

@@ -1,13 +1,25 @@
-"""Which of a source's lines fall under the erasure of a session or of a time."""
+"""Sifting a source's lines after the erasure of a session or a period. `erase` and later imports share these rules.
 
-from collections.abc import Container, Sequence
+1. A line goes if it is older than the erasure, or if it holds a copy of an erased step.
+2. A line with no time goes with the line before it.
+3. A line on which someone says or does something new is kept as it is.
+4. On any other line, such as a client's bookkeeping, each string that repeats an erased text becomes `[erased]`.
+
+A line that goes is left empty, so that the others keep their numbers.
+"""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from jcr_ledger.clients.formats import Format
 from jcr_ledger.clients.records import timestamp
-from jcr_ledger.sources.fingerprints import split_marks
-from jcr_ledger.sources.history import History
+from jcr_ledger.privacy.repeats import ErasedTexts
 
 _TIME_FIELDS = ("timestamp", "time", "ts")
+_ACTIONS = frozenset({"prompt", "command", "agent_task", "message", "reasoning", "tool_call", "tool_result"})
+# These describe the session itself, even where they are read from a line that it copied.
+SETTINGS = frozenset({"folder", "fork", "mode_change"})
 
 
 def time_of(reader: Format, line: bytes) -> str | None:
@@ -15,39 +27,85 @@ def time_of(reader: Format, line: bytes) -> str | None:
     return next(filter(None, times), None)
 
 
-class ErasedLines:
-    """A line is old if its time is. One with no time goes with the line before it."""
+class LineStep(NamedTuple):
+    """`erased` holds the intents that were erased under the step's key."""
 
-    def __init__(
-        self, reader: Format, is_document: bool, before: str, starts_old: bool, marks: Container[bytes] = ()
-    ) -> None:
-        self._reader, self._is_document, self._before, self._marks = reader, is_document, before, marks
-        self._is_old = starts_old
+    intent: str
+    text: str | None
+    time: str | None
+    erased: Container[str] = ()
 
-    @classmethod
-    def coming_back(
-        cls, history: History, source_id: str, reader: Format, is_document: bool, is_rewrite: bool
-    ) -> "ErasedLines | None":
-        """Clients copy old lines when they compact, and a rewrite brings all of them again."""
-        if not (before := max((erasure.before or "" for erasure in history.erasures), default="")):
-            return None
-        ends = [erasure.ranges[-1][1] for erasure in history.erasures if erasure.kind == "session"]
-        erased = (each for each in history.sources.get(source_id, ()) if 0 < each.seq <= max(ends, default=0))
-        marks = {mark for each in erased for mark in split_marks(each.snapshot.marks)}
-        # In a rewrite the session's very last moment is old too. In an append it may be new.
-        return cls(reader, is_document, before + "~" * is_rewrite, is_rewrite, marks)
+    @property
+    def is_copy(self) -> bool:
+        return self.intent in self.erased
 
-    def among(self, lines: bytes, first_line: int, marks: Sequence[bytes] = ()) -> set[int | None]:
-        old: set[int | None] = set()
-        for at, line in enumerate([lines] if self._is_document else lines.removesuffix(b"\n").split(b"\n")):
-            if time := time_of(self._reader, line):
-                self._is_old = time < self._before
-            if self._is_old or (at < len(marks) and marks[at] in self._marks):
-                old.add(first_line + at)
-        return old
+    @property
+    def is_new_action(self) -> bool:
+        return self.intent in _ACTIONS and not self.erased
 
-    def blanked(self, lines: bytes, first_line: int, old: Container[int | None]) -> bytes:
-        """Each old line is left empty, so that the others keep their numbers."""
-        if self._is_document:
-            return b"" if first_line in old else lines
-        return b"\n".join(b"" if number in old else line for number, line in enumerate(lines.split(b"\n"), first_line))
+
+@dataclass
+class Sifted:
+    lines: bytes
+    # The numbers of the lines that went.
+    gone: set[int | None] = field(default_factory=set)
+    # The line and intent of each step that may keep no text.
+    textless: set[tuple[int | None, str]] = field(default_factory=set)
+
+
+@dataclass
+class Sieve:
+    """For one version of one source, whose chunks it is given in order."""
+
+    reader: Format
+    is_document: bool
+    texts: ErasedTexts
+    # The session's own lines from before this time were erased.
+    before: str = ""
+    # Whether the source is read from its start, where its erased lines stand.
+    starts_old: bool = False
+    # The history that it may have copied was erased up to this time.
+    copied_before: str = ""
+    # Lines that are known to be erased, by their marks or because they are among the first so many.
+    marks: Container[bytes] = ()
+    leading: int = 0
+    # Whether some erased texts left no digest that can be used, so that any bookkeeping may repeat them.
+    lacks_texts: bool = False
+
+    def __post_init__(self) -> None:
+        self._is_old, self._is_copy = self.starts_old, False
+
+    def sift(
+        self, lines: bytes, first_line: int, steps: Mapping[int | None, list[LineStep]], marks: Sequence[bytes] = ()
+    ) -> Sifted:
+        sifted, kept = Sifted(b""), []
+        for at, line in enumerate([lines] if self.is_document else lines.split(b"\n")):
+            number = first_line + at
+            own = steps.get(number, [])
+            if line and self._goes(line, number, own, at < len(marks) and marks[at] in self.marks):
+                line = b""
+                sifted.gone.add(number)
+                going = [step for step in own if not self._is_copy or self._is_old or step.intent not in SETTINGS]
+            elif any(step.is_new_action for step in own):
+                going = []
+            else:
+                line = self.texts.hide(line)
+                going = [step for step in own if step.intent not in SETTINGS and (step.text or "") in self.texts]
+            sifted.textless.update((number, step.intent) for step in going)
+            kept.append(line)
+        sifted.lines = b"\n".join(kept)
+        return sifted
+
+    def _goes(self, line: bytes, number: int, steps: list[LineStep], is_marked: bool) -> bool:
+        time = time_of(self.reader, line) or next((step.time for step in steps if step.time), None)
+        is_new = any(step.is_new_action for step in steps)
+        if time:
+            self._is_old = time < self.before
+        elif is_new and not self.starts_old:
+            self._is_old = False
+        if any(step.is_copy for step in steps):
+            self._is_copy = True
+        elif is_new or (time and time > self.copied_before):
+            self._is_copy = False
+        may_repeat = self.lacks_texts and not is_new and bool(self.reader.parse(line).records)
+        return self._is_old or self._is_copy or is_marked or (not time and (number <= self.leading or may_repeat))

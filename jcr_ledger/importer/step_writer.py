@@ -28,6 +28,11 @@ def random_salts() -> Iterator[bytes]:
             yield block[at : at + SALT_BYTES]
 
 
+def stored_key(key: str) -> str:
+    """A step's key as its event holds it."""
+    return blake2b(key.encode(), digest_size=8).hexdigest()
+
+
 class StepWriter:
     """With `resumed` it goes on where that snapshot stopped. Steps that pair with `earlier` ones are not added."""
 
@@ -48,7 +53,7 @@ class StepWriter:
         self._salts = random_salts()
         self._entries: list[Entry] = []
         self._line: int | None = None
-        self._erased_lines: Container[int | None] = ()
+        self._textless: Container[tuple[int | None, str]] = ()
         # The kind of each placeholder, by line.
         self._secrets: dict[int | None, dict[str, str]] = {}
         self.count = resumed.steps if resumed else 0
@@ -58,11 +63,11 @@ class StepWriter:
         self.reader = source.reader(source.identity, source.id, resumed.state if resumed else None, self)
 
     def read(
-        self, lines: bytes, first_line: int, details: list[Detail], erased_lines: Container[int | None] = ()
+        self, lines: bytes, first_line: int, details: list[Detail], textless: Container[tuple[int | None, str]] = ()
     ) -> Counter[str]:
-        """Return the records counted by type. `details` are the chunk's. Steps on `erased_lines` keep no text."""
+        """Return the records counted by type. `details` are the chunk's. `textless` names steps by line and intent."""
         counts: Counter[str] = Counter()
-        self._erased_lines, self._secrets = erased_lines, {}
+        self._textless, self._secrets = textless, {}
         for detail in details:
             if detail.kind == "secret":
                 line_number = first_line if self._source.as_document else detail.line
@@ -93,7 +98,7 @@ class StepWriter:
         if self._erased_values.traces:
             self._hide_erased(step)
         history, text, value = self._history, None, None if step.value is None else step.value.encode()
-        key = step.key and blake2b(step.key.encode(), digest_size=8).hexdigest()
+        key = step.key and stored_key(step.key)
         given, output, cache_read, cache_write = step.tokens or (None, None, None, None)
         event = Event(
             f"{self._prefix}-{self.count + 1}", history.session_id, history.reading,
@@ -127,7 +132,7 @@ class StepWriter:
         return next(self._salts)
 
     def _text(self, step: ParsedStep, salt: bytes) -> Text:
-        if not self._policy.text_limit or self._line in self._erased_lines:
+        if not self._policy.text_limit or (self._line, step.intent) in self._textless:
             return Text(salt, None, None, [])
         value, details = step.value or "", step.details or []
         if step.intent == "tool_call" and len(value) > self._policy.text_limit and not details:

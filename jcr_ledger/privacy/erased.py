@@ -7,9 +7,11 @@ probe finds the few places worth a digest.
 
 import json
 import re
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from itertools import groupby
+from urllib.parse import quote, quote_plus
 
 import msgspec
 
@@ -45,6 +47,17 @@ def spellings(value: str) -> set[bytes]:
     return {each.encode() for each in plain | found}
 
 
+def encodings(value: str) -> set[bytes]:
+    """The value as it stands in a URL, and in base64 wherever in the encoded text it begins."""
+    data = value.encode()
+    found = {quote(data).encode(), quote(data, safe="").encode(), quote_plus(data).encode(), b64encode(data)}
+    for skipped in range(3):
+        # The characters at either end depend on the value's neighbours, so only whole groups of three bytes count.
+        groups = data[skipped:]
+        found.add(b64encode(groups[: len(groups) // 3 * 3]))
+    return {each for each in found if len(each) >= _PROBE_LENGTH}
+
+
 def _in_json(texts: set[str]) -> set[str]:
     return {json.dumps(text, ensure_ascii=is_ascii)[1:-1] for text in texts for is_ascii in (False, True)}
 
@@ -77,8 +90,8 @@ class ErasedValues:
         parts, at = [], 0
         for start, end in sorted(self._find(data), key=lambda span: (span[0], -span[1])):
             if start >= at:
-                start, end, quote = _within_json(data, start, end)
-                parts += [data[at:start], quote, PLACEHOLDER, quote, b"\n" * data.count(b"\n", start, end)]
+                start, end, mark = _within_json(data, start, end)
+                parts += [data[at:start], mark, PLACEHOLDER, mark, b"\n" * data.count(b"\n", start, end)]
                 at = end
         return b"".join([*parts, data[at:]])
 

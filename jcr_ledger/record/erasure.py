@@ -8,19 +8,57 @@ import msgspec
 from jcr_ledger.record.vocabulary import ERASURE_CHAIN
 
 SESSION_ERASURES = f"{ERASURE_CHAIN}:"
+LINE_TRACES = "ledger:line-traces:"
+ABSENT_STEPS = "ledger:absent-steps"
+REDACTIONS = "ledger:redactions"
 
 
 class Erasure(msgspec.Struct, omit_defaults=True):
-    """`kind` is `session`, `before`, `value`, or `steps` where a value took with it the steps that held it."""
+    """One session's loss. docs/format.md describes each `kind` and `cause`."""
 
     kind: str
     ranges: list[tuple[int, int]]
     # Lines older than this stay out, should the source bring them again.
     before: str | None = None
+    # Absent if a person named the session, time or value.
+    cause: str | None = None
 
     @classmethod
     def parse(cls, data: str | None) -> "Erasure":
         return msgspec.json.decode(data or "", type=cls)
+
+    @property
+    def takes_lines(self) -> bool:
+        """Whether whole lines went, and not only a value in them."""
+        return self.kind not in ("value", "steps")
+
+
+class LineTraces(msgspec.Struct, omit_defaults=True):
+    """How later imports know a session's erased lines, and what repeats them. It holds no text."""
+
+    # Keyed digests of the texts on those lines (see `privacy.repeats`), and the privacy key that they need.
+    texts: str = ""
+    key_id: str = ""
+    # How many lines went from the start of each source.
+    leading: dict[str, int] = {}
+    # Sessions whose erased history this one copied or continues.
+    origins: list[str] = []
+
+
+class LeftOut(msgspec.Struct, omit_defaults=True):
+    """Part of a snapshot event's `data`, where the source copies or continues sessions that were erased."""
+
+    erased_origins: list[str] = []
+    lines_left_out: int = 0
+
+    @classmethod
+    def parse(cls, data: str | None) -> "LeftOut":
+        return msgspec.json.decode(data or "", type=cls)
+
+
+def step_name(step_key: str, intent: str) -> str:
+    """The same for every copy of a step. The intent tells a call from its result, which share a key."""
+    return f"{step_key} {intent}"
 
 
 def as_ranges(numbers: Iterable[int]) -> list[tuple[int, int]]:

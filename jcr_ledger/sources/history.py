@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.privacy.policy import POLICIES
-from jcr_ledger.record.erasure import Erased
-from jcr_ledger.record.event import Event, seal, utc_text
+from jcr_ledger.record.erasure import Erased, LeftOut
+from jcr_ledger.record.event import Event, canonical_json, seal, utc_text
 from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.record.texts import Text, salted_digest
 from jcr_ledger.record.vocabulary import FIRST_READING, OWN_READING, SOURCE_CHAIN, verb_for
@@ -66,7 +66,12 @@ class History:
         """Whether every line that was read is still kept."""
         policies = {each.snapshot.policy for recorded in self.sources.values() for each in recorded}
         were_kept = all(POLICIES[name].keeps_lines for name in policies)
-        return were_kept and all(erasure.kind == "value" for erasure in self.erasures)
+        has_gaps = any(note.lines_left_out for note in self.left_out())
+        return were_kept and not has_gaps and all(erasure.kind == "value" for erasure in self.erasures)
+
+    def left_out(self) -> list[LeftOut]:
+        """What imports left out of this session because it had been erased from another."""
+        return [LeftOut.parse(each.event.data) for found in self.sources.values() for each in found if each.event.data]
 
     def events(self, reading: int) -> Iterator[tuple[int, Event]]:
         return proven_chain(self.db, self._checkpoint, self.session_id, reading)
@@ -82,7 +87,9 @@ class History:
             if event.source_id == source_id
         )
 
-    def add_snapshot(self, snapshot: Snapshot, text: Text | None = None, lines: bytes = b"") -> Entry:
+    def add_snapshot(
+        self, snapshot: Snapshot, text: Text | None = None, lines: bytes = b"", data: dict[str, object] | None = None
+    ) -> Entry:
         """Seal a snapshot event, which also says where the session's steps now end."""
         snapshot.reading, snapshot.head = self.reading, self.head
         earlier = self.sources[snapshot.source_id]
@@ -100,6 +107,7 @@ class History:
             input_digest=snapshot.digest(),
             output_digest=salted_digest(text.salt, lines) if text else None,
             text_digest=text.digest() if text else None,
+            data=canonical_json(data) if data else None,
         )
         self._snapshot_head = seal(event, self._snapshot_head)
         earlier.append(StoredSnapshot(0, event, snapshot))

@@ -10,23 +10,33 @@ from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.settings import load_privacy
 from jcr_ledger.store.database import reading
+from jcr_ledger.store.erased_steps import ErasedSteps, any_lines_erased
 from jcr_ledger.store.erasures import proven_traces
 from jcr_ledger.store.proofs import newest_checkpoint
+from jcr_ledger.store.writer import Writer
 from jcr_ledger.trust.keys import Keys
 from jcr_ledger.trust.notes import Checkpoint
 from jcr_ledger.trust.pins import read_pin
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sanitiser:
     policy: Policy
     redactor: Redactor
     erased_values: ErasedValues
     marker: Marker
+    # None while no session or period was ever erased.
+    erased_steps: ErasedSteps | None = None
 
     @classmethod
     def of(cls, key: bytes, privacy: Privacy) -> "Sanitiser":
         return cls(privacy.policy, Redactor(key, privacy), ErasedValues(key), Marker(key))
+
+    @classmethod
+    def for_writer(cls, writer: Writer, privacy: Privacy) -> "Sanitiser":
+        sanitiser = cls.of(writer.keys.privacy, privacy)
+        sanitiser.learn_erasures(writer.db, writer.checkpoint)
+        return sanitiser
 
     @classmethod
     def for_looking(cls, places: Places) -> "Sanitiser":
@@ -40,3 +50,4 @@ class Sanitiser:
 
     def learn_erasures(self, db: sqlite3.Connection, checkpoint: Checkpoint) -> None:
         self.erased_values.traces = proven_traces(db, checkpoint)
+        self.erased_steps = ErasedSteps(db, checkpoint) if any_lines_erased(db) else None

@@ -6,7 +6,7 @@ from functools import lru_cache
 import msgspec
 
 from jcr_ledger.privacy.erased import Trace
-from jcr_ledger.record.erasure import SESSION_ERASURES, Erased, Erasure
+from jcr_ledger.record.erasure import LINE_TRACES, SESSION_ERASURES, Erased, Erasure, LineTraces
 from jcr_ledger.record.vocabulary import ERASURE_CHAIN, OWN_READING, SOURCE_CHAIN
 from jcr_ledger.store.proofs import proven_chain
 from jcr_ledger.trust.notes import Checkpoint
@@ -28,6 +28,11 @@ def proven_traces(db: sqlite3.Connection, checkpoint: Checkpoint, with_unsigned:
         sql = "SELECT data FROM events WHERE session_id = ? AND reading = ? AND seq > ?"
         found += [data for (data,) in db.execute(sql, (ERASURE_CHAIN, OWN_READING, checkpoint.size))]
     return [trace for data in found for trace in msgspec.json.decode(data or "", type=ErasedValue).traces]
+
+
+def proven_line_traces(db: sqlite3.Connection, checkpoint: Checkpoint, session_id: str) -> list[LineTraces]:
+    chain = proven_chain(db, checkpoint, LINE_TRACES + session_id, OWN_READING)
+    return [msgspec.json.decode(event.data or "", type=LineTraces) for _, event in chain]
 
 
 def is_erased(db: sqlite3.Connection, chain: str, seq: int) -> bool:

@@ -8,26 +8,12 @@ from subprocess import PIPE
 
 import pytest
 from captures import payload, send
-from histories import stored_bytes, views, write_shop
+from histories import LEAK, assert_gone, leaky, stored_bytes, views, write_shop
 from hypothesis import given
 from hypothesis import strategies as st
 from transcripts import START, Claude
 
 from jcr_ledger.privacy.erased import ErasedValues, spellings
-
-LEAK = "quartz-heron-plum"
-
-
-def leaky(value=LEAK, name="leaky", start=START):
-    session = Claude(name, start=start).prompt(f"The door code is {value}").run(f"unlock {value}", "x" * 390 + value)
-    return session.call("Write", file_path=f"{value}.txt", content="hi").result().say("It is open.")
-
-
-def assert_gone(jcr, value=LEAK):
-    held = stored_bytes(jcr)
-    assert not [each for each in spellings(value) | {value[:10].encode()} if each in held]
-    report = jcr.json("verify")
-    assert report["verdict"] == "anchored" and report["erasures"]
 
 
 def test_a_session_goes_and_its_events_and_checkpoints_stay(jcr):
