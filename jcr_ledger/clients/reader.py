@@ -73,7 +73,7 @@ class Sink(Protocol):
         """A short keyed digest, by which state and keys can know a text without holding it."""
 
     def recall(self, event_id: str) -> str | None:
-        """The text of an earlier `folder` step, if it was kept."""
+        """The text of a `folder` step from an earlier import, if it was kept. For a reader that resumes."""
 
 
 class Identity(NamedTuple):
