@@ -137,7 +137,8 @@ def cli(ledger: Path | None) -> None:
 def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            # On Windows a pipe or a file would get the ANSI code page, which lacks most characters.
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
     try:
         cli(prog_name="jcr-ledger")
     except Exception:

@@ -68,6 +68,13 @@ def test_a_read_only_folder(jcr, transcripts, undisturbed):
     assert views(jcr) == undisturbed
 
 
+def test_redirected_output_is_utf_8_under_an_ansi_code_page(jcr, monkeypatch):
+    jcr("import", Claude().prompt("Go").run("rm -rf 日本").write())
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    for arguments in (["query", "SELECT input FROM tool_calls", "--csv"], ["replay", "last"]):
+        assert "rm -rf 日本" in jcr.start(*arguments, encoding="utf-8").communicate(timeout=60)[0]
+
+
 def test_a_locale_that_is_not_utf_8(jcr, monkeypatch):
     for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
         monkeypatch.setenv(name, value)
