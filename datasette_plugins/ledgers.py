@@ -10,6 +10,7 @@ from datasette.utils import tilde_encode
 from datasette.utils.asgi import Forbidden
 
 from datasette_plugins.integrity import Integrity
+from datasette_plugins.violations import Violations
 from jcr_ledger.audit.policy import Policy
 from jcr_ledger.derive.schema import all_definitions
 from jcr_ledger.errors import LedgerError
@@ -31,9 +32,11 @@ class Ledger:
     integrity: Integrity = field(init=False)
     # The last event when Datasette's connections got a temporary upgrade, if they did.
     upgraded_at: tuple[int, str] | None = None
+    violations: Violations | None = field(init=False)
 
     def __post_init__(self) -> None:
         self.integrity = Integrity(self.places)
+        self.violations = Violations(self.policy) if self.policy else None
 
     def url(self, *parts: str, **query: object) -> str:
         given = urlencode({name: value for name, value in query.items() if value not in (None, "")})

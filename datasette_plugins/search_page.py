@@ -4,14 +4,15 @@ import time
 
 from datasette.utils.asgi import Response
 
+from datasette_plugins.file_page import find_paths, list_files
 from datasette_plugins.visit import Visit
 from jcr_ledger.replay.search import MAX_QUERY, Hit, Place, Search
 
-_HITS, _SECONDS = 40, 0.35
+_HITS, _FILES, _SECONDS = 40, 3, 0.35
 _LIKE_THIS = """
     SELECT * FROM timeline
     WHERE session_id IN (SELECT session_id FROM recent_sessions) AND instr(lower(text), lower(:text))
-    ORDER BY timestamp DESC LIMIT 100
+    ORDER BY timestamp DESC
 """
 
 
@@ -31,4 +32,6 @@ def search(visit: Visit) -> Response:
                 more = visit.url("search", q=text, outputs=1 if outputs else None, session=place[0], seq=place[1])
                 break
     title = f"Search for {text}" if text else "Search"
-    return visit.render("search.html", title=title, text=text, outputs=outputs, hits=hits, more=more)
+    paths = find_paths(visit, text)[0] if text and not after else []
+    files = {"files": list_files(visit, paths, _FILES), "matching_files": len(paths)}
+    return visit.render("search.html", title=title, text=text, outputs=outputs, hits=hits, more=more, **files)

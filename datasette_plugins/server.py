@@ -16,7 +16,15 @@ from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places, shipped
 
 HOST, USUAL_PORT = "127.0.0.1", 8001
-_SETTINGS = {"suggest_facets": False, "allow_download": False, "truncate_cells_html": 300, "default_cache_ttl": 0}
+_SETTINGS = {
+    "suggest_facets": False,
+    "allow_download": False,
+    "truncate_cells_html": 300,
+    "default_cache_ttl": 0,
+    # The server has one reader, who would rather wait than be given a part.
+    "sql_time_limit_ms": 10_000,
+    "max_csv_mb": 1000,
+}
 
 
 def make_datasette(served: dict[str, Places], policy: Policy | None = None) -> Datasette:

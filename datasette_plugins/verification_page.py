@@ -5,7 +5,7 @@ from sqlite3 import Error
 
 from datasette.utils.asgi import Response
 
-from datasette_plugins.session_pages import progress
+from datasette_plugins.progress import progress
 from datasette_plugins.visit import TEMPLATES, Visit
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.verify.report import LAYERS, TRUST_REASONS
@@ -33,7 +33,7 @@ def news(visit: Visit) -> Response:
     told = {}
     if session_id := visit.args.get("session"):
         with suppress(LedgerError, Error):
-            told = progress(visit, session_id)
+            told = progress(visit.db, session_id)
     standing = visit.standing()
     html = TEMPLATES.get_template("news.html").render(visit=visit, standing=standing, session_id=session_id)
     return Response.json({**told, "state": standing.key, "html": html})

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from datasette.utils import tilde_decode
-from datasette.utils.asgi import Forbidden, NotFound, Request, Response
+from datasette.utils.asgi import BadRequest, Forbidden, NotFound, Request, Response
 from jinja2 import UndefinedError
 
 from datasette_plugins.integrity import Standing
 from datasette_plugins.ledgers import PREFIX, Ledger, ledgers
+from datasette_plugins.progress import progress
 from jcr_ledger.access.reading import open_for_reading
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.replay.rendering import environment
@@ -106,6 +107,12 @@ class Visit:
         result = self.ledger.integrity.standing().result
         return {each.event_id: each.detail for each in result.findings if each.event_id} if result else {}
 
+    @cached_property
+    def broken_sessions(self) -> set[str | None]:
+        """Those in which the last verification found a fault."""
+        result = self.ledger.integrity.standing().result
+        return {each.session_id for each in result.findings} if result else set()
+
     def sidebar(self, current: str | None) -> list[Record]:
         """The newest sessions, or those around an older one."""
         with suppress(LedgerError, sqlite3.Error):
@@ -120,6 +127,11 @@ class Visit:
     def render(self, template: str, status: int = 200, /, **context: Any) -> Response:
         frame = {"visit": self, "static": self.datasette.urls.path(f"{PREFIX}/static"), "standing": self.standing()}
         return Response.html(TEMPLATES.get_template(template).render(frame | context), status)
+
+    def render_tab(self, tab: str, session: Record, **context: Any) -> Response:
+        """One of a session's pages, which follows the session as it grows."""
+        now = progress(self.db, session["session_id"])
+        return self.render(f"{tab}_tab.html", tab=tab, session=session, progress=now, **context)
 
 
 Page = Callable[[Visit], Response]
@@ -150,6 +162,8 @@ def _answer(page: Page, visit: Visit) -> Response:
             return page(visit)
     except NotFound as error:
         return visit.render("problem.html", 404, title="Not found", cause=str(error))
+    except BadRequest as error:
+        return visit.render("problem.html", 400, title="This address cannot be understood", cause=str(error))
     # A ledger that was tampered with can hold a value of any type, or none, in any column.
     except (LedgerError, TypeError, ValueError, AttributeError, LookupError, UndefinedError) as error:
         return visit.render("problem.html", 500, title="This could not be read from the ledger", cause=str(error))

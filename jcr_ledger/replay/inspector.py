@@ -56,15 +56,15 @@ def find_event(db: sqlite3.Connection, event_id: str | None) -> tuple[int, Event
 
 
 def fault_in(db: sqlite3.Connection, event_id: str | None) -> str | None:
-    """What is wrong with one row, taken by itself. Only `verify` can say that its hash is the one that was signed."""
+    """What is wrong with one row by itself, as the end of a sentence. Only `verify` can say that it was signed."""
     if not (found := find_event(db, event_id)):
         return None
     seq, event = found
     if not holds_its_hash(event):
-        return "The event was changed after it was hashed."
+        return "was changed after it was hashed"
     text = read_text(db, seq)
     if text and not text.matches(event.text_digest):
-        return "The event's text was changed after it was hashed."
+        return "had its text changed after it was hashed"
     return None
 
 

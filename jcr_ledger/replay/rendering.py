@@ -13,18 +13,23 @@ from jcr_ledger.replay import wording
 from jcr_ledger.replay.calls import call_input
 from jcr_ledger.replay.lineage import GRID
 from jcr_ledger.replay.markup import markdown, visible
+from jcr_ledger.replay.prompts import numbered
 from jcr_ledger.replay.session import ROW_CHARACTERS
 
 _HERE = Path(__file__).parent
+# In the order in which they are loaded. `sql` is for Datasette's own pages.
 _BUNDLES = {
-    "css": ("base", "lists", "timeline", "lineage"),
-    "js": ("shell", "inspector", "timeline", "lineage"),
+    ("ledger", "css"): "colours base lists timeline inspector lineage phone print",
+    ("ledger", "js"): "theme shell memory print news choice search "
+    "steps filter inspector player texts timeline live graph lineage",
+    ("sql", "css"): "colours sql",
+    ("sql", "js"): "theme",
 }
 
 
-def bundle(kind: str) -> str:
+def bundle(kind: str, name: str = "ledger") -> str:
     """All the style sheets, or all the scripts."""
-    return "\n".join((_HERE / "static" / f"{name}.{kind}").read_text("utf-8") for name in _BUNDLES[kind])
+    return "\n".join((_HERE / "static" / f"{part}.{kind}").read_text("utf-8") for part in _BUNDLES[name, kind].split())
 
 
 def _shown(value: Any) -> Any:
@@ -60,6 +65,7 @@ def environment(*more_templates: Path) -> Environment:
         ROW_CHARACTERS=ROW_CHARACTERS,
         call_input=call_input,
         grid=GRID,
+        numbered=numbered,
         seconds_between=wording.seconds_between,
         words=wording,
     )

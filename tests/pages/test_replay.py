@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from transcripts import Claude, Codex
 
 from jcr_ledger.replay.calls import call_input
-from jcr_ledger.replay.lineage import HEIGHT, lineage
+from jcr_ledger.replay.lineage import lineage
 from jcr_ledger.replay.markup import markdown
 from jcr_ledger.replay.session import Replay
 from jcr_ledger.replay.timeline import bare_step
@@ -146,7 +146,7 @@ def test_the_tree_counts_each_call_once_and_no_nodes_overlap(crowded):
         seen = [node for node, _, is_seen in nodes if is_seen]
         for at, a in enumerate(seen):
             for b in seen[:at]:
-                assert abs(a.y - b.y) >= HEIGHT or a.x >= b.x + b.width or b.x >= a.x + a.width
+                assert a.y >= b.y + b.height or b.y >= a.y + a.height or a.x >= b.x + b.width or b.x >= a.x + a.width
 
 
 def test_the_tree_has_every_kind_of_node(crowded):
