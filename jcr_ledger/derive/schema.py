@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from jcr_ledger import derive
+from jcr_ledger.clients.registry import all_clients, all_formats
 from jcr_ledger.record.vocabulary import LEDGER_FORMAT
 from jcr_ledger.store.database import Definitions, definitions_in, record_script
 from jcr_ledger.store.signed_schema import Schema, digests_of, record_definitions
@@ -12,9 +13,26 @@ FOLDER = Path(__file__).parent
 TEXT_COLUMNS = {"summary_effects": ["method", "origin", "value"]}
 
 
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _with_client_names(sql: str) -> str:
+    """SQL names no client's modes or formats. So a new client changes a view's text, and the ledger is rebuilt."""
+    modes = (
+        f"({_literal(client.name)}, {_literal(mode.name)})"
+        for client in all_clients()
+        if (mode := client.unchecked_mode)
+    )
+    side_files = (_literal(name) for name, each in all_formats().items() if each.is_side_file)
+    return sql.replace(":unchecked_modes", ", ".join(modes)).replace(":side_file_formats", ", ".join(side_files))
+
+
 def all_definitions() -> Definitions:
     files = [FOLDER / "tables.sql", *sorted(FOLDER.glob("views/*.sql"))]
-    return definitions_in("\n".join([record_script(), *(file.read_text("utf-8") for file in files)]))
+    return definitions_in(
+        "\n".join([record_script(), *(_with_client_names(file.read_text("utf-8")) for file in files)])
+    )
 
 
 def derived_definitions() -> Definitions:

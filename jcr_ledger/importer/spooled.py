@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from jcr_ledger.clients.registry import all_formats
 from jcr_ledger.importer.report import Report
 from jcr_ledger.places import Places
 from jcr_ledger.sources import spool
@@ -23,9 +24,8 @@ def spooled(places: Places, report: Report) -> Iterator[list[Candidate]]:
 
 def _candidate(part: spool.Part) -> Candidate | None:
     # Only now, because an import with nothing new should not wait for the readers to load.
-    from jcr_ledger.clients.formats import FORMATS
     from jcr_ledger.clients.reader import Identity
     from jcr_ledger.sources.identity import Source
 
     source = Source(part.format, Identity(part.session, None, spool.SEGMENT))
-    return Candidate(Input(str(part.path), part.path), source=source) if part.format in FORMATS else None
+    return Candidate(Input(str(part.path), part.path), source=source) if part.format in all_formats() else None

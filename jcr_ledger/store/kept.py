@@ -3,8 +3,8 @@
 import sqlite3
 from collections import deque
 
-from jcr_ledger.clients.formats import FORMATS
 from jcr_ledger.clients.reader import SHAPE_ERRORS, Identity, ParsedStep
+from jcr_ledger.clients.registry import format_named
 from jcr_ledger.record.texts import salted_digest
 from jcr_ledger.store.chunks import is_salt, kept_chunks
 
@@ -71,7 +71,7 @@ class _ValueSink(list[str]):
 def values_in(format_name: str, line: bytes) -> list[str]:
     """The whole text of each step that a line holds, as far as the line shows by itself."""
     values = _ValueSink()
-    reader = FORMATS[format_name](Identity(""), "", None, values)
+    reader = format_named(format_name).reader(Identity(""), "", None, values)
     for record in reader.parse(line).records:
         try:
             reader.read(record)
