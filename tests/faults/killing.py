@@ -8,6 +8,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
+from format_1 import install_pinned
 from histories import shop, stored_bytes, views
 from transcripts import START, Claude
 
@@ -35,6 +36,7 @@ JOBS = {
     "erase": ["erase", "--value", LEAK, "--yes"],
     "reread": ["reread"],
     "rotate-key": ["rotate-key"],
+    "upgrade": ["import"],
 }
 
 
@@ -59,6 +61,8 @@ class Trial:
         self._before = new_jcr()
         if job == "reread":
             assert self._start(self._before, "misread", transcripts).wait() == 0
+        elif job == "upgrade":
+            install_pinned(self._before)
         elif job != "import":
             self._before("import", transcripts)
         undisturbed = self._copy()

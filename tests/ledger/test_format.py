@@ -6,6 +6,7 @@ from base64 import b64decode, b64encode
 from contextlib import closing
 from hashlib import sha256
 
+import msgspec
 import rfc8785
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from histories import write_shop
@@ -15,6 +16,7 @@ from jcr_ledger.compression import zstd
 AS_THEY_ARE = "event_id session_id verb intent actor timestamp parent_event_id tool_name previous_event_hash"
 IN_EXT = """reading client agent_id mcp_server call_id model outcome exit_code input_tokens output_tokens
     cache_read_tokens cache_write_tokens step_key weight relayed source_id version line size"""
+IN_SESSION_DIGEST = "first_seq last_seq reading notes plain_digest text_digest"
 TYPES = {"J": "judgment", "D": "delegation", "V": "verification", "T": "termination"}
 
 
@@ -71,6 +73,33 @@ def check_content(db, event):
         assert sha256(salt + text.encode()).digest() == (event["input_digest"] or event["output_digest"])
 
 
+def check_derived(db, schema, event):
+    def rows(table, block):
+        columns = db.execute(f"PRAGMA table_info({table})").fetchall()
+        order = ", ".join(column["name"] for column in sorted(columns, key=lambda column: column["pk"]) if column["pk"])
+        if (columns[0]["name"] == "seq") != (block["first_seq"] > 0):
+            return None
+        where = "session_id = :session_id"
+        if block["first_seq"]:
+            steps = f"{where} AND reading = :reading AND seq BETWEEN :first_seq AND :last_seq"
+            where = f"seq IN (SELECT seq FROM events WHERE {steps})"
+        return [dict(row) for row in db.execute(f"SELECT * FROM {table} WHERE {where} ORDER BY {order}", dict(block))]
+
+    session = event["session_id"].removeprefix("ledger:derived:")
+    blocks = db.execute("SELECT * FROM summary_blocks WHERE session_id = ? ORDER BY first_seq", (session,)).fetchall()
+    for block in blocks:
+        plain, text = {}, {}
+        for table, text_columns in sorted(schema["tables"].items()):
+            if (found := rows(table, block)) is not None:
+                plain[table] = [[row[name] for name in row if name not in text_columns] for row in found]
+                if text_columns:
+                    text[table] = [[row[name] for name in row if name in text_columns] for row in found]
+        assert sha256(msgspec.msgpack.encode(plain)).digest() == block["plain_digest"]
+        assert sha256(block["salt"] + msgspec.msgpack.encode(text)).digest() == block["text_digest"]
+    listed = [[block[name] for name in IN_SESSION_DIGEST.split()] for block in blocks]
+    assert named(sha256(msgspec.msgpack.encode(listed)).digest()) == json.loads(event["data"])["digest"]
+
+
 def test_the_documented_format_is_the_real_one(jcr):
     jcr("import", write_shop())
     with closing(sqlite3.connect(jcr.ledger)) as db:
@@ -83,6 +112,14 @@ def test_the_documented_format_is_the_real_one(jcr):
             heads[event["session_id"], event["reading"]] = event["event_hash"]
             if event["text_digest"]:
                 check_content(db, event)
+
+        (schema,) = (json.loads(event["data"]) for event in events if event["session_id"] == "ledger:schema")
+        objects = db.execute("SELECT name, type, sql FROM sqlite_master WHERE sql IS NOT NULL")
+        assert schema["objects"] == {name: [kind, sha256(sql.encode()).hexdigest()] for name, kind, sql in objects}
+        newest = {event["session_id"]: event for event in events if event["intent"] == "derivation"}
+        assert len(newest) == 3
+        for event in newest.values():
+            check_derived(db, schema, event)
 
     text, _, signature = jcr("checkpoint").stdout.partition("\n\n")
     origin, _, key = json.loads(events[0]["data"])["key"].split("+", 2)

@@ -14,7 +14,7 @@ from transcripts import Claude
 from jcr_ledger.compression import zstd
 from jcr_ledger.record.event import COLUMNS, Event, seal
 from jcr_ledger.store.chunks import pack_chunk
-from jcr_ledger.verify import parts
+from jcr_ledger.verify import basic, parts
 from jcr_ledger.verify.ledger import verify_ledger
 
 MAIN = shop()[0].id
@@ -219,6 +219,15 @@ def test_no_ledger_or_a_later_format_is_an_error(jcr, new_jcr):
     with closing(sqlite3.connect(jcr.ledger)) as db:
         db.execute("PRAGMA user_version = 3")
     assert "Upgrade" in jcr("verify", exits=2).stderr
+
+
+@pytest.mark.parametrize("error", [TypeError, AttributeError, sqlite3.OperationalError])
+def test_a_fault_of_ours_is_an_error_and_never_reads_as_tampering(jcr, monkeypatch, error):
+    def faulty(*_):
+        raise error("no such thing")
+
+    monkeypatch.setattr(basic, "holds_its_hash", faulty)
+    assert "a fault in jcr-ledger" in jcr("verify", exits=2).stderr
 
 
 def test_several_processes_find_what_one_does(jcr, monkeypatch):
