@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from jcr_ledger.clients.deciders import CallFacts, Inference
 from jcr_ledger.clients.records import Json
 from jcr_ledger.record.event import StoredEvent
 
@@ -49,6 +50,10 @@ class Pairing:
         if ending.decided_by == "unknown" and ending.outcome != "denied" and ran:
             return ending._replace(decided_by="human_or_hook", basis=request)
         return ending
+
+    def infer_decider(self, call: CallFacts) -> Inference | None:
+        """Who allowed or refused a call whose steps name nobody, or only infer it. None leaves it as they have it."""
+        return None
 
     def quotes(self, script: Json, call: Json) -> bool:
         """Whether a script's input spells out that of an inner call."""

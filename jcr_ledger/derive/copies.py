@@ -113,12 +113,15 @@ class Copies:
     def hooks(self, call: StoredEvent) -> HookRecord | None:
         return self._group(call.step_key).hooks
 
+    def results(self, call: StoredEvent) -> list[StoredEvent]:
+        """Those in transcripts, from the highest weight down."""
+        by_weight = self._group(call.step_key).by_weight
+        weights = sorted((each for each in by_weight if each is not None), reverse=True)
+        return [by_weight[weight][0] for weight in weights]
+
     def ending(self, call: StoredEvent) -> Ending:
         """As the transcripts have it. The result of the highest weight is the outcome."""
-        by_weight = self._group(call.step_key).by_weight
-        results = [
-            by_weight[weight][0] for weight in sorted((each for each in by_weight if each is not None), reverse=True)
-        ]
+        results = self.results(call)
         said = [*results, call]
         basis = next((step for step in said if step.decided_by), None) or next((s for s in said if s.basis), None)
         result = results[0] if results else None

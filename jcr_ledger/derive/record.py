@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterator
 
 from jcr_ledger.clients.records import Json, as_arguments, as_json
+from jcr_ledger.clients.registry import format_named
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import Text
 from jcr_ledger.store.content import checked_text, read_text
@@ -12,6 +13,9 @@ from jcr_ledger.store.proofs import EVENT_COLUMNS, Prover
 
 _NO_TEXT = Text(b"", None, None, [])
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_HOLDS_LINE = (
+    "seq IN (SELECT seq FROM snapshots WHERE source_id = ? AND version = ? AND ? BETWEEN first_line AND lines)"
+)
 
 
 class Record:
@@ -55,6 +59,16 @@ class Record:
         if self._prover and event.seq <= self._prover.size:
             return checked_text(self.db, event.seq, event)
         return read_text(self.db, event.seq) or _NO_TEXT
+
+    def kept_record(self, step: StoredEvent) -> Json:
+        """The first record on the step's line, unless that was erased or never kept."""
+        place = step.source_id, step.version, step.line
+        if self._prover and step.seq <= self._prover.size:
+            # The lines are checked against the digest in their snapshot's event, so that has to be proved.
+            self.select(_HOLDS_LINE, *place)
+        found = self.values.line(*place)
+        records = format_named(found[0]).reader.parse(found[1]).records if found else []
+        return records[0] if records else {}
 
     def arguments(self, call: StoredEvent, text: Text | None = None) -> Json | None:
         """A call's whole input, unless it was erased or never kept."""

@@ -10,10 +10,12 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from jcr_ledger.clients.deciders import INFERRED, Inference
 from jcr_ledger.clients.registry import kind_of
 from jcr_ledger.derive.agents import Agents, link_agents
 from jcr_ledger.derive.calls import Call, Calls
 from jcr_ledger.derive.copies import Copies
+from jcr_ledger.derive.deciders import Deciders
 from jcr_ledger.derive.effects import effect_rows
 from jcr_ledger.derive.facts import Facts, caught_up
 from jcr_ledger.derive.record import Record
@@ -48,6 +50,7 @@ class SessionDeriver:
             agents = link_agents(record, self.copies, session_id, self.facts.reading)
         self.agents = agents or Agents()
         self._calls = Calls(record, self.copies, self.facts, self.agents)
+        self._deciders = Deciders(record, self.copies, session_id, self.facts.reading)
 
     @cached_property
     def _removals(self) -> dict[str, int]:
@@ -78,7 +81,7 @@ class SessionDeriver:
             totals.add(step, copy)
             if step.intent == "tool_call":
                 call = self._calls.of(step)
-                rows["summary_calls"].append(_call_row(call, is_counted=not copy))
+                rows["summary_calls"].append(_call_row(call, self._deciders.infer(call), is_counted=not copy))
                 if not copy:
                     totals.count(call.ending.outcome)
                     rows["summary_effects"] += effect_rows(self._record, call)
@@ -86,14 +89,15 @@ class SessionDeriver:
         return Derived(rows, totals, sharing_keys)
 
 
-def _call_row(call: Call, is_counted: bool) -> Row:
+def _call_row(call: Call, inferred: Inference | None, is_counted: bool) -> Row:
     step, ending = call.step, call.ending
     linked = ending.result, ending.basis, call.parent, call.prompt, call.given, call.context, call.request
     return (
         step.seq,
         int(is_counted),
         ending.outcome,
-        ending.decided_by,
+        (inferred or ending).decided_by,
+        inferred and INFERRED + inferred.reason,
         *[each.seq if each else None for each in linked],
         kind_of(step.client, step.tool_name, step.mcp_server),
     )

@@ -45,6 +45,8 @@ CREATE TABLE summary_calls (
   counted INTEGER NOT NULL,
   outcome TEXT NOT NULL,
   decided_by TEXT NOT NULL,
+  -- The basis, where the decider is inferred from the circumstances and no step holds one.
+  inferred TEXT,
   result_seq INTEGER,
   basis_seq INTEGER,
   parent_seq INTEGER,
