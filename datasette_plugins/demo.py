@@ -22,7 +22,8 @@ def make_demo(folder: Path) -> dict[str, Places]:
     """Each has its own keys and pin inside `folder`."""
     honest, tampered = Places.inside(folder / "demo"), Places.inside(folder / "tampered")
     with writing(honest, lambda: None) as writer:
-        Importer(writer, Privacy()).run(discover([str(shipped("examples") / "transcripts")]))
+        examples = [str(shipped("examples") / name) for name in ("transcripts", "demo-delegation.jsonl")]
+        Importer(writer, Privacy()).run(discover(examples))
     shutil.copytree(honest.ledger.parent, tampered.ledger.parent)
     with closing(sqlite3.connect(tampered.ledger, isolation_level=None)) as db:
         triggers = db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()

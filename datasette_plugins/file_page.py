@@ -6,10 +6,10 @@ from datasette.utils.asgi import Response
 
 from datasette_plugins.paging import Window
 from datasette_plugins.visit import Visit
+from jcr_ledger.audit.changed_files import CHANGES_SQL, Matches, changes_query, matching_paths
 from jcr_ledger.audit.policy import local_spelling
-from jcr_ledger.audit.trace import CHANGES_SQL, blame, changes_query
 from jcr_ledger.effects.found import is_known
-from jcr_ledger.effects.paths import is_absolute, parents
+from jcr_ledger.effects.paths import is_absolute
 from jcr_ledger.privacy.people import as_stored
 from jcr_ledger.store.queries import Record, records
 
@@ -23,11 +23,8 @@ _NAMED = _FILES.format(chosen="path IN (SELECT value FROM json_each(:paths))")
 _LATELY = _FILES.format(chosen="outcome = 'ok' AND session_id IN (SELECT session_id FROM recent_sessions)")
 
 
-def find_paths(visit: Visit, text: str) -> tuple[list[str], list[str]]:
-    """The changed files that `text` names, and the folders above them that went whole."""
-    found = {change["path"] for change in blame(visit.db, text, local_spelling(visit.ledger.places))}
-    above = found & {folder for path in found for folder in parents(path)} - {text, as_stored(text)}
-    return sorted(found - above), sorted(above)
+def find_paths(visit: Visit, text: str) -> Matches:
+    return matching_paths(visit.db, text, local_spelling(visit.ledger.places))
 
 
 def list_files(visit: Visit, paths: list[str], limit: int, skip: int = 0) -> list[Record]:

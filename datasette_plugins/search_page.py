@@ -32,6 +32,6 @@ def search(visit: Visit) -> Response:
                 more = visit.url("search", q=text, outputs=1 if outputs else None, session=place[0], seq=place[1])
                 break
     title = f"Search for {text}" if text else "Search"
-    paths = find_paths(visit, text)[0] if text and not after else []
+    paths = find_paths(visit, text).paths if text and not after else []
     files = {"files": list_files(visit, paths, _FILES), "matching_files": len(paths)}
     return visit.render("search.html", title=title, text=text, outputs=outputs, hits=hits, more=more, **files)

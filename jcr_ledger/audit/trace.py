@@ -1,33 +1,14 @@
-"""Looking backwards: from a call to its prompt, from a file to the calls that changed it, and at secrets."""
+"""Looking backwards: from a call to its prompt, and at secrets."""
 
-import json
 import sqlite3
-from collections.abc import Iterable
-from pathlib import Path
 
-from jcr_ledger.audit.patterns import PathPattern, Spelling
 from jcr_ledger.clients.inputs import reason_of
 from jcr_ledger.clients.records import as_arguments
-from jcr_ledger.effects.paths import parents
 from jcr_ledger.errors import InputError
 from jcr_ledger.replay.wording import call_summary, tool_label
 from jcr_ledger.store.queries import Record, records
 
 MAX_TRAIL = 200
-
-# The changes that reach whatever is inside a folder.
-_WHOLE_FOLDER = "('delete', 'move_from', 'move_to')"
-CHANGES_SQL = f"""
-SELECT f.*, c.input, c.basis, (SELECT text FROM timeline WHERE event_id = c.prompt_event_id) AS prompt
-FROM (
-  SELECT * FROM file_changes
-  WHERE path IN (SELECT value FROM json_each(:paths))
-    AND (change IN {_WHOLE_FOLDER} OR path NOT IN (SELECT value FROM json_each(:folders)))
-  ORDER BY started_at DESC, seq DESC LIMIT :limit OFFSET :skip
-) f
-JOIN tool_calls c ON c.seq = f.seq
-ORDER BY f.started_at DESC, f.seq DESC
-"""
 
 
 def find_call(db: sqlite3.Connection, name: str, session_id: str | None) -> tuple[str, str]:
@@ -100,29 +81,6 @@ def trail(db: sqlite3.Connection, event_id: str) -> list[Record]:
     if prompt:
         links.append({"kind": "prompt", **{column: prompt[column] for column in ("event_id", "timestamp", "text")}})
     return links[::-1]
-
-
-def changes_query(paths: list[str], above: Iterable[str] = (), limit: int = -1, skip: int = 0) -> Record:
-    """The values for `CHANGES_SQL`: these files, and the folders above them, which may have gone whole."""
-    folders = {*above, *(folder for path in paths for folder in parents(path))}.difference(paths)
-    return {"paths": json.dumps([*paths, *folders]), "folders": json.dumps([*folders]), "limit": limit, "skip": skip}
-
-
-def blame(db: sqlite3.Connection, path: str, spelling: Spelling) -> list[Record]:
-    """Oldest first. A relative path is looked for here, and at any depth in every project."""
-    here = str(Path.cwd())
-    patterns = [PathPattern(path, spelling, exact=True)]
-    if not patterns[0].is_anchored:
-        patterns.append(PathPattern(f"{here}/{path}", spelling, exact=True))
-    here = spelling.redact(here)
-    sql = f"SELECT value, max(label IN {_WHOLE_FOLDER}) FROM summary_effects WHERE kind = 'file' GROUP BY value"
-    paths, above = [], []
-    for changed, went_whole in db.execute(sql):
-        if any(pattern.matches(changed, here) for pattern in patterns):
-            paths.append(changed)
-        elif went_whole and any(pattern.matches(changed, here, recursive=True) for pattern in patterns):
-            above.append(changed)
-    return records(db, CHANGES_SQL, changes_query(paths, above))[::-1]
 
 
 def sessions_without_text(db: sqlite3.Connection, session_id: str | None) -> int:

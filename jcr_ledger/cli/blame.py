@@ -23,7 +23,7 @@ def blame(path: str, ledger: Path | None, as_json: bool) -> None:
     jcr-ledger blame src/cart.py
     """
     from jcr_ledger.access.reading import reading
-    from jcr_ledger.audit import trace
+    from jcr_ledger.audit import changed_files
     from jcr_ledger.audit.policy import local_spelling
     from jcr_ledger.cli.audit_text import ending
     from jcr_ledger.replay.wording import call_summary
@@ -35,7 +35,7 @@ def blame(path: str, ledger: Path | None, as_json: bool) -> None:
     places = find_places(ledger)
     pin = read_pin(places)
     with reading(places.ledger) as db:
-        changes, short = trace.blame(db, path, local_spelling(places)), short_ids(db)
+        changes, short = changed_files.blame(db, path, local_spelling(places)), short_ids(db)
         fault = first_fault(db, pin, changes)
         note_missing_text(db)
     for change in changes:

@@ -58,7 +58,6 @@ def environment(*more_templates: Path) -> Environment:
         number=lambda number: f"{number:,}",
         opening=wording.opening,
         relative=wording.relative,
-        summary=lambda text, tool, project=None: wording.call_summary(tool, text, project),
     )
     templates.globals.update(
         EVENT_TYPES=EVENT_TYPES,

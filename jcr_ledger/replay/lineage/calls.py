@@ -52,7 +52,7 @@ class CallTree:
                 parent, depth = callers.get(step.parent_call_event_id) or agent_of(step)
                 node = Node("subagent", step.text or step.agent_id or "", "Subagent", step.anchor)
                 if spawner := by_id.get(step.parent_call_event_id or ""):
-                    node.label = wording.call_summary(spawner.tool, spawner.text) or node.label
+                    node.label = wording.step_summary(spawner, spawner.text) or node.label
                     self._count(node, spawner)
                 parent.children.append(node)
                 agents[step.agent_id] = (node, depth + 1) if depth < MAX_DEPTH else (parent, depth)
@@ -82,7 +82,7 @@ class CallTree:
             node.note = ", ".join(dict.fromkeys([*filter(None, node.note.split(", ")), relation.replace("_", " ")]))
             self._count(node, call)
         if not self._resources[call.event_id]:
-            label = wording.abridged(wording.call_summary(call.tool, call.text, project))[:200] or call.tool or ""
+            label = wording.abridged(wording.step_summary(call, call.text, project))[:200] or call.tool or ""
             note = wording.ending(call).words
             if (certainty := wording.certainty(call)) != "unknown":
                 note += f" · {wording.decider_words(call.decided_by)}{' (inferred)' if certainty == 'inferred' else ''}"

@@ -1,0 +1,60 @@
+"""From a path, however a person spells it, to the calls that changed the file."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from jcr_ledger.audit.patterns import PathPattern, Spelling
+from jcr_ledger.effects.paths import parents
+from jcr_ledger.store.queries import Record, records
+
+# The changes that reach whatever is inside a folder.
+_WHOLE_FOLDER = "('delete', 'move_from', 'move_to')"
+CHANGES_SQL = f"""
+SELECT f.*, c.input, c.basis, (SELECT text FROM timeline WHERE event_id = c.prompt_event_id) AS prompt
+FROM (
+  SELECT * FROM file_changes
+  WHERE path IN (SELECT value FROM json_each(:paths))
+    AND (change IN {_WHOLE_FOLDER} OR path NOT IN (SELECT value FROM json_each(:folders)))
+  ORDER BY started_at DESC, seq DESC LIMIT :limit OFFSET :skip
+) f
+JOIN tool_calls c ON c.seq = f.seq
+ORDER BY f.started_at DESC, f.seq DESC
+"""
+
+
+class Matches(NamedTuple):
+    """As the ledger spells them: the changed files that a path names, and the folders above it that went whole."""
+
+    paths: list[str]
+    above: list[str]
+
+
+def changes_query(paths: list[str], above: Iterable[str] = (), limit: int = -1, skip: int = 0) -> Record:
+    """The values for `CHANGES_SQL`: these files, and the folders above them, which may have gone whole."""
+    folders = {*above, *(folder for path in paths for folder in parents(path))}.difference(paths)
+    return {"paths": json.dumps([*paths, *folders]), "folders": json.dumps([*folders]), "limit": limit, "skip": skip}
+
+
+def matching_paths(db: sqlite3.Connection, path: str, spelling: Spelling) -> Matches:
+    """A relative path is looked for here, and at any depth in every project."""
+    here = str(Path.cwd())
+    patterns = [PathPattern(path, spelling, exact=True)]
+    if not patterns[0].is_anchored:
+        patterns.append(PathPattern(f"{here}/{path}", spelling, exact=True))
+    here = spelling.redact(here)
+    sql = f"SELECT value, max(label IN {_WHOLE_FOLDER}) FROM summary_effects WHERE kind = 'file' GROUP BY value"
+    paths, above = [], []
+    for changed, went_whole in db.execute(sql):
+        if any(pattern.matches(changed, here) for pattern in patterns):
+            paths.append(changed)
+        elif went_whole and any(pattern.matches(changed, here, recursive=True) for pattern in patterns):
+            above.append(changed)
+    return Matches(paths, above)
+
+
+def blame(db: sqlite3.Connection, path: str, spelling: Spelling) -> list[Record]:
+    """Oldest first."""
+    return records(db, CHANGES_SQL, changes_query(*matching_paths(db, path, spelling)))[::-1]
