@@ -43,6 +43,7 @@ _DECIDERS_IN_FULL = {
     "human_or_hook": "a person or a hook",
 }
 CLIENT_NAMES = {client.name: client.title for client in all_clients()}
+CLIENT_NUMBERS = {name: number for number, name in enumerate(CLIENT_NAMES, 1)}
 _SPEAKERS = {
     "prompt": "Human",
     "command": "Human",

@@ -23,7 +23,6 @@ EXEMPT = (
     "jcr_ledger/capture/hook_settings.py",
     "jcr_ledger/cli/capture.py",
     "jcr_ledger/clients/hook_payloads.py",
-    "jcr_ledger/replay/static/",
     "jcr_ledger/versions/on_disk.py",
     "metadata.yml",
 )
