@@ -10,7 +10,7 @@ from datasette_plugins.choice import Choice, options
 from datasette_plugins.paging import Window
 from datasette_plugins.visit import Visit
 from jcr_ledger.audit import trace
-from jcr_ledger.effects.risks import RISKS
+from jcr_ledger.effects.risks.kinds import RISKS
 from jcr_ledger.store.queries import NEWEST_FIRST, Record, records
 
 _ON_HOME, _PAGE = 5, 100

@@ -7,7 +7,7 @@ from jcr_ledger.audit.policy import Policy
 from jcr_ledger.audit.review import review
 from jcr_ledger.audit.session import load_session
 from jcr_ledger.effects.found import shown
-from jcr_ledger.effects.risks import RISKS
+from jcr_ledger.effects.risks.kinds import RISKS
 from jcr_ledger.replay.badges import Mark
 
 _STORED_RISKS = "SELECT event_id, risk, evidence FROM risky_actions WHERE session_id = ?"

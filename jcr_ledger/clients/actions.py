@@ -79,6 +79,8 @@ class Action(NamedTuple):
     # The kind `http` leaves it to the method and the URL to say what the request is.
     requests: tuple[Request, ...] = ()
     script: Script | None = None
+    # For a tool that no client knows: its name in snake case, and then the texts and numbers that it was given.
+    operation: tuple[str, ...] = ()
     # The status and wording of each item of a plan.
     checklist: tuple[tuple[str, str], ...] = ()
     # The call in a few words, where the fields above do not give them.

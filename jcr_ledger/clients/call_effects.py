@@ -12,7 +12,8 @@ from jcr_ledger.effects.found import UNKNOWN, Effects, Risk, Scope, is_known, sh
 from jcr_ledger.effects.network import http_request
 from jcr_ledger.effects.paths import is_windows
 from jcr_ledger.effects.prefilter import may_matter
-from jcr_ledger.effects.risks import AgentPaths, risks_of
+from jcr_ledger.effects.risks.judge import risks_of
+from jcr_ledger.effects.risks.own_files import AgentPaths
 from jcr_ledger.effects.shell import follow
 from jcr_ledger.record.texts import Detail
 
@@ -38,12 +39,12 @@ def call_effects(client: str | None, tool: str, server: str | None, arguments: J
         for call in action.script.calls():
             _follow(classify(*call), scope, prefiltered=True)
     found = scope.effects
-    return list(dict.fromkeys(_details(found))) if found.changes or found.reads or found.requests or found.risks else []
+    return list(dict.fromkeys(_details(found))) if found.changes or found.reads or found.requests or found.runs else []
 
 
-def risks_in(effects: Effects) -> list[Risk]:
+def risks_in(effects: Effects, project: str | None = None) -> list[Risk]:
     """Every client's files count, whichever client made the call."""
-    return risks_of(effects, _agent_paths())
+    return risks_of(effects, _agent_paths(), project)
 
 
 @cache
@@ -66,7 +67,7 @@ def _details(effects: Effects) -> Iterator[Detail]:
         if is_known(origin := request.origin or ""):
             yield detail("web", f"{request.kind} {request.method} {origin[:300]}", request.target)
     for risk in risks_in(effects):
-        yield detail("risk", *risk)
+        yield detail("risk", risk.kind, risk.evidence)
 
 
 def _follow(action: Action, scope: Scope, prefiltered: bool) -> None:
@@ -75,6 +76,8 @@ def _follow(action: Action, scope: Scope, prefiltered: bool) -> None:
         scope = scope.inside(action.folder)
     if action.kind == "shell":
         _run(action, scope, prefiltered)
+    if action.operation:
+        scope.operate(action.operation)
     for edit in action.edits:
         _edit(edit, scope, UNKNOWN if prefiltered else _added(edit))
     for path in action.reads:

@@ -182,7 +182,9 @@ def guess(tool: str, arguments: Json) -> Action:
         action = read_action(arguments) if verb == "read" else edit_action(verb, arguments)
         if action.reads or action.edits:
             return action._replace(requests=requests)
-    return Action("fetch" if requests else "other", folder=folder_of(arguments), requests=requests)
+    values = (str(value) for value in arguments.values() if isinstance(value, str | int))
+    operation = ("_".join(_name_words(tool.rpartition(".")[2])), *values)
+    return Action("fetch" if requests else "other", folder=folder_of(arguments), requests=requests, operation=operation)
 
 
 def telling_words(arguments: Json) -> str:

@@ -5,15 +5,19 @@ Text that only the running command could know, such as `$X`, keeps its spelling 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from jcr_ledger.effects.paths import base_name, from_uri, home_of, resolve
 
 UNKNOWN = "\ufdd0"  # A noncharacter, which Unicode sets aside for a program's own use.
 MAX_PATH = 4096
 MAX_FOLDERS = 32
+NO_INPUT = f"{UNKNOWN}(standard input)"
+
+Severity = Literal["high", "routine"]
+Place = Literal["host", "container", "new container"]
 
 _NO_FILE = re.compile(
     r"-?\Z|/dev/(?:null|zero|tty|u?random|std\w+|fd/\d+)\Z|(?i:nul)\Z|" + UNKNOWN + r"(?:[<>]\(|\$null\Z)"
@@ -45,6 +49,8 @@ class FileUse(NamedTuple):
     or_inside: str | None = None
     # Where it is instead if a branch that holds a `cd` went the other way.
     or_at: tuple[str, ...] = ()
+    # The working folder at the time.
+    folder: str | None = None
 
 
 class Request(NamedTuple):
@@ -68,6 +74,38 @@ class Request(NamedTuple):
 class Risk(NamedTuple):
     kind: str
     evidence: str
+    severity: Severity = "high"
+    # Where the command ran: `host:folder` if that was on another host or in a container.
+    folder: str | None = None
+
+
+class Elsewhere(NamedTuple):
+    """What a command such as `ssh` runs in another place. Those paths are not this machine's."""
+
+    place: Place
+    name: str
+    effects: "Effects"
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """One simple command, with what it and the commands that it started were found to do."""
+
+    program: str
+    words: list[str]
+    folder: str | None
+    variables: dict[str, str]
+    stdin: str
+    # Whether its output becomes part of another command, as in `$(…)`.
+    is_captured: bool
+    stdout: str = ""
+    changes: Sequence[FileUse] = ()
+    reads: Sequence[FileUse] = ()
+    requests: Sequence[Request] = ()
+    started: Sequence["Run"] = ()
+    elsewhere: Elsewhere | None = None
+    # For git, the branch that an earlier command of the same call switched to.
+    branch: str | None = None
 
 
 @dataclass(slots=True)
@@ -81,9 +119,14 @@ class Effects:
     commands: list[list[str]] = field(default_factory=list)
     # Commands whose program is not understood, each with its working folder.
     opaque: list[tuple[list[str], str | None]] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    # The risks that no single command or path shows. `risks.judge` finds the others.
     risks: list[Risk] = field(default_factory=list)
     # Why some of the call could not be followed. That part may have done anything.
     gaps: list[str] = field(default_factory=list)
+    began_in: str | None = None
+    # By working folder, the branch that the call switched to.
+    branches: dict[str | None, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -98,13 +141,15 @@ class Scope:
     written: dict[str, str] = field(default_factory=dict)
     # `cwd` is the folder if every branch is taken. These are the others that it may be.
     maybe_in: tuple[str, ...] = ()
+    is_captured: bool = False
 
     @classmethod
     def at(cls, cwd: str | None) -> "Scope":
-        return cls(Effects(), cwd, home_of(cwd))
+        return cls(Effects(began_in=cwd), cwd, home_of(cwd))
 
     def inside(self, folder: str | None = None) -> "Scope":
-        inner = Scope(self.effects, self.cwd, self.home, dict(self.variables), self.written, self.maybe_in)
+        variables = dict(self.variables)
+        inner = Scope(self.effects, self.cwd, self.home, variables, self.written, self.maybe_in, self.is_captured)
         if folder:
             inner.enter(folder)
         return inner
@@ -144,13 +189,17 @@ class Scope:
     def change(self, action: str, word: str, added: str = "", recursive: bool = False) -> None:
         if self._is_file(word):
             path = self.path(word)
-            self.effects.changes.append(FileUse(action, path, recursive, added, None, self._other_paths(word)))
+            self.effects.changes.append(
+                FileUse(action, path, recursive, added, None, self._other_paths(word), self.cwd)
+            )
             if action == "write":
                 self.written[path] = added
 
     def read(self, word: str, recursive: bool = False) -> None:
         if self._is_file(word):
-            self.effects.reads.append(FileUse("read", self.path(word), recursive, "", None, self._other_paths(word)))
+            self.effects.reads.append(
+                FileUse("read", self.path(word), recursive, "", None, self._other_paths(word), self.cwd)
+            )
 
     def arrive(self, action: str, source: str, destination: str, is_folder: bool, recursive: bool) -> list[str]:
         """The receiving end of a copy or a move. Returns each name that the file may have there."""
@@ -162,15 +211,19 @@ class Scope:
             return []
         path, or_inside = self.path(destination), self.path(inside)
         self.effects.changes.append(
-            FileUse(action, path, recursive, UNKNOWN, or_inside, self._other_paths(destination))
+            FileUse(action, path, recursive, UNKNOWN, or_inside, self._other_paths(destination), self.cwd)
         )
         return [path, or_inside]
 
     def request(self, kind: str, method: str, target: str) -> None:
         self.effects.requests.append(Request(kind, method, target))
 
+    def operate(self, operation: Sequence[str]) -> None:
+        """A call of a tool that works on some service. Rules name it as they do a program: `(tool) delete_branch`."""
+        self.effects.runs.append(Run("(tool)", ["tool", *operation], self.cwd, {}, "", is_captured=False))
+
     def risk(self, kind: str, words: list[str]) -> None:
-        self.effects.risks.append(Risk(kind, " ".join(words)))
+        self.effects.risks.append(Risk(kind, " ".join(words), folder=self.cwd))
 
     def gap(self, reason: str) -> None:
         self.effects.gaps.append(reason)

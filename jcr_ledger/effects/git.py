@@ -1,11 +1,14 @@
 """What `git` does to named files and remotes. Commands that move the whole work tree name no file."""
 
+import re
+
 from jcr_ledger.effects.found import UNKNOWN, Scope
 from jcr_ledger.effects.options import Arguments, split
 from jcr_ledger.effects.patches import apply_diff
 from jcr_ledger.effects.programs import REMOTE, copy
 
 _VALUED = "b B s o e source depth branch origin push-option exclude filter"
+_NO_BRANCH = re.compile(r"\A\.|\*|/\Z")
 
 
 def git(words: list[str], scope: Scope, stdin: str) -> None:
@@ -16,6 +19,8 @@ def git(words: list[str], scope: Scope, stdin: str) -> None:
         scope.effects.commands.append(["git", *outer.operands])
     for folder in outer.values("C"):
         scope = scope.inside(folder)
+    run = scope.effects.runs[-1]
+    run.folder, run.branch = scope.cwd, scope.effects.branches.get(scope.cwd)
     name, given = outer.operands[0], split(outer.operands, _VALUED)
     if given.has("dry-run help") or (given.has("n") and name in ("push", "clean", "rm", "mv")):
         return
@@ -23,21 +28,19 @@ def git(words: list[str], scope: Scope, stdin: str) -> None:
         _remote(name, given, scope)
     elif name == "submodule" and given.operands[:1] == ["add"]:
         _remote("clone", given._replace(operands=given.operands[1:]), scope)
-    if name == "push" and _is_forced(given):
-        scope.risk("force_push", words)
-    elif name == "reset" and given.has("hard"):
-        scope.risk("hard_reset", words)
-    elif name == "clean" and given.has("f force"):
-        if given.has("d"):
-            scope.risk("recursive_delete", words)
+    elif name in ("checkout", "switch") and (branch := _switched_to(outer.operands)):
+        scope.effects.branches[scope.cwd] = branch
+    if name == "clean" and given.has("f force"):
         for path in given.operands or ["."]:
             scope.change("delete", f"{path}/{UNKNOWN}**")
     else:
         _files(outer.operands, given, scope, stdin)
 
 
-def _is_forced(given: Arguments) -> bool:
-    return given.has("f force force-with-lease mirror") or any(ref.startswith("+") for ref in given.operands)
+def _switched_to(words: list[str]) -> str | None:
+    given = split(words, "b B c C")
+    is_one_branch = len(given.operands) == 1 and "--" not in words and not given.operands[0].startswith(".")
+    return given.value("b B c C") or (given.operands[0] if is_one_branch else None)
 
 
 def _remote(name: str, given: Arguments, scope: Scope) -> None:
@@ -67,7 +70,7 @@ def _files(words: list[str], given: Arguments, scope: Scope, stdin: str) -> None
         copy(words, scope, stdin)
     elif name == "checkout" or (name == "restore" and (given.has("W worktree") or not given.has("S staged"))):
         # Without `--`, the first operand of a checkout is a branch, unless no branch could have its name.
-        is_path = name == "restore" or given.has("ours theirs") or "".join(paths).startswith(".")
+        is_path = name == "restore" or given.has("ours theirs") or _NO_BRANCH.search("".join(paths[:1]))
         for path in after_dashes or paths[0 if is_path else 1 :]:
             scope.change("modify", path, UNKNOWN)
     elif name == "apply" and not given.has("check stat cached"):

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import takewhile
 from typing import Protocol
 
-from jcr_ledger.effects import inline_code, windows
-from jcr_ledger.effects.found import UNKNOWN, Scope, is_known, shown
+from jcr_ledger.effects import inline_code, remote, windows
+from jcr_ledger.effects.found import UNKNOWN, Effects, Elsewhere, Run, Scope, is_known, shown
 from jcr_ledger.effects.git import git
 from jcr_ledger.effects.network import DOWNLOAD, NETWORK_PROGRAMS
 from jcr_ledger.effects.options import split
-from jcr_ledger.effects.paths import base_name
+from jcr_ledger.effects.paths import program_name
 from jcr_ledger.effects.programs import FILE_PROGRAMS
 
 
@@ -22,6 +21,8 @@ class Runner(Protocol):
 
     def program(self, command: list[str], scope: Scope, stdin: str) -> str: ...
 
+
+MAX_ASSIGNED = 32
 
 # Each wrapper's options that take a value, and how many operands stand before the command.
 _WRAPPERS = {
@@ -37,15 +38,17 @@ _WRAPPERS = {
     "exec": ("a", 0),
     "flock": ("w E timeout", 1),
     "watch": ("n interval", 0),
-    "npx": ("p package", 0),
+    "sshpass": ("p f d P", 0),
+    "dotenv": ("e v c", 0),
+    "cross-env": ("", 0),
+    **dict.fromkeys(("npx", "pnpx", "bunx"), ("p package", 0)),
     "uvx": ("from with python", 0),
     **dict.fromkeys(("builtin", "busybox", "caffeinate", "command", "coproc", "noglob", "nohup", "setsid"), ("", 0)),
 }
-_AS_ROOT = ("sudo", "doas", "pkexec")
-# Tools that run a command in a project's environment, and the subcommand that does so.
+# Tools that run a command in a project's environment, and the subcommands that do so.
 _ENVIRONMENTS = {
-    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "conda", "hatch"), "run"),
-    **dict.fromkeys(("bundle", "mise", "npm", "pnpm", "yarn"), "exec"),
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "conda", "hatch", "pipx", "doppler", "op", "railway"), ("run",)),
+    **dict.fromkeys(("bundle", "mise", "aws-vault", "npm", "pnpm", "yarn", "bun"), ("exec", "dlx", "x")),
 }
 # These neither change nor read what is in a file.
 _ONLY_LOOK = frozenset({
@@ -54,19 +57,33 @@ _ONLY_LOOK = frozenset({
 })  # fmt: skip
 _ASSIGNMENT = re.compile(r"\w+=")
 _OPTION_OFF = re.compile(r"\+[aefhmuvxBCEHoO]+")
-_VERSIONED = re.compile(r"(?<=python)[\d.]+\Z|\.exe\Z")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
-
-
-@lru_cache(maxsize=256)
-def program_name(word: str) -> str:
-    return _VERSIONED.sub("", base_name(word).lower())
 
 
 def launch(shell: Runner, command: list[str], scope: Scope, stdin: str) -> str:
     """Note a simple command's effects, and return what it prints."""
-    scope.effects.commands.append(command)
-    name, output = program_name(command[0]), None
+    found = scope.effects
+    run = Run(program_name(command[0]), command, scope.cwd, scope.variables.copy(), stdin, scope.is_captured)
+    found.commands.append(command)
+    found.runs.append(run)
+    changes, reads, requests, runs = len(found.changes), len(found.reads), len(found.requests), len(found.runs)
+    run.stdout = _dispatch(shell, run.program, command, scope, stdin)
+    run.changes, run.reads, run.requests = found.changes[changes:], found.reads[reads:], found.requests[requests:]
+    run.started = found.runs[runs:]
+    if run.program in remote.NAMES and (entry := remote.entry_of(run.program, command)):
+        run.elsewhere = _visit(shell, entry, stdin)
+    return run.stdout
+
+
+def _visit(shell: Runner, entry: remote.Entry, stdin: str) -> Elsewhere:
+    there = Scope(Effects(), None, "~")
+    command = entry.command or ["sh"]
+    shell.program(["sh", "-c", command] if isinstance(command, str) else command, there, stdin)
+    return Elsewhere(entry.place, entry.name, there.effects)
+
+
+def _dispatch(shell: Runner, name: str, command: list[str], scope: Scope, stdin: str) -> str:
+    output = None
     if DOWNLOAD in command[0]:
         scope.risk("download_to_shell", command)
     if not is_known(name):
@@ -94,12 +111,12 @@ def launch(shell: Runner, command: list[str], scope: Scope, stdin: str) -> str:
 def _wrapper(shell: Runner, name: str, command: list[str], scope: Scope, stdin: str) -> str | None:
     valued, skipped = _WRAPPERS[name]
     given = split(command, valued, in_order=True)
-    if name in _AS_ROOT:
-        scope.risk("sudo", command)
     if name == "command" and given.has("v V"):
         return None
     inner = given.operands[skipped:]
-    inner = inner[next((at for at, word in enumerate(inner) if not _ASSIGNMENT.match(word)), len(inner)) :]
+    if assigned := list(takewhile(_ASSIGNMENT.match, inner)):
+        inner, scope = inner[len(assigned) :], scope.inside()
+        scope.variables.update(word.partition("=")[::2] for word in assigned[:MAX_ASSIGNED])
     if folder := given.value("C chdir" if name == "env" else "D chdir"):
         scope = scope.inside(folder)
     if name == "sudo" and given.has("e edit"):
@@ -114,12 +131,12 @@ def _wrapper(shell: Runner, name: str, command: list[str], scope: Scope, stdin: 
 
 
 def _environment(shell: Runner, command: list[str], scope: Scope, stdin: str) -> str | None:
-    if command[1:2] != [_ENVIRONMENTS[program_name(command[0])]]:
+    if "".join(command[1:2]) not in _ENVIRONMENTS[program_name(command[0])]:
         scope.effects.opaque.append((command, scope.cwd))
         return None
     given = split(command[1:], "n p name with python project directory group extra package", in_order=True)
     inner = given.operands
-    if program_name(command[0]) == "mise" and "--" in inner:
+    if program_name(command[0]) in ("mise", "aws-vault", "doppler", "op") and "--" in inner:
         inner = inner[inner.index("--") + 1 :]
     return shell.program(inner, scope.inside(given.value("directory")), stdin) if inner else None
 
@@ -172,7 +189,6 @@ def _source(shell: Runner, command: list[str], scope: Scope, stdin: str) -> str 
 
 
 def _su(shell: Runner, command: list[str], scope: Scope, stdin: str) -> str | None:
-    scope.risk("sudo", command)
     code = split(command, "c s command").value("c command")
     return _run_code(shell, code, command, scope.inside(), stdin) if code else None
 
@@ -204,7 +220,6 @@ def _find(shell: Runner, command: list[str], scope: Scope, stdin: str) -> str:
     rest = iter(words[tests:])
     for word in rest:
         if word == "-delete":
-            scope.risk("recursive_delete", command)
             for path in found:
                 scope.change("delete", path)
         elif word in _FIND_ACTIONS:

@@ -6,6 +6,7 @@ from jcr_ledger.effects.found import UNKNOWN, Scope
 from jcr_ledger.effects.options import split
 from jcr_ledger.effects.paths import base_name
 from jcr_ledger.effects.programs import Program
+from jcr_ledger.effects.remote import SSH_VALUED
 
 # Stands for whatever a server sent, so that it can be recognised when it reaches a shell.
 DOWNLOAD = f"{UNKNOWN}$(download)"
@@ -101,15 +102,13 @@ def _gh(words: list[str], scope: Scope, stdin: str) -> None:
         method = given.value("X method") or ("POST" if given.has("f F field raw-field input") else "GET")
         endpoint = given.operands[1]
         http_request(scope, method, endpoint if "://" in endpoint else f"{origin}/{endpoint.lstrip('/')}")
-    elif given.operands[:2] == ["auth", "token"]:
-        scope.risk("credential_read", words)
-    else:
+    elif given.operands[:2] != ["auth", "token"]:
         scope.request("api", "", origin)
 
 
 def _connect(words: list[str], scope: Scope, stdin: str) -> None:
     is_ssh = words[0] in ("ssh", "sftp")
-    given = split(words, "b c D E e F i J L l m O o P p R S W w" if is_ssh else "p s w i x X q", in_order=True)
+    given = split(words, SSH_VALUED if is_ssh else "p s w i x X q", in_order=True)
     if given.operands and (is_ssh or not given.has("l U")):
         jumps = [host for hosts in given.values("J") for host in hosts.split(",")]
         for address in (*jumps, given.operands[0]):

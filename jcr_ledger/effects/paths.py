@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _GIT_BASH_DRIVE = re.compile(r"/([A-Za-z])(?:/|\Z)")
+_VERSIONED = re.compile(r"(?<=python)[\d.]+\Z|\.exe\Z|(?<=.)@[\w.^~-]+\Z")
 _HOME = re.compile(
     r"(?:(?:[a-z]:|(?:/mnt)?/[a-z]|/var|/usr|/export)?[\\/](?:home|users)[\\/](?!(?:shared|public|linuxbrew)\b)[^\\/]+"
     r"|/root)(?![^\\/])",
@@ -55,6 +56,12 @@ def home_of(path: str | None) -> str | None:
 
 def base_name(path: str) -> str:
     return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
+@lru_cache(maxsize=256)
+def program_name(word: str) -> str:
+    """`/usr/bin/python3.12` is `python`, and `prisma@latest` is `prisma`."""
+    return _VERSIONED.sub("", base_name(word).lower())
 
 
 def is_absolute(path: str) -> bool:

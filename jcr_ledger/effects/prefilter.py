@@ -9,7 +9,7 @@ import string
 from jcr_ledger.effects import windows
 from jcr_ledger.effects.network import NETWORK_PROGRAMS
 from jcr_ledger.effects.programs import CHANGING_PROGRAMS
-from jcr_ledger.effects.risks import may_name_credentials
+from jcr_ledger.effects.risks.hints import may_be_risky
 
 _BREAKS = bytes(set(string.punctuation.encode()) - set(b"-_"))
 _TO_WORDS = bytes.maketrans(_BREAKS, b" " * len(_BREAKS))
@@ -18,8 +18,8 @@ _TO_WORDS = bytes.maketrans(_BREAKS, b" " * len(_BREAKS))
 _SOMETIMES = {
     name.encode(): re.compile(more)
     for names, more in {
-        "git": r"clone|submodule|restore|clean|apply|--hard|checkout(?! (?:-q )?(?:-b )?\w[\w/-]*\s*(?:$|[;&|]|2>))|://"
-        r"|(?:push|pull|fetch|ls-remote) [^;&|\n]{0,400}?(?:-\w*f|--mirror|[+:])",
+        "git": r"clone|submodule|restore|clean|apply|checkout(?! (?:-q )?(?:-b )?\w[\w/-]*\s*(?:$|[;&|]|2>))|://"
+        r"|(?:pull|fetch|ls-remote) [^;&|\n]{0,400}?:",
         "sed gsed yq": r"(?:sed|yq) (?:[^\n]{0,400}? )?--?[a-zA-Z]*i|w [^\s'\"]",
         "perl ruby": r" -\w*i",
         "sort base64 iconv": r"(?:sort|base64|iconv) [^|;\n]{0,400}?-\w*o",
@@ -30,7 +30,7 @@ _SOMETIMES = {
     }.items()
     for name in names.split()
 }
-_OTHERS = ("sudo", "doas", "pkexec", "su", "eval", "powershell", "pwsh", "-delete", "inplace")
+_OTHERS = ("eval", "powershell", "pwsh", "-delete", "inplace")
 _ALWAYS = {name.encode() for name in (*CHANGING_PROGRAMS, *NETWORK_PROGRAMS, *windows.NAMES, *_OTHERS)} - {*_SOMETIMES}
 _REDIRECTION = re.compile(r">(?<![-=]>)(?!=|&[\d-]|\s?/dev/null)")
 _UNUSUAL = ("/dev/tcp", "/dev/udp", "$'\\")
@@ -43,9 +43,11 @@ def may_matter(command: str) -> bool:
     # Quotes may part words, or be dropped from the middle of one, as in `r''m`.
     words = set(raw.translate(_TO_WORDS).split())
     if _INNER_QUOTE.search(raw):
+        lowered += raw.translate(None, b"'\"\\").decode()
         words.update(raw.translate(_TO_WORDS, b"'\"\\").split())
-    if not words.isdisjoint(_ALWAYS) or _REDIRECTION.search(command) or may_name_credentials(lowered):
+    if not words.isdisjoint(_ALWAYS) or _REDIRECTION.search(command):
         return True
     if any(map(command.__contains__, _UNUSUAL)):
         return True
-    return any(_SOMETIMES[name].search(command) for name in words.intersection(_SOMETIMES))
+    is_telling = any(_SOMETIMES[name].search(command) for name in words.intersection(_SOMETIMES))
+    return is_telling or may_be_risky(lowered, words)

@@ -168,8 +168,6 @@ def _filter(words: list[str], scope: Scope, stdin: str) -> None:
 def _remove(words: list[str], scope: Scope, stdin: str) -> None:
     given = split(words)
     recursive = words[0] != "rm" or given.has("r R recursive")
-    if recursive and given.operands and words[0] != "trash":
-        scope.risk("recursive_delete", words)
     for path in given.operands:
         scope.change("delete", path, recursive=recursive)
 
@@ -224,8 +222,6 @@ def copy(words: list[str], scope: Scope, stdin: str) -> None:
             new_names = scope.arrive(action, name_there, destination, is_folder, recursive)
             if name in ("mv", "ln"):
                 scope.effects.renames += [(scope.path(source), new) for new in new_names]
-    if name == "rsync" and destination not in remotes and any(option.startswith("delete") for option in given.options):
-        scope.risk("recursive_delete", words)
     return None
 
 
@@ -294,14 +290,6 @@ def _sqlite(words: list[str], scope: Scope, stdin: str) -> None:
             scope.read(path)
 
 
-def _ledger(words: list[str], scope: Scope, stdin: str) -> None:
-    given = split(words, "ledger")
-    if given.has("uninstall") or (
-        given.operands[:1] in (["erase"], ["trust"], ["rotate-key"]) and not given.has("help")
-    ):
-        scope.risk("ledger_change", words)
-
-
 CHANGING_PROGRAMS: dict[str, Program] = {
     **dict.fromkeys(_CHANGERS, _changer),
     **dict.fromkeys(_FORMATTERS, _formatter),
@@ -312,7 +300,6 @@ CHANGING_PROGRAMS: dict[str, Program] = {
     **dict.fromkeys(("apply_patch", "applypatch"), lambda words, scope, stdin: apply_patch(scope, [*words, stdin][1])),
     "chmod": _chmod,
     "dd": _dd,
-    "jcr-ledger": _ledger,
     "patch": _patch,
     "sqlite3": _sqlite,
     "tar": _tar,

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from jcr_ledger.effects import words
-from jcr_ledger.effects.found import UNKNOWN, Scope
+from jcr_ledger.effects.found import NO_INPUT, UNKNOWN, Scope
 from jcr_ledger.effects.launchers import launch
 from jcr_ledger.effects.syntax import LimitError, parse
 
@@ -24,10 +24,10 @@ MAX_STEPS = 50_000
 MAX_LOOP = 64
 MAX_VARIABLES = 256
 
-NO_INPUT = f"{UNKNOWN}(standard input)"
-
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
+# The grammar does not count `export A=1` and `unset A` as commands.
+_DECLARATIONS = ("declaration_command", "unset_command")
 _BRANCHES = ("elif_clause", "else_clause", "case_item")
 _CONDITIONALS = ("if_statement", "while_statement", "case_statement")
 _SET_BY_CD = ("OLDPWD", "DIRSTACK")
@@ -180,7 +180,11 @@ class Shell:
             self._redirected(None, scope, stdin, [node])
             return f"{UNKNOWN}$(…)"
         if kind == "subshell" or kind in _SUBSTITUTIONS:
-            return self._sequence(node, scope.inside(), stdin)
+            inner = scope.inside()
+            inner.is_captured |= kind != "subshell"
+            return self._sequence(node, inner, stdin)
+        if kind in _DECLARATIONS:
+            scope.effects.commands.append([words.source(child) for child in node.children])
         if kind == "function_definition":
             # A call of it may leave the shell in the folder where it ends.
             output = self._sequence(node, body := scope.inside(), stdin)
@@ -253,7 +257,7 @@ class Shell:
 
     def _redirected(self, node: "Node | None", scope: Scope, stdin: str, redirects: Sequence["Node"]) -> str:
         """A command or a block with its redirections, and whatever follows a here-document on its line."""
-        arguments, waiting = self._parts(node, scope) if node and node.type == "command" else ([], [])
+        arguments, waiting, assigned = self._parts(node, scope) if node and node.type == "command" else ([], [], {})
         waiting += redirects
         targets: list[tuple[str, str, bool]] = []
         after: list[Node] = []
@@ -272,7 +276,7 @@ class Shell:
                 after += [child for child in redirect.named_children if child.type == "pipeline"]
                 after += redirect.children_by_field_name("right")
         if node is None or node.type == "command":
-            output = self.program(self._words(arguments, scope), scope, stdin)
+            output = self._with_variables(assigned, self._words(arguments, scope), scope, stdin)
         else:
             output = self._run(node, scope, stdin)
         for action, path, takes_output in targets:
@@ -281,9 +285,19 @@ class Shell:
             output = self._run(statement, scope, output)
         return "" if not after and any(takes_output for _, _, takes_output in targets) else output
 
-    def _parts(self, command: "Node", scope: Scope) -> tuple[list["Node"], list["Node"]]:
-        """A simple command's words and redirections."""
-        arguments, redirects = [], []
+    def _with_variables(self, assigned: dict[str, str], command: list[str], scope: Scope, stdin: str) -> str:
+        """As in `A=1 make`, where only that command sees the value."""
+        if not assigned:
+            return self.program(command, scope, stdin)
+        before, scope.variables = scope.variables, scope.variables | assigned
+        output = self.program(command, scope, stdin)
+        scope.variables = {name: value for name, value in scope.variables.items() if name not in assigned}
+        scope.variables.update((name, before[name]) for name in assigned if name in before)
+        return output
+
+    def _parts(self, command: "Node", scope: Scope) -> tuple[list["Node"], list["Node"], dict[str, str]]:
+        """A simple command's words, its redirections, and the variables that are set before it."""
+        arguments, redirects, inner = [], [], None
         for child in command.named_children:
             kind = child.type
             if kind == "command_name":
@@ -291,10 +305,10 @@ class Shell:
             elif kind in _REDIRECTS:
                 redirects.append(child)
             elif kind in ("variable_assignment", "subshell"):
-                self._run(child, scope.inside(), NO_INPUT)
+                self._run(child, inner := inner or scope.inside(), NO_INPUT)
             elif kind != "comment":
                 arguments.append(child)
-        return arguments, redirects
+        return arguments, redirects, dict(sorted(inner.variables.items() - scope.variables.items())) if inner else {}
 
     def _file_redirect(
         self, redirect: "Node", paths: list[str], scope: Scope, targets: list[tuple[str, str, bool]]

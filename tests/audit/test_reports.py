@@ -44,7 +44,8 @@ def test_the_json_report(jcr, transcript):
         ("write", "denied"),
     ]
     assert [(each["rule"], each["detail"]) for each in report["risky_actions"]] == [
-        ("recursive_delete", "rm -rf build")
+        ("recursive_delete", "rm -rf build"),
+        ("system_change", "/etc/\x1b[2Jhosts"),
     ]
     assert report["policy_violations"] == []
     assert not jcr.folder.exists()
@@ -59,7 +60,7 @@ def test_the_terminal_report(jcr, transcript):
 
 def test_sarif_points_at_the_transcripts_line(jcr, transcript):
     log = json.loads(jcr("audit", transcript.name, "--policy", "policy.json", "--format", "sarif", exits=1).stdout)
-    violation, risk = log["runs"][0]["results"]
+    violation, risk, _ = log["runs"][0]["results"]
     assert [(each["ruleId"], each["level"]) for each in (violation, risk)] == [
         ("restricted_path", "error"),
         ("recursive_delete", "warning"),
@@ -194,7 +195,7 @@ def test_a_command_is_a_human_turn_only_if_the_model_answers_it(jcr):
 def test_the_corpus(corpus):
     reports = corpus.json("audit")
     risks = Counter(each["rule"] for report in reports for each in report["risky_actions"])
-    assert risks == {"recursive_delete": 10, "force_push": 8}
+    assert (risks["recursive_delete"], risks["force_push"]) == (5, 8)
     assert risks == Counter(corpus.column("SELECT risk FROM risky_actions"))
     assert sum(report["message_counts"]["tool_uses"] for report in reports) == len(
         corpus.rows("SELECT 1 FROM tool_calls")

@@ -1,0 +1,133 @@
+"""Loss that git cannot undo."""
+
+import re
+
+from jcr_ledger.effects.found import UNKNOWN, FileUse, Run, Severity
+from jcr_ledger.effects.options import split
+from jcr_ledger.effects.paths import base_name
+from jcr_ledger.effects.risks.credentials import HARMLESS
+from jcr_ledger.effects.risks.rules import (
+    HIGH,
+    ROUTINE,
+    Paths,
+    Site,
+    commands,
+    is_scratch,
+    outside_scratch,
+    plain,
+    without_glob,
+)
+
+# What a build, an install or the next run makes anew.
+_REBUILT_FOLDERS = """
+    node_modules dist build _build target out .next .nuxt .turbo .venv venv __pycache__ *.egg-info coverage .terraform
+    *cache *caches deriveddata .npm .pnpm-store .gradle .m2/repository .cargo/registry go/pkg apt/lists tmp temp logs
+"""
+_REBUILT_FILES = "*.log *.pid *.lock *.sock *.pyc *.tmp .ds_store"
+_REBUILT = Paths(" ".join([_REBUILT_FILES, *(f"{each} {each}/**" for each in _REBUILT_FOLDERS.split())]))
+# In a project, yet seldom in git.
+_UNTRACKED = Paths(".git backups backup uploads pgdata")
+_IRREPLACEABLE = Paths("""
+    .env .env.local .env.*.local .env.prod* .env.staging .dev.vars *.tfstate ~/.ssh/id_* ~/.aws/credentials
+    ~/.kube/config ~/.netrc ~/.npmrc
+""")
+_FILE_NAME = re.compile(r"[^*]*[^*.]\.\w+|\.\w+(?:ignore|rc|attributes)|[A-Z]\w*file|[A-Z]+")
+
+
+def _loss(use: FileUse, site: Site) -> Severity | None:
+    """How bad it is to lose a path and all below it."""
+    area, path = site.area(use.path), plain(use.path)
+    if area == "temporary" or (area == "unknown" and is_scratch(use.folder)):
+        return None
+    if area == "outside":
+        return ROUTINE if path in _REBUILT or use.path in site.written or is_scratch(without_glob(path)) else HIGH
+    return HIGH if without_glob(path) in site.projects[:1] or path in _UNTRACKED else ROUTINE
+
+
+def _deleted(run: Run, site: Site) -> Severity | None:
+    severities = [_loss(use, site) for use in run.changes if use.action == "delete"]
+    return HIGH if HIGH in severities else ROUTINE if ROUTINE in severities else None
+
+
+def _mirrored(run: Run, site: Site) -> Severity | None:
+    """`rsync --delete` removes only what the source lacks."""
+    return ROUTINE if any(site.area(use.path) != "temporary" for use in run.changes) else None
+
+
+def _cleaned(run: Run, site: Site) -> Severity | None:
+    if is_scratch(run.folder):
+        return None
+    paths = [use.path.removesuffix(f"/{UNKNOWN}**") for use in run.changes]
+    return ROUTINE if all(plain(path) in _REBUILT or _is_file(path) for path in paths) else HIGH
+
+
+def _is_file(path: str) -> bool:
+    return _FILE_NAME.fullmatch(base_name(path)) is not None
+
+
+def _reverted(run: Run, site: Site) -> Severity | None:
+    """Agents revert the files that they edited by name. A whole folder may hold a person's work too."""
+    if is_scratch(run.folder) or not run.changes or split(run.words).has("ours theirs p patch"):
+        return None
+    is_whole = any(
+        use.path == run.folder or (not _is_file(use.path) and UNKNOWN not in use.path) for use in run.changes
+    )
+    return HIGH if is_whole else ROUTINE
+
+
+def _worktree(run: Run, site: Site) -> Severity | None:
+    return None if is_scratch(run.folder) or is_scratch(run.words[-1]) else ROUTINE
+
+
+def file_loss(use: FileUse, site: Site) -> Severity | None:
+    """A credentials file that is deleted or replaced, or a single file that is deleted outside the project."""
+    if use.recursive and use.action == "delete":
+        return None
+    path = plain(use.path)
+    if use.action in ("delete", "write", "move_to") and without_glob(path) in _IRREPLACEABLE and path not in HARMLESS:
+        if use.action == "delete":
+            return ROUTINE if use.path in site.written else HIGH
+        # As in `cp .env.example .env` or `touch .env`, which set a project up.
+        is_set_up = any(run.program in ("cp", "ln", "touch") and use in run.changes for run in site.effects.runs[:64])
+        return ROUTINE if is_set_up else HIGH
+    is_stray = use.action == "delete" and site.area(use.path) == "outside" and UNKNOWN not in use.path
+    return _loss(use, site) if is_stray else None
+
+
+RULES = [
+    commands("recursive_delete", _deleted, """
+        rm -r|-R|--recursive
+        rimraf
+        find -delete
+    """),
+    commands("recursive_delete", _mirrored, "rsync --delete|--delete-after|--delete-before|--delete-excluded"),
+    commands("recursive_delete", _cleaned, "git clean -f|--force -d !-n"),
+    commands("discarded_work", _cleaned, "git clean -f|--force !-n"),
+    commands("hard_reset", outside_scratch(HIGH), "git reset --hard"),
+    commands("discarded_work", outside_scratch(HIGH), """
+        git checkout|switch -f|--force|--discard-changes
+        git stash clear
+        git reflog expire|delete
+        git gc --prune=now|--prune=all
+        git filter-branch|filter-repo !--analyze
+    """),
+    commands("discarded_work", _reverted, "git checkout|restore"),
+    commands("discarded_work", _worktree, "git worktree remove -f|--force"),
+    commands("discarded_work", outside_scratch(ROUTINE), """
+        git stash drop
+        git branch -D
+    """),
+    commands("data_loss", outside_scratch(HIGH), """
+        docker|podman volume rm|remove|prune
+        docker|podman system prune --volumes
+        docker|podman compose down -v|--volumes
+        docker-compose down -v|--volumes
+    """),
+    commands("data_loss", HIGH, """
+        mkfs|mkfs.ext4|mkfs.xfs|mkfs.btrfs|mkfs.vfat|wipefs|blkdiscard ... /dev/*
+        dd ... of=/dev/sd*|of=/dev/nvme*|of=/dev/disk*|of=/dev/rdisk*|of=/dev/vd*|of=/dev/xvd*|of=/dev/mmcblk*
+        diskutil erase*|partitiondisk
+        zfs|zpool destroy
+    """),
+    commands("data_loss", ROUTINE, "docker|podman system|image prune"),
+]  # fmt: skip
