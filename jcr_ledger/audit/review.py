@@ -71,7 +71,7 @@ def _risks(session: Session, places: Places | None) -> Iterator[Finding]:
     for call in session.calls:
         changes = call.effects.changes
         here = [Risk("ledger_change", use.path) for use in changes if any(each.covered(use) for each in ledger)]
-        for risk in dict.fromkeys([*risks_in(call.effects), *here]):
+        for risk in dict.fromkeys([*risks_in(call.effects, session.project), *here]):
             yield Finding("risk", risk.kind, risk.evidence, call)
 
 

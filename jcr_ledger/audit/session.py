@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from jcr_ledger.clients.actions import Action, InnerCall, Tool
-from jcr_ledger.clients.call_effects import effects_of
+from jcr_ledger.clients.call_effects import effects_of, stored_risk
 from jcr_ledger.clients.mcp_names import server_in
 from jcr_ledger.clients.records import Json, as_arguments, as_json
 from jcr_ledger.clients.registry import client_named
-from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, Risk, shown
+from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, shown
 from jcr_ledger.replay.timeline import STEP_COLUMNS, Step, bare_step, facts_of
 from jcr_ledger.replay.wording import step_summary
 from jcr_ledger.store.kept import Values
@@ -119,7 +119,7 @@ def load_session(db: sqlite3.Connection, session_id: str, audited: Container[str
         call.outcome = call.outcome or "no_result"
         call.input = _whole_input(db, call.input_event_id, text)
         if call.input is None:
-            call.stored = _stored_effects(db, call.input_event_id)
+            call.stored = _stored_effects(db, call.input_event_id, call.cwd)
         calls.append(call)
         if requested is not None:
             asked = _whole_input(db, call.event_id, requested)
@@ -138,7 +138,7 @@ def _whole_input(db: sqlite3.Connection, event_id: str, text: str | None) -> Jso
     return None if text is None else as_arguments(text)
 
 
-def _stored_effects(db: sqlite3.Connection, event_id: str) -> Effects:
+def _stored_effects(db: sqlite3.Connection, event_id: str, cwd: str | None) -> Effects:
     effects = Effects()
     sql = "SELECT kind, label, value FROM details WHERE seq = (SELECT seq FROM events WHERE event_id = ?)"
     for kind, label, value in db.execute(sql, (event_id,)):
@@ -148,7 +148,7 @@ def _stored_effects(db: sqlite3.Connection, event_id: str) -> Effects:
             request_kind, method, _ = label.split(" ", 2)
             effects.requests.append(Request(request_kind, method, value))
         elif kind == "risk":
-            effects.risks.append(Risk(label, value))
+            effects.risks.append(stored_risk(label, value, cwd))
     return effects
 
 

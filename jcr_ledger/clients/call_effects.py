@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from jcr_ledger.clients.actions import Action, Edit, Replacement
 from jcr_ledger.clients.records import Json
@@ -15,9 +16,19 @@ from jcr_ledger.effects.prefilter import may_matter
 from jcr_ledger.effects.risks.judge import risks_of
 from jcr_ledger.effects.risks.own_files import AgentPaths
 from jcr_ledger.effects.shell import follow
-from jcr_ledger.record.texts import Detail
 
 MAX_STORED_VALUE = 2000
+
+
+class Effect(NamedTuple):
+    """The label of a `file` is its change, of a `web` request its kind, method and origin, and of a `risk` its kind and
+    severity.
+    """
+
+    kind: str
+    label: str
+    value: str
+    folder: str | None = None
 
 
 def effects_of(action: Action, cwd: str | None) -> Effects:
@@ -27,7 +38,9 @@ def effects_of(action: Action, cwd: str | None) -> Effects:
     return scope.effects
 
 
-def call_effects(client: str | None, tool: str, server: str | None, arguments: Json, cwd: str | None) -> list[Detail]:
+def call_effects(
+    client: str | None, tool: str, server: str | None, arguments: Json, cwd: str | None, project: str | None = None
+) -> list[Effect]:
     """What the views need of a call: the known files that it changes, its requests and its risks."""
     classify = client_named(client).classify
     action = classify(tool, server, arguments)
@@ -39,7 +52,17 @@ def call_effects(client: str | None, tool: str, server: str | None, arguments: J
         for call in action.script.calls():
             _follow(classify(*call), scope, prefiltered=True)
     found = scope.effects
-    return list(dict.fromkeys(_details(found))) if found.changes or found.reads or found.requests or found.runs else []
+    has_any = found.changes or found.reads or found.requests or found.runs
+    return list(dict.fromkeys(_listed(found, project))) if has_any else []
+
+
+def stored_risk(label: str, evidence: str | None, cwd: str | None) -> Risk:
+    """A risk that was recorded for a call whose input is not kept. Version 0.1.0 recorded no severity."""
+    kind, _, severity = label.partition(" ")
+    if not severity and evidence and kind in ("recursive_delete", "force_push", "sudo"):
+        again = risks_in(effects_of(Action("shell", evidence, "posix"), cwd))
+        severity = min((risk.severity for risk in again if risk.kind == kind), default="routine")
+    return Risk(kind, evidence or "", "routine" if severity == "routine" else "high", cwd)
 
 
 def risks_in(effects: Effects, project: str | None = None) -> list[Risk]:
@@ -56,18 +79,18 @@ def _may_matter(command: str) -> bool:
     return may_matter(command) or _agent_paths().may_name_credentials(command.lower())
 
 
-def _details(effects: Effects) -> Iterator[Detail]:
-    def detail(kind: str, label: str, value: str) -> Detail:
-        return Detail(kind, label, shown(value)[:MAX_STORED_VALUE].replace("\0", "\N{SYMBOL FOR NULL}"))
+def _listed(effects: Effects, project: str | None) -> Iterator[Effect]:
+    def storable(text: str) -> str:
+        return shown(text)[:MAX_STORED_VALUE].replace("\0", "\N{SYMBOL FOR NULL}")
 
     for use in effects.changes:
         if is_known(use.path):
-            yield detail("file", use.action, use.path)
+            yield Effect("file", use.action, storable(use.path))
     for request in effects.requests:
         if is_known(origin := request.origin or ""):
-            yield detail("web", f"{request.kind} {request.method} {origin[:300]}", request.target)
-    for risk in risks_in(effects):
-        yield detail("risk", risk.kind, risk.evidence)
+            yield Effect("web", f"{request.kind} {request.method} {origin[:300]}", storable(request.target))
+    for kind, evidence, severity, folder in risks_in(effects, project):
+        yield Effect("risk", f"{kind} {severity}", storable(evidence), folder and storable(folder))
 
 
 def _follow(action: Action, scope: Scope, prefiltered: bool) -> None:

@@ -25,7 +25,7 @@ _CALLS_OF = f"{_IN_SESSION} AND seq > ? AND intent = 'tool_call' AND tool_name I
 class Deciders:
     def __init__(self, record: Record, copies: Copies, session_id: str, reading: int) -> None:
         self.record, self.copies, self._session = record, copies, (session_id, reading)
-        self.first_folder = cache(self._load_first_folder)
+        self._first_folder = cache(self._load_first_folder)
         # For each set of tools, a place in the ledger and the session's calls of them from there on.
         self._calls: dict[tuple[str, ...], tuple[int, list[StoredEvent]]] = {}
 
@@ -40,6 +40,11 @@ class Deciders:
         if tools not in self._calls or seq < self._calls[tools][0]:
             self._calls[tools] = seq, self.record.select(_CALLS_OF, *self._session, seq, as_json(tools))
         return [call for call in self._calls[tools][1] if call.seq > seq]
+
+    def project_of(self, step: StoredEvent) -> str | None:
+        """The folder in which the step's source began."""
+        seq, folder = self._first_folder(step.source_id)
+        return folder if seq < step.seq else None
 
     def _load_first_folder(self, source_id: str | None) -> tuple[int, str | None]:
         folders = self.record.select(_FIRST_FOLDER, *self._session, source_id)
@@ -71,8 +76,7 @@ class _Facts:
 
     @property
     def project(self) -> str | None:
-        seq, folder = self._deciders.first_folder(self.step.source_id)
-        return folder if seq < self.step.seq else None
+        return self._deciders.project_of(self.step)
 
     @property
     def seconds(self) -> float | None:

@@ -1,32 +1,42 @@
 """What a call did to files and networks, and its risks, by today's rules."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from jcr_ledger.clients.call_effects import call_effects
+from jcr_ledger.clients.call_effects import Effect, call_effects, stored_risk
 from jcr_ledger.derive.calls import Call
 from jcr_ledger.derive.record import Record
-from jcr_ledger.record.texts import EFFECT_KINDS
+from jcr_ledger.record.event import StoredEvent
+from jcr_ledger.record.texts import EFFECT_KINDS, Detail
 from jcr_ledger.store.blocks import Row
 
+ProjectOf = Callable[[StoredEvent], str | None]
 
-def effect_rows(record: Record, call: Call) -> Iterator[Row]:
+
+def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[Row]:
     """Rows of `summary_effects`."""
+    for n, effect in enumerate(_effects(record, call, project_of)):
+        label, _, rest = effect.label.partition(" ")
+        method, _, origin = rest.partition(" ") if effect.kind == "web" else ("", "", "")
+        severity = rest if effect.kind == "risk" else None
+        texts = (record.hide(each) if each else None for each in (method, origin, effect.value, effect.folder))
+        yield call.step.seq, n, effect.kind, label, severity, *texts
+
+
+def _effects(record: Record, call: Call, project_of: ProjectOf) -> list[Effect]:
     given = call.given
     text = record.text(given)
     if (arguments := record.arguments(given, text)) is None:
         # The input was not kept, so what its import made of it stands.
-        details = [detail for detail in text.details if detail.kind in EFFECT_KINDS]
-    else:
-        details = call_effects(given.client, given.tool_name or "", given.mcp_server, arguments, text.cwd)
-    for n, detail in enumerate(details):
-        label, method, origin = detail.label, "", ""
-        if detail.kind == "web":
-            label, _, rest = label.partition(" ")
-            method, _, origin = rest.partition(" ")
-        yield (
-            call.step.seq,
-            n,
-            detail.kind,
-            label,
-            *(record.hide(each) if each else None for each in (method, origin, detail.value)),
-        )
+        return [_as_recorded(detail, text.cwd) for detail in text.details if detail.kind in EFFECT_KINDS]
+    effects_in = partial(call_effects, given.client, given.tool_name or "", given.mcp_server, arguments, text.cwd)
+    effects = effects_in()
+    # Only risks depend on the project, and few calls have one, so it is looked up for those alone.
+    return effects_in(project_of(call.step)) if any(each.kind == "risk" for each in effects) else effects
+
+
+def _as_recorded(detail: Detail, cwd: str | None) -> Effect:
+    if detail.kind != "risk":
+        return Effect(detail.kind, detail.label, detail.value or "")
+    risk = stored_risk(detail.label, detail.value, cwd)
+    return Effect("risk", f"{risk.kind} {risk.severity}", risk.evidence, risk.folder)

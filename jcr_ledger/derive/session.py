@@ -84,7 +84,7 @@ class SessionDeriver:
                 rows["summary_calls"].append(_call_row(call, self._deciders.infer(call), is_counted=not copy))
                 if not copy:
                     totals.count(call.ending.outcome)
-                    rows["summary_effects"] += effect_rows(self._record, call)
+                    rows["summary_effects"] += effect_rows(self._record, call, self._deciders.project_of)
         totals.scripts_until = self._calls.scripts.depends_until
         return Derived(rows, totals, sharing_keys)
 

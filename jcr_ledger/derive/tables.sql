@@ -65,9 +65,11 @@ CREATE TABLE summary_effects (
   n INTEGER NOT NULL,
   kind TEXT NOT NULL,
   label TEXT NOT NULL,
+  severity TEXT,
   method TEXT,
   origin TEXT,
   value TEXT,
+  folder TEXT,
   PRIMARY KEY (seq, n)
 ) WITHOUT ROWID;
 CREATE INDEX summary_effects_by_value ON summary_effects (kind, value);
