@@ -1,6 +1,6 @@
 """Commands that write one session to a file."""
 
-from importlib import import_module
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import click
@@ -12,12 +12,10 @@ from jcr_ledger.cli.options import (
     ledger_option,
     output_option,
 )
-from jcr_ledger.cli.terminal import print_result
+from jcr_ledger.cli.terminal import note, print_result
 
-# Each of these modules has `export(session, places)`, which yields the file's bytes.
-_EXPORTERS = {"html": "share.html", "markdown": "share.markdown", "archive": "jep.exporting"}
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "markdown", ".jsonl": "archive"}
-_FORMATS = (*_EXPORTERS, "transcript")
+_FORMATS = ("html", "markdown", "archive", "transcript")
 
 
 @click.command()
@@ -41,6 +39,8 @@ def export(
     jcr-ledger export last --format transcript -o transcript.jsonl
     """
     from jcr_ledger.cli.sessions import open_session, refuse_if_broken, split_version
+    from jcr_ledger.jep import exporting
+    from jcr_ledger.share import html, markdown
     from jcr_ledger.share.output import write_output
     from jcr_ledger.share.transcript import lines_of
     from jcr_ledger.versions.states import pick, states_of
@@ -51,10 +51,13 @@ def export(
     session, version = split_version(places, session) if format_name == "transcript" else (session, None)
     with open_session(places, session) as opened:
         refuse_if_broken(opened)
-        if format_name == "transcript":
-            content = lines_of(pick(states_of(opened), version))
-        else:
-            content = import_module(f"jcr_ledger.{_EXPORTERS[format_name]}").export(opened, places)
+        exporters: dict[str, Callable[[], Iterable[bytes]]] = {
+            "html": lambda: html.export(opened, places, note),
+            "markdown": lambda: markdown.export(opened, places),
+            "archive": lambda: exporting.export(opened, places),
+            "transcript": lambda: lines_of(pick(states_of(opened), version)),
+        }
+        content = exporters[format_name]()
         _report(opened.id, output, write_output(output, content, force), as_json)
 
 

@@ -1,10 +1,13 @@
 """The HTML and Markdown files. test_browser.py opens the first in a browser."""
 
+from html import unescape
 from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
 from transcripts import Claude
+
+from jcr_ledger.share import html
 
 KEY = "AKIA" + "Q7RZ2MXW" + "4TJN6PLD"
 both_formats = pytest.mark.parametrize("name", ["replay.html", "replay.md"])
@@ -57,6 +60,24 @@ def test_the_html_file_holds_every_step_of_a_long_session(crowded, long_session)
     crowded("export", long_session.id, "-o", "long.html")
     written = Path("long.html").read_text("utf-8")
     assert written.count('<details class="call">') == 2000 and written.count("<template ") == 2050
+
+
+@pytest.mark.parametrize(
+    ("calls", "characters", "left_out"),
+    [(12, 90_000, "each text past"), (100, 500, "the inspector's details for"), (700, 500, "of its 702 steps")],
+)
+def test_a_session_that_does_not_fit_is_abridged_and_says_how(jcr, monkeypatch, calls, characters, left_out):
+    monkeypatch.setattr(html, "MAX_BYTES", 700_000)
+    session = Claude().prompt("Tidy up")
+    for number in range(calls):
+        session.run(f"cat {number}.txt", "<é> " * (characters // 4))
+    session.call("Bash", command="rm -rf /srv/data").refuse()
+    said = jcr("export", session.write(), "-o", "replay.html").stderr
+    written = Path("replay.html").read_bytes()
+    assert len(written) <= html.MAX_BYTES
+    assert left_out in said and said.strip() in unescape(written.decode())
+    # The refusal comes last, and is kept with its details all the same.
+    assert b"rm -rf /srv/data" in written.partition(b'<template id="i-')[2]
 
 
 def test_hostile_text_is_only_ever_code_in_markdown(examples, hostile):

@@ -16,7 +16,7 @@ const inspector = {
   },
 
   held(link) {
-    const template = document.getElementById(`i-${link.dataset.inspect}`);
+    const template = document.getElementById(`i-${link.dataset.inspect}`) ?? document.getElementById("i-left-out");
     const copy = template?.content.cloneNode(true);
     if (copy) shell.localise(copy);
     return copy;
