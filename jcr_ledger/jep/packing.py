@@ -11,6 +11,8 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from msgspec.structs import replace
 
+from jcr_ledger.clients.call_effects import call_effects
+from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.errors import InputError, LedgerError
 from jcr_ledger.jep.exporting import Chain, chain_of, sealed
 from jcr_ledger.jep.recording import read_into_memory
@@ -24,7 +26,8 @@ from jcr_ledger.jep_format.pack import PackedProof, PackedText
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import POLICIES, Policy, Privacy
 from jcr_ledger.privacy.redactor import Redactor
-from jcr_ledger.record.texts import Detail
+from jcr_ledger.record.event import Event
+from jcr_ledger.record.texts import EFFECT_KINDS, Detail
 from jcr_ledger.store.content import checked_text
 from jcr_ledger.store.kept import Values
 from jcr_ledger.store.proofs import StoredTree
@@ -112,9 +115,21 @@ def _texts(session: OpenSession, chain: Chain, policy: Policy, redactor: Redacto
         )
         shown = _redacted(kept, value, redactor) if redactor else kept
         if is_cut_further:
-            shown = replace(shown, text=shown.text and policy.keep(event.intent, shown.text), whole=None)
+            shown = _excerpt(shown, event, policy)
         # With the salt, a reader could confirm a guess at what was left out.
         yield kept if shown == kept else replace(shown, salt=None)
+
+
+def _excerpt(packed: PackedText, event: Event, policy: Policy) -> PackedText:
+    """A call's effects cannot be derived from an input that is cut, so they go with it, as they do in a ledger."""
+    text, details = packed.text and policy.keep(event.intent, packed.text), packed.details
+    if event.intent == "tool_call" and text != packed.text and not any(each.kind in EFFECT_KINDS for each in details):
+        arguments = as_arguments(packed.text)
+        details = [
+            *call_effects(event.client, event.tool_name or "", event.mcp_server, arguments, packed.cwd),
+            *details,
+        ]
+    return replace(packed, text=text, details=details, whole=None)
 
 
 def _redacted(kept: PackedText, value: str | None, redactor: Redactor) -> PackedText:

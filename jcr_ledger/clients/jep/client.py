@@ -16,7 +16,7 @@ class Jep(Client):
     name = "jep"
     title = "JEP"
     formats = (
-        Format("jep-archive", 1, f"{__package__}.archive_reader:ArchiveReader", Role.EVIDENCE),
+        Format("jep-archive", 2, f"{__package__}.archive_reader:ArchiveReader", Role.EVIDENCE),
         Format("jep-session", 1, f"{__package__}.archive_reader:SessionFileReader", Role.EVIDENCE),
         Format("jep-original", 1, f"{__package__}.archive_reader:OriginalReader", Role.EVIDENCE),
         Format("jep-runtime", 1, f"{__package__}.declared_reader:RuntimeReader", Role.EVIDENCE),

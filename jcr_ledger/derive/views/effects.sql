@@ -69,6 +69,19 @@ FROM (
   CROSS JOIN snapshots s ON s.seq = d.seq
   WHERE d.kind = 'secret'
   GROUP BY s.session_id, d.label, d.value
+  UNION ALL
+  -- A pack was redacted before it came, so only its steps say what was taken out of them.
+  SELECT
+    step.session_id, d.label, d.value, count(*), min((SELECT min(seq) FROM snapshots WHERE seq > step.seq)),
+    step.source_id, step.version, step.line, step.agent_id
+  FROM details d
+  CROSS JOIN events step ON step.seq = d.seq
+  CROSS JOIN summary_sessions s ON s.session_id = step.session_id AND s.reading = step.reading
+  WHERE d.kind = 'secret_seen' AND step.session_id || ' ' || d.value NOT IN (
+    SELECT session_id || ' ' || value FROM details CROSS JOIN snapshots USING (seq)
+    WHERE kind = 'secret' AND value IS NOT NULL
+  )
+  GROUP BY step.session_id, d.label, d.value
 ) f
 LEFT JOIN (
   SELECT step.session_id, d.value AS placeholder, min(coalesce(step.timestamp, '~')), step.seq
