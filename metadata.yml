@@ -23,6 +23,8 @@ databases:
           erased: 1 if the session's text was erased.
       recent_sessions:
         description: The newest sessions, back to about 20,000 calls. Join it to keep a query quick on a large ledger.
+      unchecked_modes:
+        description: Each client's permission mode that turns its checks or its sandbox off.
       timeline:
         description: One row for each step. Filter it by session_id.
         columns:
@@ -30,6 +32,7 @@ databases:
           text: A message, a call's input as JSON, or the start of a result. Null if it was erased or not kept.
           size: The length of the whole text, in characters.
           removed: 1 if the step is gone from the transcript.
+          removed_by: For a step that is gone, client if its own rewind or undo did it, and else unknown.
           copied_from: The session whose history this step repeats.
       tool_calls:
         description: One row for each call, with how it ended and who decided.
@@ -148,7 +151,7 @@ databases:
           SELECT started_at, permission_mode, tool, input, outcome, event_id
           FROM tool_calls
           WHERE session_id IN (SELECT session_id FROM recent_sessions) AND outcome <> 'denied'
-            AND (permission_mode = 'bypassPermissions' OR permission_mode LIKE '%danger-full-access')
+            AND EXISTS (SELECT 1 FROM unchecked_modes WHERE instr(permission_mode, mode))
           ORDER BY started_at DESC LIMIT 500
       who_decides:
         title: Who decides, and how often is the answer no?

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from transcripts import START, Claude, Codex
 
+from jcr_ledger.clients.registry import all_formats
 from jcr_ledger.compression import zstd
 from jcr_ledger.privacy.erased import spellings
 
@@ -21,6 +22,12 @@ COMPARED = {
 
 def views(jcr):
     return {view: sorted(jcr.rows(f"SELECT {columns} FROM {view}"), key=repr) for view, columns in COMPARED.items()}
+
+
+def as_earlier_release(monkeypatch):
+    """Give every reader a version that is older than today's."""
+    for name, each in all_formats().items():
+        monkeypatch.setitem(all_formats(), name, each._replace(version=0))
 
 
 def shop():

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
+from typing import NamedTuple
 
 import watchfiles
 
@@ -19,15 +20,32 @@ from jcr_ledger.importer.report import Report
 from jcr_ledger.importer.run import Importer, OtherFiles
 from jcr_ledger.places import Places
 from jcr_ledger.sources import spool
-from jcr_ledger.sources.discovery import Found, default_roots, discover, discover_changes
-from jcr_ledger.sources.file_cache import stamp_of
+from jcr_ledger.sources.discovery import Candidate, Found, default_roots, discover, discover_changes
 from jcr_ledger.sources.settings import load_privacy
+from jcr_ledger.sources.stores import file_stamp, store_owner
 
 TICK_SECONDS = 0.5
 RETRY_SECONDS = 2.0
 # A look at every file is followed by a rest this many times as long, which bounds the idle cost.
 REST_PER_SWEEP = 300
 MIN_REST_SECONDS = 1.0
+# A file that grew shorter may be in the middle of being copied. It waits until it has been still for this long,
+# but no longer than the limit in all. The ledger has what it held, so nothing is lost meanwhile.
+SETTLE_SECONDS, SETTLE_LIMIT_SECONDS = 2.0, 60.0
+
+
+class _Tried(NamedTuple):
+    stamp: str
+    size: int
+
+
+class _Shrunk(NamedTuple):
+    """A file that grew shorter: when that was first seen, and when it last changed."""
+
+    candidate: Candidate
+    stamp: str
+    since: float
+    changed: float
 
 
 class _PutOffError(Exception):
@@ -54,8 +72,10 @@ class Watcher:
         self._others = others
         self._stopping = Event()
         # How each file stood when it was last tried, so that one that cannot be read is not tried again and again.
-        self._tried: dict[object, str] = {}
+        self._tried: dict[object, _Tried] = {}
         self._due = Found()
+        self._stamps_due: dict[object, _Tried] = {}
+        self._shrunk: dict[object, _Shrunk] = {}
         self._told: set[str] = set()
         self._failure: str | None = None
         self._has_imported = False
@@ -90,6 +110,7 @@ class Watcher:
                     self._sweep(list(present))
                 elif changed:
                     self._note(discover_changes(present, changed))
+                self._release_settled()
                 if self._has_work() and time.monotonic() >= self._next_import:
                     self._import()
 
@@ -120,7 +141,7 @@ class Watcher:
     def _sweep(self, roots: list[str]) -> None:
         started = time.thread_time()
         found = discover(roots)
-        self._tried = {key: stamp for key, stamp in self._tried.items() if key in found.candidates}
+        self._tried = {key: tried for key, tried in self._tried.items() if key in found.candidates}
         self._note(found)
         self._next_sweep = time.monotonic() + max(MIN_REST_SECONDS, REST_PER_SWEEP * (time.thread_time() - started))
 
@@ -128,8 +149,29 @@ class Watcher:
         for error in found.errors:
             self._tell(error)
         for key, candidate in found.candidates.items():
-            if candidate.stat and self._tried.get(key) != stamp_of(candidate.stat):
-                self._due.candidates[key] = candidate
+            if candidate.stat is None:
+                continue
+            path, tried = candidate.input.path, self._tried.get(key)
+            now = _Tried(file_stamp(path, candidate.stat), candidate.stat.st_size)
+            if tried and now.size < tried.size and not store_owner(path):
+                self._hold_back(key, candidate, now.stamp)
+            elif now != tried:
+                self._shrunk.pop(key, None)
+                self._due.candidates[key], self._stamps_due[key] = candidate, now
+
+    def _hold_back(self, key: object, candidate: Candidate, stamp: str) -> None:
+        now, before = time.monotonic(), self._shrunk.get(key)
+        self._due.candidates.pop(key, None)
+        self._stamps_due.pop(key, None)
+        if before is None or before.stamp != stamp:
+            self._shrunk[key] = _Shrunk(candidate, stamp, before.since if before else now, now)
+
+    def _release_settled(self) -> None:
+        now = time.monotonic()
+        for key, each in list(self._shrunk.items()):
+            if now > each.changed + SETTLE_SECONDS or now > each.since + SETTLE_LIMIT_SECONDS:
+                self._tried.pop(key, None)
+                self._note(Found({key: each.candidate}))
 
     def _has_work(self) -> bool:
         return bool(self._due.candidates) or not self._has_imported or spool.has_news(self._places.spool)
@@ -151,7 +193,7 @@ class Watcher:
             return
         self._failure = None
         due, self._due = self._due.candidates, Found()
-        self._tried.update({key: stamp_of(each.stat) for key, each in due.items() if each.stat})
+        self._tried, self._stamps_due = self._tried | self._stamps_due, {}
         vanished = tuple(f"{each.input.label}: " for each in due.values() if report.errors and each.has_vanished())
         for message in report.errors:
             if not message.startswith(vanished):

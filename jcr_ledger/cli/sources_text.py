@@ -13,7 +13,8 @@ LISTED = 20
 _WORDS = {
     "rewritten": "rewritten since the last import",
     "unknown": "not comparable without the earlier privacy key",
-    "grown": "grown",
+    "rewound": "rewound by the client",
+    "converted": "saved with other line endings",
     "expired": "gone, probably expired",
     "unlocated": "not in the clients' folders, with no path kept to look elsewhere",
 }
@@ -29,9 +30,10 @@ def print_sources(sources: list[OnDisk]) -> None:
     counts = Counter(each.status for each in sources)
     tally = ", ".join(f"{count:,} {_WORDS.get(status, status)}" for status, count in counts.items())
     click.echo(f"\nSources on disk: {tally or 'none'}.")
-    rewritten = [each for each in sources if each.status == "rewritten"]
-    for each in rewritten[:LISTED]:
-        click.secho(plain(f"  {each.path} (session {each.session_id})"), fg="red")
-    print_more(len(rewritten) - LISTED, "--json")
-    if rewritten:
+    for status, colour in (("rewritten", "red"), ("gone", "yellow"), ("expired", None)):
+        named = [each for each in sources if each.status == status]
+        for each in named[:LISTED]:
+            click.secho(plain(f"  {status:<9}  {each.path} (session {each.session_id})"), fg=colour)
+        print_more(len(named) - LISTED, "--json")
+    if counts["rewritten"]:
         click.echo("Run `jcr-ledger import`, then `jcr-ledger diff SESSION`, to see what changed.")

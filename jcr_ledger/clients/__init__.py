@@ -1,4 +1,1 @@
 """What is known of each agent's client: a folder each, behind `contract.Client`, found through `registry`."""
-
-# Gives way to `registry.reader_versions`.
-VERSION = 1

@@ -139,6 +139,11 @@ class Reader(Generic[State]):
         """What the client was probably doing, if the rewrite has the shape of one of its habits."""
         return None
 
+    @classmethod
+    def is_rewind(cls, record: Json) -> bool:
+        """Whether the record says that the client itself has just taken earlier lines out of the file."""
+        return False
+
     def read(self, record: Json) -> tuple[str, bool]:
         """Emit the record's steps. Return its type, and whether that type is known."""
         raise NotImplementedError

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from jcr_ledger.errors import InputError
-from jcr_ledger.importer.planning import rounds, source_of
+from jcr_ledger.importer.planning import rounds, source_of, sources_in
 from jcr_ledger.importer.report import Report
 from jcr_ledger.importer.tasks import Batch, Done, Job, Message, Task, TaskRunner, unpacked
 from jcr_ledger.importer.workers import Workers
@@ -16,12 +16,20 @@ from jcr_ledger.sources.discovery import Candidate
 from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript, stamp_of
 from jcr_ledger.sources.identity import NotTranscriptError, identify
 from jcr_ledger.sources.inputs import Input
+from jcr_ledger.sources.stores import file_stamp, place_in, store_owner
 from jcr_ledger.store.writer import Entry, Writer
 
 COMMIT_SECONDS = 2.0
 _WORK_PER_COMMIT = 10
 # Rows are inserted many at a time, so those of small files wait for company.
 SMALL_BATCH = 200
+_COUNTED_AS = {
+    "diverged": "appended",
+    "restored": "appended",
+    "rewound": "appended",
+    "converted": "unknown",
+    "restarted": "unknown",
+}
 
 
 class Intake:
@@ -37,6 +45,11 @@ class Intake:
         self._waiting: list[Entry] = []
         self._finished: set[str] = set()
         self._session_of = cache(_session_of)
+        # For each job, its file, and the place and stamp to remember once it is done.
+        self._planned: list[tuple[Input, Path | str | None, str]] = []
+        # The stamp of each store that has been read with no error so far.
+        self._stores: dict[Path | None, str] = {}
+        self._stores_read: list[Input] = []
         self._sets_aside = sets_aside
         # Files that are no transcripts, and that the caller wants.
         self.set_aside: list[Input] = []
@@ -49,27 +62,35 @@ class Intake:
         progress: Callable[[int, int], None],
     ) -> list[Input]:
         """Return the files that were transcripts."""
-        jobs = [job for number, candidate in enumerate(due) if (job := self._plan(number, candidate, format_name))]
+        jobs: list[Job] = []
+        for candidate in due:
+            plan = self._plan_store if store_owner(candidate.input.path) else self._plan
+            jobs += plan(candidate, format_name)
         left = {job.number: job.size for job in jobs}
         done, total = 0, sum(left.values())
         run_here = TaskRunner(self._writer.db, self._writer.keys.privacy, self._privacy).run
         for sessions in rounds(jobs):
             tasks = [Task(each, self._writer.checkpoint) for each in sessions]
             last_jobs = {job.source.identity.session: job.number for each in sessions for job in each}
-            messages = workers.run(tasks, run_here) if workers else chain.from_iterable(map(run_here, tasks))
+            # A client may give its items through an open connection, which cannot be sent to another process.
+            here = [task for task in tasks if not workers or task.has_items]
+            elsewhere = workers.run([task for task in tasks if not task.has_items], run_here) if workers else ()
+            messages = chain(elsewhere, chain.from_iterable(map(run_here, here)))
             for message in self._committing(unpacked(messages)):
                 if isinstance(message, Batch):
                     self._append(message)
                     advance = min(left[message.job], message.size)
                 else:
-                    self._finish(message, due[message.job])
+                    self._finish(message)
                     advance = left[message.job]
                     if last_jobs.get(message.session_id) == message.job:
                         self._finished.add(message.session_id)
                 left[message.job] -= advance
                 progress(done := done + advance, total)
+        for store, stamp in self._stores.items():
+            self._remember(store, CachedFile(stamp))
         self._writer.commit()
-        return [job.input for job in jobs]
+        return [*(job.input for job in jobs), *self._stores_read]
 
     def _committing(self, messages: Iterator[Message]) -> Iterator[Message]:
         due = time.monotonic() + COMMIT_SECONDS
@@ -81,10 +102,10 @@ class Intake:
                 due = time.monotonic() + max(COMMIT_SECONDS, _WORK_PER_COMMIT * (time.monotonic() - started))
         self._commit()
 
-    def _plan(self, number: int, candidate: Candidate, format_name: str | None) -> Job | None:
+    def _plan(self, candidate: Candidate, format_name: str | None) -> list[Job]:
         file, status = candidate.input, candidate.stat
         if candidate.beside and self._session_of(file.path) != self._session_of(candidate.beside):
-            return None
+            return []
         seen = self._seen.get(file.path) if file.path else None
         try:
             source = candidate.source or source_of(self._writer.db, file, seen, format_name)
@@ -93,11 +114,42 @@ class Intake:
                 self.set_aside.append(file)
             else:
                 self._skip(candidate, str(error), remember=not format_name)
-            return None
+            return []
         except InputError as error:
             self._report.errors.append(str(error))
-            return None
-        return Job(number, file, source, seen, status.st_size if status else 0, status and status.st_mtime_ns)
+            return []
+        self._planned.append((file, status and file.path, stamp_of(status) if status else ""))
+        return [
+            Job(
+                len(self._planned) - 1,
+                file,
+                source,
+                seen,
+                status.st_size if status else 0,
+                status and status.st_mtime_ns,
+            )
+        ]
+
+    def _plan_store(self, candidate: Candidate, format_name: str | None) -> list[Job]:
+        """A job for each of the store's sources whose stamp has changed."""
+        file, status, jobs = candidate.input, candidate.stat, []
+        assert status
+        stamp = file_stamp(file.path, status)
+        try:
+            sources = list(sources_in(file))
+        except InputError as error:
+            self._report.errors.append(str(error))
+            return []
+        for source, items in sources:
+            seen = self._seen.get(place := place_in(file.path, source.id))
+            if seen and seen.stamp == items.stamp:
+                self._report.files["unchanged"] += 1
+            else:
+                jobs.append(Job(len(self._planned), file, source, seen, 0, status.st_mtime_ns, items))
+                self._planned.append((file, place, items.stamp))
+        self._stores[file.path] = stamp
+        self._stores_read.append(file)
+        return jobs
 
     def _skip(self, candidate: Candidate, why: str, remember: bool) -> None:
         if candidate.is_named:
@@ -107,12 +159,12 @@ class Intake:
             if candidate.is_likely:
                 self._report.skipped.append(why)
             if remember and candidate.stat:
-                self._remember(candidate, no_transcript(candidate.stat))
+                self._remember(candidate.input.path, no_transcript(candidate.stat))
 
-    def _remember(self, candidate: Candidate, seen: CachedFile) -> None:
-        if candidate.input.path:
+    def _remember(self, place: Path | str | None, seen: CachedFile) -> None:
+        if place:
             self._writer.begin()
-            self._seen.put(candidate.input.path, seen)
+            self._seen.put(place, seen)
 
     def _insert(self) -> None:
         entries, self._waiting = self._waiting, []
@@ -132,16 +184,18 @@ class Intake:
         self._report.events += len(batch.entries)
         self._report.bytes_read += batch.size
 
-    def _finish(self, done: Done, candidate: Candidate) -> None:
-        report, label = self._report, candidate.input.label
+    def _finish(self, done: Done) -> None:
+        file, place, stamp = self._planned[done.job]
+        report, label = self._report, file.label
         if done.error:
             report.errors.append(done.error)
-        elif candidate.stat:
-            self._remember(candidate, CachedFile(stamp_of(candidate.stat), done.source_id, done.size))
+            self._stores.pop(file.path, None)
+        else:
+            self._remember(place, CachedFile(stamp, done.source_id, done.size, done.version))
         if done.change != "unchanged" and done.has_steps:
             report.sessions.add(done.session_id)
         if done.change != "unchanged" or not done.error:
-            report.files[done.change] += 1
+            report.files[_COUNTED_AS.get(done.change, done.change)] += 1
         if done.change == "rewritten":
             report.rewritten.append((label, done.session_id, done.removed))
         if done.unfinished_line:

@@ -41,7 +41,7 @@ class KeepingOut:
         self._erased = sanitiser.erased_steps
         before = max((erasure.before or "" for erasure in history.erasures), default="")
         ends = [each.ranges[-1][1] for each in history.erasures if each.kind == "session" and each.ranges]
-        gone = (each for each in history.sources.get(source.id, ()) if 0 < each.seq <= max(ends, default=0))
+        gone = (each for each in history.sources.get(source.id, ()) if 0 < each.seq <= max(ends)) if ends else ()
         self._sieve = Sieve(
             source.reader,
             source.as_document,

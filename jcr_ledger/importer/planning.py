@@ -5,11 +5,13 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from jcr_ledger.clients.contract import ItemSource
 from jcr_ledger.clients.reader import Identity
 from jcr_ledger.importer.tasks import Job
 from jcr_ledger.sources.file_cache import CachedFile
-from jcr_ledger.sources.identity import NotTranscriptError, Source, identify
+from jcr_ledger.sources.identity import NotTranscriptError, Source, identify, storable
 from jcr_ledger.sources.inputs import Input
+from jcr_ledger.sources.stores import store_owner
 
 BUNDLE_BYTES = 2 << 20
 # Opening a file takes about as long as reading this much of one.
@@ -26,6 +28,15 @@ def source_of(db: sqlite3.Connection, file: Input, seen: CachedFile | None, form
         if row is None or seen is None:
             raise
         return Source(row[0], Identity(row[1], row[2]), known_id=seen.source_id)
+
+
+def sources_in(store: Input) -> Iterator[tuple[Source, ItemSource]]:
+    client = store_owner(store.path)
+    try:
+        for items in client.sources(store.path) if client and store.path else ():
+            yield Source(items.format, storable(items.identity)), items
+    except OSError as error:
+        raise store.failure(error) from None
 
 
 def rounds(jobs: list[Job]) -> Iterator[list[list[Job]]]:

@@ -6,23 +6,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
 
-from jcr_ledger import clients
+from jcr_ledger.clients.registry import reader_versions
 from jcr_ledger.importer.report import Report
 from jcr_ledger.importer.spooled import spooled
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.sources.discovery import Candidate, Found
-from jcr_ledger.sources.file_cache import FileCache, no_transcript, stamp_of
+from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript, readers_stamp
 from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.inputs import Input, Spool
+from jcr_ledger.sources.stores import file_stamp
 from jcr_ledger.store.writer import Writer
 
 Progress = Callable[[int, int], None]
-
-_READ_BY_OLDER_READERS = """
-    SELECT session_id FROM snapshots WHERE reader_version < ?1
-    EXCEPT SELECT session_id FROM snapshots WHERE reader_version >= ?1
-"""
 
 
 class OtherFiles(Protocol):
@@ -31,6 +27,15 @@ class OtherFiles(Protocol):
     def accepts(self, file: Input) -> bool: ...
 
     def take_in(self, writer: Writer, privacy: Privacy, file: Input, report: Report) -> None: ...
+
+
+# Each version's last snapshot that holds a resume point.
+_READ_BY = """
+    SELECT session_id, format, reader_version, max(seq) FROM snapshots WHERE purpose <> 'erase'
+    GROUP BY source_id, version
+"""
+# The file cache keeps under this name the stamp of the readers that have last been over the ledger.
+_READERS = "the readers"
 
 
 class Importer:
@@ -48,11 +53,7 @@ class Importer:
         self, found: Found, progress: Progress = lambda done, total: None, others: OtherFiles | None = None
     ) -> Report:
         self.report.errors += found.errors
-        # The readers and the redactor take longer to load than it takes to find that nothing is new.
-        if stale := [row[0] for row in self._writer.db.execute(_READ_BY_OLDER_READERS, (clients.VERSION,))]:
-            from jcr_ledger.importer.reread import reread_sessions
-
-            self.report.reread = reread_sessions(self._writer, stale)["changed"]
+        self._catch_up()
         with ExitStack() as stack:
             parts = stack.enter_context(spooled(self._places, self.report)) if self._places else []
             for candidate in found.candidates.values():
@@ -76,6 +77,21 @@ class Importer:
                         others.take_in(self._writer, self._privacy, file, self.report)
         return self.report
 
+    def _catch_up(self) -> None:
+        """Read again what older readers have read. Once is enough: a session that lacks lines will never have them."""
+        readers, versions = CachedFile(readers_stamp()), reader_versions()
+        if self._seen.get(_READERS) == readers:
+            return
+        rows = self._writer.db.execute(_READ_BY)
+        if stale := sorted({session for session, name, version, _ in rows if version < versions.get(name, 0)}):
+            # The readers and the redactor take longer to load than it takes to find that nothing is new.
+            from jcr_ledger.importer.reread import reread_sessions
+
+            self.report.reread = reread_sessions(self._writer, stale)["changed"]
+        self._writer.begin()
+        self._seen.put(_READERS, readers)
+        self._writer.commit()
+
     def found_any_in(self, folder: str) -> bool:
         real, inside = Path(folder).resolve(), f"{folder.rstrip(os.sep)}{os.sep}"
         return any(
@@ -93,7 +109,7 @@ class Importer:
         if seen == no_transcript(candidate.stat) and not candidate.is_named and not self._format_name:
             self.report.files["skipped"] += 1
             return False
-        if seen.stamp != stamp_of(candidate.stat):
+        if seen.stamp != file_stamp(candidate.input.path, candidate.stat):
             return True
         if not candidate.beside:
             self.report.files["unchanged"] += 1

@@ -2,23 +2,30 @@
 
 import os
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from hashlib import blake2b
 from io import BytesIO
 
 from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, digest_of
 from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.record.event import Event, seal
-from jcr_ledger.record.snapshot import Snapshot
+from jcr_ledger.record.snapshot import Snapshot, SnapshotData
 from jcr_ledger.record.texts import SALT_BYTES, Detail, Text, salted_digest
 from jcr_ledger.record.vocabulary import verb_for
+from jcr_ledger.sources.ancestry import Ancestry
+from jcr_ledger.sources.changes import can_resume
 from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
-from jcr_ledger.sources.rewrite_pairing import RewritePairing
+from jcr_ledger.sources.items import lines_of_items
+from jcr_ledger.sources.rewrite_pairing import RewritePairing, earlier_steps
 from jcr_ledger.sources.sanitiser import Sanitiser
 from jcr_ledger.store.writer import Entry
 
 _MAX_RECORD_TYPES = 200
+# The events that say of a step that it is gone from its source, or back.
+_MARKS = ("removal", "reinstatement")
+# These are never shown as steps, so they are never marked either.
+_UNMARKED = ("usage", "folder", "title")
 
 
 def random_salts() -> Iterator[bytes]:
@@ -43,10 +50,10 @@ class StepWriter:
         version: int,
         sanitiser: Sanitiser,
         resumed: Snapshot | None = None,
-        earlier: RewritePairing | None = None,
     ) -> None:
         self._history, self._source, self._version, self._policy = history, source, version, sanitiser.policy
-        self._erased_values, self._earlier = sanitiser.erased_values, earlier
+        self._erased_values = sanitiser.erased_values
+        self.earlier: RewritePairing | None = None
         self.mark, self.recall = sanitiser.marker.text, history.text
         self._prefix = digest_of(source.id, history.reading, version)
         self._source_id = source.id
@@ -60,7 +67,8 @@ class StepWriter:
         self.damage: list[tuple[int, str]] = []
         self.unknown: Counter[str] = Counter()
         self.removed = 0
-        self.reader = source.reader(source.identity, source.id, resumed.state if resumed else None, self)
+        state = resumed.state if resumed and can_resume(resumed) else None
+        self.reader = source.reader(source.identity, source.id, state, self)
 
     def read(
         self, lines: bytes, first_line: int, details: list[Detail], textless: Container[tuple[int | None, str]] = ()
@@ -108,8 +116,10 @@ class StepWriter:
             1 if step.relayed else None, self._source_id, self._version, self._line,
             None if step.value is None else len(step.value),
         )  # fmt: skip
-        if self._earlier and (earlier_id := self._earlier.pair(event, value)):
-            return earlier_id
+        if self.earlier and step.intent not in _MARKS and (paired := self.earlier.pair(event, value)):
+            if paired.was_lost:
+                self._mark("reinstatement", "ledger", paired.event)
+            return paired.event.event_id
         self.count += 1
         if value is not None:
             text = self._text(step, self._salt_for(event.event_id))
@@ -148,13 +158,26 @@ class StepWriter:
         effects = call_effects(self.reader.client, call.tool or "", call.server, as_arguments(call.value), call.cwd)
         return [Detail(each.kind, each.label, self._erased_values.hide_text(each.value or "")) for each in effects]
 
-    def end_rewrite(self, mark_removals: bool) -> None:
-        """The new version has been read to its end, so the earlier steps that it did not hold are gone from it."""
-        earlier, self._earlier, self._line = self._earlier, None, None
-        for event in earlier.unpaired() if earlier and mark_removals else ():
-            if event.intent not in ("usage", "folder", "title"):
-                self.emit(ParsedStep("removal", "ledger", agent=event.agent_id, parent=event.event_id))
-                self.removed += 1
+    def end_rewrite(self, change: str, reached_end: bool) -> None:
+        """Only a file that was read to its end can be said to have lost the steps that did not turn up."""
+        earlier, self.earlier, self._line = self.earlier, None, None
+        if earlier and reached_end and change in ("rewritten", "restored", "rewound"):
+            for event in earlier.missing():
+                self._mark("removal", "client" if change == "rewound" else "ledger", event)
+
+    def mark_items(self, data: SnapshotData, recorded: Iterable[tuple[Event, bytes]]) -> None:
+        """Mark the steps of the items that the client deleted from its store, and of those that are back."""
+        if data.deleted or data.returned:
+            self._line, snapshots = None, self._history.sources[self._source_id]
+            deleted, returned = (lines_of_items(snapshots, items) for items in (data.deleted, data.returned))
+            for step in earlier_steps(Ancestry(self._history, self._source_id), recorded):
+                if (step.event.version, step.event.line) in (returned if step.gone_in else deleted):
+                    self._mark("reinstatement" if step.gone_in else "removal", "client", step.event)
+
+    def _mark(self, intent: str, actor: str, step: Event) -> None:
+        if step.intent not in _UNMARKED:
+            self.emit(ParsedStep(intent, actor, agent=step.agent_id, parent=step.event_id))
+            self.removed += intent == "removal"
 
     def take(self) -> list[Entry]:
         entries, self._entries = self._entries, []

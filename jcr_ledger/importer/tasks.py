@@ -2,20 +2,27 @@
 
 import gc
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
 
+from jcr_ledger.clients.contract import ItemSource
+from jcr_ledger.errors import InputError
 from jcr_ledger.importer.chunk_writer import ChunkWriter
+from jcr_ledger.importer.verdicts import restorations
 from jcr_ledger.privacy.policy import Privacy
-from jcr_ledger.sources.changes import Located, locate
+from jcr_ledger.record.snapshot import SnapshotData
+from jcr_ledger.sources import spool
+from jcr_ledger.sources.changes import Change, continuation, locate
 from jcr_ledger.sources.file_cache import CachedFile
 from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.sources.inputs import READ_ERRORS, Input, pieces
+from jcr_ledger.sources.items import ItemChanges
 from jcr_ledger.sources.sanitiser import Sanitiser
 from jcr_ledger.store.database import explained
 from jcr_ledger.store.writer import Entry
@@ -34,6 +41,7 @@ class Job:
     seen: CachedFile | None
     size: int
     modified: int | None
+    items: ItemSource | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,10 @@ class Task:
 
     jobs: list[Job]
     checkpoint: Checkpoint
+
+    @property
+    def has_items(self) -> bool:
+        return any(job.items for job in self.jobs)
 
 
 class Batch(msgspec.Struct, tag=True, array_like=True):
@@ -55,6 +67,7 @@ class Done(msgspec.Struct, tag=True, array_like=True):
     session_id: str
     source_id: str
     change: str = "unchanged"
+    version: int = 0
     size: int = 0
     has_steps: bool = False
     removed: int = 0
@@ -75,44 +88,87 @@ class TaskRunner:
         self._sanitiser.learn_erasures(self._db, task.checkpoint)
         history_of = cache(partial(History, self._db, task.checkpoint))
         for job in task.jobs:
+            done = Done(job.number, job.source.identity.session, job.source.id)
             try:
-                with locate(history_of, job.input, job.source, job.seen, self._sanitiser.marker) as found:
-                    done = Done(job.number, found.history.session_id, found.source.id)
-                    if found.change != "stale":
-                        yield from self._record(job, found, done)
+                read = (
+                    self._items
+                    if job.items
+                    else self._part
+                    if job.source.identity.segment == spool.SEGMENT
+                    else self._file
+                )
+                yield from read(job, history_of, done)
             except READ_ERRORS as error:
-                done = Done(job.number, job.source.identity.session, job.source.id, error=str(job.input.failure(error)))
+                done.error = str(job.input.failure(error))
             yield done
 
-    def _record(self, job: Job, found: Located, done: Done) -> Iterator[Batch]:
-        history, source, change = found.history, found.source, found.change
-        label = str(job.input.path or job.input.label)
-        recorder = ChunkWriter(history, source, change, label, self._sanitiser, found.ends_mid_line)
+    def _file(self, job: Job, history_of: Callable[[str], History], done: Done) -> Iterator[Batch]:
+        with locate(history_of, job.input, job.source, job.seen, self._sanitiser.marker) as found:
+            done.session_id, done.source_id = found.history.session_id, found.source.id
+            if found.held:
+                done.version, done.size = found.held
+            else:
+                lines = partial(pieces, found.stream, found.source.as_document)
+                yield from self._record(job, found.history, found.source, found.change, lines, done)
+
+    def _part(self, job: Job, history_of: Callable[[str], History], done: Done) -> Iterator[Batch]:
+        """A part of the spool. A killed import may have committed its first lines. No two spooled lines are alike."""
+        history, marker = history_of(done.session_id), self._sanitiser.marker
+        change = continuation(history, job.source, marker)
+        with job.input.open() as stream:
+            imported: set[bytes] = set()
+            if change.resumed and history.has_line(job.source.id, marker.line(stream.readline())):
+                imported = {mark for _, mark in history.marks(job.source.id, change.resumed.version)}
+            stream.seek(0)
+            stream.seek(sum(map(len, takewhile(lambda line: marker.line(line) in imported, stream))))
+            yield from self._record(job, history, job.source, change, partial(pieces, stream, False), done)
+
+    def _items(self, job: Job, history_of: Callable[[str], History], done: Done) -> Iterator[Batch]:
+        assert job.items
+        history, marker = history_of(done.session_id), self._sanitiser.marker
+        change = continuation(history, job.source, marker)
+        items = ItemChanges(job.items, history, change, marker, was_seen=job.seen is not None)
+        yield from self._record(job, history, job.source, change, lambda _: items.lines(), done, items.data)
+
+    def _record(
+        self,
+        job: Job,
+        history: History,
+        source: Source,
+        change: Change,
+        lines_from: Callable[[int], Iterator[bytes]],
+        done: Done,
+        data_for: Callable[[int, bool], SnapshotData] = lambda lines, reached_end: SnapshotData(),
+    ) -> Iterator[Batch]:
+        writer = ChunkWriter(history, source, change, str(job.input.path or job.input.label), self._sanitiser)
         run: list[bytes] = []
         run_bytes = 0
         try:
-            for piece in pieces(found.stream, source.as_document, recorder.next_line):
+            for piece in lines_from(writer.next_line):
                 is_open = not piece.endswith(b"\n") and not source.as_document
                 if is_open and source.reader.is_unfinished(piece):
-                    done.unfinished_line = recorder.next_line + len(run)
+                    done.unfinished_line = writer.next_line + len(run)
                     break
                 # A private key in a plain-text file spans lines, and must reach the redactor whole.
                 if run_bytes >= CHUNK_BYTES and (run_bytes >= 2 * CHUNK_BYTES or not _may_be_key_line(run[-1])):
-                    yield Batch(job.number, run_bytes, recorder.record(run, is_last=False))
+                    yield Batch(job.number, run_bytes, writer.record(run, False, data_for(len(run), False)))
                     run, run_bytes = [], 0
                 run.append(piece)
                 run_bytes += len(piece)
                 if is_open:
                     break  # What arrives from now on continues this line, and is for the next import.
-        except READ_ERRORS as error:
+        except (InputError, *READ_ERRORS) as error:
             done.error = str(job.input.failure(error))
-        latest = history.latest(source.id)
-        was_cut_short = latest is not None and not latest.complete
-        if run or (was_cut_short if change == "appended" else not done.error):
-            yield Batch(job.number, run_bytes, recorder.record(run, is_last=True, reached_end=not done.error))
-            done.change, done.has_steps = change, history.head is not None
-        done.size, done.removed = recorder.size, recorder.steps.removed
-        done.damage, done.unknown = recorder.steps.damage, dict(recorder.steps.unknown)
+        data = data_for(len(run), not done.error)
+        data.stopped_early = bool(done.error and change.origin)
+        was_cut_short = change.resumed is not None and not change.resumed.complete
+        if run or data.deleted or data.returned or (was_cut_short if change.resumed else not done.error):
+            entries = writer.record(run, True, data)
+            verdicts = list(restorations(history, source.id, writer.version)) if writer.is_pairing else []
+            yield Batch(job.number, run_bytes, entries + verdicts)
+            done.change, done.has_steps = "restored" if verdicts else change.kind, history.head is not None
+        done.version, done.size, done.removed = writer.version, writer.size, writer.steps.removed
+        done.damage, done.unknown = writer.steps.damage, dict(writer.steps.unknown)
 
 
 def parcels(runner: TaskRunner, ledger: Path, task: Task) -> Iterator[bytes]:

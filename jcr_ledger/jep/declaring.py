@@ -19,6 +19,7 @@ from jcr_ledger.jep_format.lines import read_lines
 from jcr_ledger.jep_format.report import describe
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
+from jcr_ledger.sources.changes import Change
 from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.sources.sanitiser import Sanitiser
@@ -77,7 +78,7 @@ class LedgerLog:
             raise LedgerError(f"Redaction would leave the event unreadable ({error}). Check your patterns.") from None
 
     def append(self, event: Declared) -> None:
-        change = "appended" if self.events else "first"
+        change = Change("appended", self._history.latest(self._source.id)) if self.events else Change("first")
         recorder = ChunkWriter(self._history, self._source, change, "declared events", self._sanitiser)
         self._writer.append(recorder.record([event.line()], is_last=True))
         self._writer.commit()

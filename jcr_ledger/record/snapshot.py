@@ -4,6 +4,11 @@ from hashlib import sha256
 
 import msgspec
 
+from jcr_ledger.record.event import Event
+
+# A later snapshot with one of these as its `change` says that a version that was `rewritten` lost nothing after all.
+EXCUSES = ("restored", "diverged")
+
 
 class Snapshot(msgspec.Struct, array_like=True, gc=False):
     """A row of the `snapshots` table, without its `seq`. docs/format.md describes each column."""
@@ -41,3 +46,26 @@ class Snapshot(msgspec.Struct, array_like=True, gc=False):
 
 
 SNAPSHOT_COLUMNS: tuple[str, ...] = Snapshot.__struct_fields__
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """What a file held before it became a new version: the first `lines` of an earlier one."""
+
+    version: int
+    lines: int
+
+
+class SnapshotData(msgspec.Struct, omit_defaults=True):
+    """What a snapshot event's `data` says of its version."""
+
+    origin: Origin | None = None
+    # The file could not be read to its end, so nothing is known to be gone from it.
+    stopped_early: bool = False
+    # For a store of items: a keyed digest of the id on each of the chunk's lines, and the items that went or came back.
+    items: list[str] = []
+    deleted: list[str] = []
+    returned: list[str] = []
+
+    @classmethod
+    def of(cls, event: Event) -> "SnapshotData":
+        return msgspec.json.decode(event.data or "{}", type=cls)

@@ -35,11 +35,14 @@ VERB_OF_INTENT = {
     "turn_end": "T",
     "revocation": "T",
     "removal": "T",
+    "reinstatement": "V",
     "erasure": "T",
 }
 
 # Only the ledger records these, so no source may claim one.
-LEDGER_INTENTS = frozenset({"key", "trust", "snapshot", "audit", "schema", "derivation", "removal", "erasure"})
+LEDGER_INTENTS = frozenset(
+    {"key", "trust", "snapshot", "audit", "schema", "derivation", "removal", "reinstatement", "erasure"}
+)
 
 OUTCOMES = ("ok", "error", "denied", "interrupted", "no_result")
 DECIDERS = ("human", "rule", "mode", "hook", "sandbox", "cannot_ask", "automatic", "human_or_hook", "unknown")

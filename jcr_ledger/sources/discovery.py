@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 from jcr_ledger.clients.registry import all_clients, session_folder
 from jcr_ledger.sources.inputs import Input, Spool
+from jcr_ledger.sources.stores import LOG_SUFFIX, store_owner
 
 if TYPE_CHECKING:
     from jcr_ledger.sources.identity import Source
 
-_LIKELY = (".jsonl", ".ndjson", ".jsonl.zst")
-_POSSIBLE = (*_LIKELY, ".json", ".log", ".txt", ".out", ".zst", ".jcrpack")
+_LIKELY = (".jsonl", ".ndjson", ".jsonl.zst", ".jsonl.gz")
+_POSSIBLE = (*_LIKELY, ".json", ".log", ".txt", ".out", ".zst", ".json.gz", ".ndjson.gz", ".log.gz", ".jcrpack")
 _NEVER_ENTERED = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 
 
@@ -69,7 +70,7 @@ def discover_changes(names: Iterable[str], changed: Iterable[Path]) -> Found:
     roots = {name: Path(name).resolve() for name in names}
     found = discover(name for name, root in roots.items() if root.is_file())
     folders, entered = [(name, root) for name, root in roots.items() if root.is_dir()], set[str]()
-    for path in changed:
+    for path in {Path(str(each).removesuffix(LOG_SUFFIX)) for each in changed}:
         for name, root in folders:
             if path.is_relative_to(root) and all(map(_may_enter, inside := path.relative_to(root).parts)):
                 takes_all = session_folder(path) is not None
@@ -77,10 +78,6 @@ def discover_changes(names: Iterable[str], changed: Iterable[Path]) -> Found:
                 for candidate in _visit(label, path, folder, takes_all, found, entered):
                     found.candidates.setdefault(candidate.input.path, candidate)
     return found
-
-
-def _holds_sources(path: Path) -> bool:
-    return any(client.holds_sources(path) for client in all_clients())
 
 
 def _may_enter(folder_name: str) -> bool:
@@ -134,7 +131,7 @@ def _visit(
         if entry.is_dir():
             if _may_enter(entry.name):
                 yield from _walk(label, real, found, entered)
-        elif entry.is_file() and (takes_all or entry.name.endswith(_POSSIBLE) or _holds_sources(real)):
+        elif entry.is_file() and (takes_all or entry.name.endswith(_POSSIBLE) or store_owner(real)):
             yield Candidate(Input(label, real), entry.stat())
     except (FileNotFoundError, RuntimeError):
         pass  # It vanished meanwhile, or is a link that leads nowhere.

@@ -1,24 +1,20 @@
-"""Keyed marks of a source's original lines, by which an append is told from a rewrite.
+"""Keyed digests of a source's original bytes, by which an append is told from a rewrite.
 
-A plain hash beside a redacted copy would confirm a guessed password, so every mark needs the privacy key.
+A plain hash beside a redacted copy would confirm a guessed password, so each of these needs the privacy key.
 
     mark of a line = its length (4 bytes, big-endian) || first 8 bytes of SHA-256(key padded to 64 bytes || line)
+    fingerprint    = first 16 bytes of HMAC-SHA-256(key, the Poly1305 tag of each 64 KiB block, then the rest as it is)
+
+The fingerprint says quickly whether a whole version is still there. The marks say which lines are.
 """
 
+import hmac
 import struct
 from hashlib import blake2b, sha256
-from typing import IO, Literal, NamedTuple
-
-from jcr_ledger.clients.records import parse_line
+from typing import IO
 
 _MARK = struct.Struct(">I8s")
-
-
-class Comparison(NamedTuple):
-    """A file `extends` a version (or equals it), lies `within` it, or `differs` from it."""
-
-    relation: Literal["extends", "within", "differs"]
-    ends_mid_line: bool = False
+_BLOCK = 1 << 16
 
 
 def split_marks(marks: bytes) -> list[bytes]:
@@ -38,30 +34,48 @@ class Marker:
     def text(self, text: str) -> str:
         return blake2b(text.encode(errors="surrogatepass"), digest_size=8, key=self._key).hexdigest()
 
-    def _digest(self, line: bytes) -> bytes:
-        return self.line(line)[4:]
-
     def line(self, line: bytes) -> bytes:
         digest = self._keyed.copy()
         digest.update(line)
         # Packing cuts the digest to its first eight bytes.
         return _MARK.pack(len(line), digest.digest())
 
-    def compare(self, stream: IO[bytes], marks: bytes) -> Comparison:
-        """Read the stream against a version's marks. If it extends them, it is left where the new bytes start."""
-        line = b"\n"
-        for length, digest in _MARK.iter_unpack(marks):
-            line = stream.read(length)
-            if self._digest(line) != digest:
-                is_cut = len(line) < length and b"\n" not in line and self._could_start(line, digest)
-                return Comparison("within" if is_cut else "differs")
-        return Comparison("extends", not line.endswith(b"\n"))
+    def fingerprint(self) -> "Fingerprint":
+        return Fingerprint(self._key)
 
-    def _could_start(self, rest: bytes, digest: bytes) -> bool:
-        """Whether a copy's unfinished last line is the start of the marked line, or at least nothing to import."""
-        parsed = parse_line(rest)
-        return (
-            bool(parsed.damage)
-            or not parsed.records
-            or digest in (self._digest(rest + end) for end in (b"\n", b"\r\n"))
-        )
+
+class Fingerprint:
+    """Of all the bytes given so far, however they were split.
+
+    Each import of a grown file passes over all of it, and Poly1305 is several times as quick as SHA-256. Its key
+    may be used again and again here, because no tag is ever shown.
+    """
+
+    def __init__(self, key: bytes) -> None:
+        from cryptography.hazmat.primitives.poly1305 import Poly1305  # `hook` must not wait for it to load.
+
+        self._tag, self._tag_key = Poly1305.generate_tag, hmac.digest(key, b"fingerprint blocks", "sha256")
+        self._outer = hmac.new(hmac.digest(key, b"fingerprint", "sha256"), digestmod="sha256")
+        self._rest = b""
+        self.size = 0
+
+    def update(self, data: bytes) -> None:
+        self.size += len(data)
+        data = self._rest + data
+        whole = len(data) - len(data) % _BLOCK
+        for at in range(0, whole, _BLOCK):
+            self._outer.update(self._tag(self._tag_key, data[at : at + _BLOCK]))
+        self._rest = data[whole:]
+
+    def read(self, stream: IO[bytes], size: int) -> bytes:
+        """Take in the stream up to `size` bytes in all, and return the last of them."""
+        last = b""
+        while block := stream.read(min(_BLOCK, size - self.size)):
+            self.update(block)
+            last = block[-1:]
+        return last
+
+    def hex(self) -> str:
+        outer = self._outer.copy()
+        outer.update(self._rest + self.size.to_bytes(8, "big"))
+        return outer.hexdigest()[:32]

@@ -85,7 +85,11 @@ def _side_file(path: Path, folder: Path, format_name: str, side: SideFile) -> So
 
 
 def _stem(path: Path | None) -> str:
-    return _ANONYMISER.redact_text(path.name.removesuffix(".zst").removesuffix(".jsonl")) if path else ""
+    return (
+        _ANONYMISER.redact_text(path.name.removesuffix(".zst").removesuffix(".gz").removesuffix(".jsonl"))
+        if path
+        else ""
+    )
 
 
 def _transcript(source: Input, path: Path | None, format_name: str | None) -> Source:
@@ -103,9 +107,14 @@ def _transcript(source: Input, path: Path | None, format_name: str | None) -> So
             identity = reader.identify(records, _stem(path))
         except StopIteration:
             raise NotTranscriptError(f"{source.label}: it changed while it was read. Import it again") from None
-    if not _SESSION_ID.fullmatch(identity.session):
-        identity = identity._replace(session=f"session-{digest_of(identity.session)}")
-    return Source(reader.format, identity, as_document)
+    return Source(reader.format, storable(identity), as_document)
+
+
+def storable(identity: Identity) -> Identity:
+    """A session's id can never be erased, so anything but a plain one is replaced."""
+    if _SESSION_ID.fullmatch(identity.session):
+        return identity
+    return identity._replace(session=f"session-{digest_of(identity.session)}")
 
 
 def _records(source: Input, reader: Format, as_document: bool) -> Generator[Json, None, None]:
@@ -117,10 +126,10 @@ def _records(source: Input, reader: Format, as_document: bool) -> Generator[Json
 def _why_not(first: bytes, format_name: str | None) -> str:
     if not first.removeprefix(BOM_UTF8).strip():
         return "not a transcript: it is empty"
-    if first.startswith((b"\xff\xfe", b"\xfe\xff")) or first[1:2] == first[3:4] == b"\0":
-        return "it is UTF-16, and transcripts are UTF-8. Save it as UTF-8"
-    if first.startswith((b"\x1f\x8b", b"PK\x03\x04")):
-        return "it is a gzip or zip archive. Unpack it first"
+    if first[1:2] == first[3:4] == b"\0":
+        return "it is UTF-16 with no byte order mark. Save it as UTF-8"
+    if first.startswith(b"PK\x03\x04") or first[257:262] == b"ustar":
+        return "it is a zip or tar archive. Unpack it first"
     wanted = format_name or known_clients()
     damage = parse_line(first).damage
     return f"not a transcript: it holds no {wanted} record" + (f" (line 1: {damage})" if damage else "")

@@ -1,26 +1,48 @@
-"""The bytes of a source: a file, a zstd file, or a pipe. Each can be read from the start more than once."""
+"""The bytes of a source: a file or a pipe, unpacked and as UTF-8. Each can be read from the start more than once."""
 
+import codecs
+import gzip
 import io
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from jcr_ledger.compression import zstd
 from jcr_ledger.errors import InputError
 
 MAX_LINE = 128 << 20
-# A zstd file may unpack to this many times its size, and always to `MAX_LINE`. Transcripts reach about 30.
+# A compressed file may unpack to this many times its size, and always to `MAX_LINE`. Transcripts reach about 30.
 MAX_EXPANSION = 1000
 _BUFFER = 1 << 16
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {b"\x28\xb5\x2f\xfd": zstd.open, b"\x1f\x8b\x08": gzip.open}
 _OPENS_DOCUMENT = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:[\[{\s]++(?:"messages"\s*:\s*\[)?|\[\s*+\{.*,)\s*+')
 
-READ_ERRORS = (OSError, EOFError, zstd.ZstdError)
+_UNPACKING_ERRORS = (EOFError, zstd.ZstdError, zlib.error, gzip.BadGzipFile)
+READ_ERRORS = (OSError, *_UNPACKING_ERRORS)
+
+
+def _stream_of(blocks: Iterator[bytes]) -> io.BufferedReader:
+    rest = b""
+
+    class Joined(io.RawIOBase):
+        def readable(self) -> bool:
+            return True
+
+        def readinto(self, buffer: Any) -> int:
+            nonlocal rest
+            rest = rest or next(filter(None, blocks), b"")
+            block, rest = rest[: len(buffer)], rest[len(buffer) :]
+            buffer[: len(block)] = block
+            return len(block)
+
+    return io.BufferedReader(Joined(), _BUFFER)
 
 
 class Spool:
@@ -37,21 +59,13 @@ class Spool:
         self.size = self._file.tell()
 
     def open(self) -> io.BufferedReader:
-        file, decryptor, at = self._file, self._cipher.decryptor(), 0
+        def blocks() -> Iterator[bytes]:
+            decryptor = self._cipher.decryptor()
+            for at in range(0, self.size, _BUFFER):
+                self._file.seek(at)
+                yield decryptor.update(self._file.read(_BUFFER))
 
-        class Plain(io.RawIOBase):
-            def readable(self) -> bool:
-                return True
-
-            def readinto(self, buffer: Any) -> int:
-                nonlocal at
-                file.seek(at)
-                block = decryptor.update(file.read(len(buffer)))
-                buffer[: len(block)] = block
-                at += len(block)
-                return len(block)
-
-        return io.BufferedReader(Plain(), _BUFFER)
+        return _stream_of(blocks())
 
     def close(self) -> None:
         self._file.close()
@@ -63,6 +77,8 @@ class Input:
 
     label: str
     content: Path | Spool
+    # If not, such as for a picture or an archive in a session's folder, only zstd is unpacked.
+    is_text: bool = True
 
     @property
     def path(self) -> Path | None:
@@ -70,33 +86,44 @@ class Input:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        with self._unpacked() as stream:
+            # Windows PowerShell's `>` writes UTF-16, with a BOM.
+            if self.is_text and stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                # Half a character at the end is still being written, so the decoder is never told that it is the end.
+                decode = codecs.getincrementaldecoder("utf-16")("replace").decode
+                yield _stream_of(decode(block).encode() for block in iter(partial(stream.read, _BUFFER), b""))
+            else:
+                yield stream
+
+    @contextmanager
+    def _unpacked(self) -> Iterator[Any]:
         content = self.content
         file = content.open() if isinstance(content, Spool) else io.BufferedReader(io.FileIO(content), _BUFFER)
         with file:
-            if file.peek(len(_ZSTD_MAGIC)).startswith(_ZSTD_MAGIC):
-                with zstd.open(file) as unpacked:
-                    yield cast(IO[bytes], unpacked)
-            else:
-                yield file
+            unpack = next((each for magic, each in _UNPACKERS.items() if file.peek(4).startswith(magic)), None)
+            with unpack(file) if unpack and (self.is_text or unpack is zstd.open) else file as stream:
+                yield stream
 
     def check_expansion(self) -> None:
         """Unpacking is far quicker than importing, so a bomb is refused before any of it is imported."""
         # Damage is reported by the import, which first keeps the lines before it.
-        with self.open() as stream, suppress(EOFError, zstd.ZstdError):
-            if not isinstance(stream, zstd.ZstdFile):
+        with self._unpacked() as stream, suppress(*_UNPACKING_ERRORS):
+            if isinstance(stream, io.BufferedReader):
                 return
             size = self.content.size if isinstance(self.content, Spool) else self.content.stat().st_size
             limit = max(MAX_LINE, size * MAX_EXPANSION)
             if stream.seek(limit + 1) > limit:
                 raise InputError(
                     f"{self.label}: it unpacks to more than the limit of {MAX_EXPANSION:,} times its size. "
-                    "If it is a transcript, unpack it with `zstd -d` and import that"
+                    "If it is a transcript, unpack it and import that"
                 )
 
     def failure(self, error: BaseException) -> InputError:
-        if isinstance(error, OSError):
+        if isinstance(error, InputError):
+            return error
+        if isinstance(error, OSError) and not isinstance(error, _UNPACKING_ERRORS):
             return InputError(f"{self.label}: {error.strerror or error}")
-        return InputError(f"{self.label}: its zstd data is damaged or cut short ({error})")
+        return InputError(f"{self.label}: its compressed data is damaged or cut short ({error})")
 
 
 class LineTooLongError(OSError):

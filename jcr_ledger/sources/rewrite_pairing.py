@@ -1,40 +1,107 @@
-"""Pairs the steps of a rewritten source with those recorded before, so that only the differences are added."""
+"""Pairs the steps that are read from a version with those recorded from others, so that only differences are added.
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any
+A step is paired by the first of these that applies:
+
+1. It was read from the very same line. How that line is redacted today does not matter.
+2. It has the same columns and the same text. An erased step is known by its columns alone.
+3. Its line has not changed, but its recorded twin came from an earlier spelling of that line. Kind and time decide.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
 
 from jcr_ledger.record.event import Event
+from jcr_ledger.record.snapshot import Origin
 from jcr_ledger.record.texts import salted_digest
+from jcr_ledger.sources.ancestry import Ancestry
+
+_KEYED_PLACEHOLDER = re.compile(rb"\[[a-z0-9-]+:[0-9a-f]{6}\]")
 
 
-def _likeness(event: Event) -> tuple[Any, ...]:
-    what = (event.intent, event.actor, event.timestamp, event.agent_id, event.tool_name, event.call_id, event.size)
-    return (*what, event.outcome, event.decided_by, event.model, event.input_tokens, event.output_tokens)
+@dataclass(slots=True)
+class EarlierStep:
+    event: Event
+    salt: bytes
+    # Of the line that it was read from.
+    mark: bytes | None
+    # The version in which it is marked as gone.
+    gone_in: int | None = None
+    # Whether the file had it before this import, or had lost it. With neither, only another copy has it.
+    was_held: bool = False
+    was_lost: bool = False
+    is_paired: bool = False
+
+
+def _kind(event: Event) -> tuple[Hashable, ...]:
+    return event.intent, event.actor, event.timestamp, event.agent_id, event.tool_name, event.call_id
+
+
+def _likeness(event: Event) -> tuple[Hashable, ...]:
+    how = event.outcome, event.decided_by, event.model, event.input_tokens, event.output_tokens
+    return *_kind(event), event.size, *how
+
+
+def earlier_steps(ancestry: Ancestry, recorded: Iterable[tuple[Event, bytes]]) -> list[EarlierStep]:
+    """`recorded` is the source's events in order, each with its salt."""
+    steps: dict[str | None, EarlierStep] = {}
+    for event, salt in recorded:
+        if event.intent in ("removal", "reinstatement"):
+            steps[event.parent_event_id].gone_in = event.version if event.intent == "removal" else None
+        else:
+            steps[event.event_id] = EarlierStep(event, salt, ancestry.marks(event.version or 0).get(event.line or 0))
+    return list(steps.values())
 
 
 class RewritePairing:
-    def __init__(self, recorded: Iterable[tuple[Event, bytes]]) -> None:
-        """`recorded` is a source's events in order, each with its salt, which is empty if there is none."""
-        self._steps: dict[str, tuple[Event, bytes]] = {}
-        for event, salt in recorded:
-            if event.intent == "removal":
-                self._steps.pop(event.parent_event_id or "", None)
-            else:
-                self._steps[event.event_id] = event, salt
-        self._alike: defaultdict[tuple[Any, ...], list[str]] = defaultdict(list)
-        for event, _ in reversed(self._steps.values()):
-            self._alike[_likeness(event)].append(event.event_id)
+    """For a file that held `origin` until now. After an append, only steps that it did not hold can be paired."""
 
-    def pair(self, event: Event, value: bytes | None) -> str | None:
-        """The id of an earlier step that is the same as this one. An erased step is known by its columns alone."""
-        alike = self._alike.get(_likeness(event), [])
-        for at in reversed(range(len(alike))):
-            earlier, salt = self._steps[alike[at]]
-            digest = earlier.input_digest or earlier.output_digest
-            if value is None or not salt or salted_digest(salt, value) == digest:
-                return self._steps.pop(alike.pop(at))[0].event_id
-        return None
+    def __init__(self, ancestry: Ancestry, recorded: Iterable[tuple[Event, bytes]], origin: Origin, change: str):
+        self._change, self._new_marks = change, dict[int, bytes]()
+        self._old_marks = {line: mark for line, mark in ancestry.marks(origin.version).items() if line <= origin.lines}
+        self._unchanged = set(self._old_marks.values())
+        self._steps = earlier_steps(ancestry, recorded)
+        self._waiting: defaultdict[Hashable, deque[EarlierStep]] = defaultdict(deque)
+        held_lines: dict[int | None, int] = {each.version: each.lines for each in ancestry.back_from(origin)}
+        for step in self._steps:
+            event = step.event
+            step.was_lost = step.gone_in in held_lines
+            is_inherited = (event.line or 0) <= held_lines.get(event.version, -1) or step.mark in self._unchanged
+            step.was_held = is_inherited and not step.was_lost
+            if change != "appended" or not step.was_held:
+                self._waiting[step.mark, event.intent, event.call_id].append(step)
+                self._waiting[_likeness(event)].append(step)
+                if step.was_held and (change == "unknown" or step.mark not in self._unchanged):
+                    self._waiting[_kind(event)].append(step)
 
-    def unpaired(self) -> Iterator[Event]:
-        return (event for event, _ in self._steps.values())
+    def expect(self, first_line: int, marks: list[bytes]) -> None:
+        """The lines that are about to be read."""
+        self._new_marks = dict(enumerate(marks, first_line))
+        if self._change in ("converted", "restarted"):
+            self._new_marks = {line: self._old_marks.get(line, mark) for line, mark in self._new_marks.items()}
+
+    def pair(self, event: Event, value: bytes | None) -> EarlierStep | None:
+        def has_the_text(step: EarlierStep) -> bool:
+            digest = step.event.input_digest or step.event.output_digest
+            return value is None or not step.salt or salted_digest(step.salt, value) == digest
+
+        mark = self._new_marks.get(event.line or 0, b"")
+        if step := self._take((mark, event.intent, event.call_id)) or self._take(_likeness(event), has_the_text):
+            return step
+        # Under a new privacy key no mark can be compared, and each placeholder is another.
+        has_new_placeholder = self._change == "unknown" and _KEYED_PLACEHOLDER.search(value or b"")
+        return self._take(_kind(event)) if mark in self._unchanged or has_new_placeholder else None
+
+    def _take(self, key: Hashable, fits: Callable[[EarlierStep], bool] = lambda step: True) -> EarlierStep | None:
+        waiting = self._waiting.get(key)
+        while waiting and waiting[0].is_paired:
+            waiting.popleft()
+        step = next((each for each in waiting or () if not each.is_paired and fits(each)), None)
+        if step:
+            step.is_paired = True
+        return step
+
+    def missing(self) -> Iterator[Event]:
+        """The steps that the file held and that have not turned up, unless they are marked as gone already."""
+        return (step.event for step in self._steps if step.was_held and not step.is_paired and not step.gone_in)

@@ -43,14 +43,15 @@ def read_snapshot(db: sqlite3.Connection, seq: int) -> Snapshot | None:
     return Snapshot(*row) if row else None
 
 
+def checked_snapshot(db: sqlite3.Connection, seq: int, event: Event) -> StoredSnapshot:
+    snapshot = read_snapshot(db, seq)
+    if snapshot is None or snapshot.digest() != event.input_digest:
+        message = f"snapshot {event.event_id} of {event.session_id.removeprefix(SOURCE_CHAIN)} was changed"
+        raise TamperedError(message, "evidence_digest_mismatch", seq)
+    return StoredSnapshot(seq, event, snapshot)
+
+
 def proven_snapshots(db: sqlite3.Connection, checkpoint: Checkpoint, session_id: str) -> list[StoredSnapshot]:
     """Every snapshot of a session's sources, oldest first."""
-    found = []
-    for seq, event in proven_chain(db, checkpoint, SOURCE_CHAIN + session_id, OWN_READING):
-        snapshot = read_snapshot(db, seq)
-        if snapshot is None or snapshot.digest() != event.input_digest:
-            raise TamperedError(
-                f"snapshot {event.event_id} of {session_id} was changed", "evidence_digest_mismatch", seq
-            )
-        found.append(StoredSnapshot(seq, event, snapshot))
-    return found
+    chain = proven_chain(db, checkpoint, SOURCE_CHAIN + session_id, OWN_READING)
+    return [checked_snapshot(db, seq, event) for seq, event in chain]

@@ -1,38 +1,52 @@
 """The files on disk against what the ledger last recorded of them. Nothing is written."""
 
-import glob
-import re
 import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path, PurePath
 
 from jcr_ledger.access.reading import reading
+from jcr_ledger.clients.registry import ANY_CLIENT, client_named
 from jcr_ledger.errors import InputError
-from jcr_ledger.importer.planning import source_of
+from jcr_ledger.importer.planning import source_of, sources_in
 from jcr_ledger.places import Places
 from jcr_ledger.record.event import utc_text
-from jcr_ledger.sources.changes import locate
-from jcr_ledger.sources.discovery import Candidate, default_roots, discover
+from jcr_ledger.sources.changes import Located, locate
+from jcr_ledger.sources.discovery import default_roots, discover
 from jcr_ledger.sources.file_cache import FileCache
 from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.history import History
-from jcr_ledger.sources.inputs import READ_ERRORS
+from jcr_ledger.sources.inputs import READ_ERRORS, Input
+from jcr_ledger.sources.moves import files_at, likely_path
+from jcr_ledger.sources.stores import place_in, store_owner
 from jcr_ledger.trust.keys import Keys
 from jcr_ledger.trust.notes import Checkpoint, read_checkpoint
 from jcr_ledger.versions.states import is_spooled
 
 # Where several files hold one source, the first of these that applies is reported.
-STATUSES = ("rewritten", "unknown", "grown", "unchanged", "moved", "expired", "gone", "unlocated")
-RETENTION = timedelta(days=30)
-_PLACEHOLDER = re.compile(r"\[(?:user|erased|[a-z0-9-]+:[0-9a-f]{6})\]")
+STATUSES = (
+    "rewritten",
+    "unknown",
+    "rewound",
+    "grown",
+    "converted",
+    "unchanged",
+    "moved",
+    "expired",
+    "gone",
+    "unlocated",
+)
 
 # What came through a pipe or an archive is not a file that an agent goes on writing.
-_LATEST = """
-    SELECT v.source_id, v.session_id, v.format, v.path, v.client, s.ended_at, max(v.seq)
+_RECORDED = """
+    SELECT v.source_id, v.session_id, v.format, v.path, v.client, s.ended_at
     FROM versions v LEFT JOIN sessions s USING (session_id)
-    WHERE v.client <> 'jep' AND v.path IS NOT 'standard input'
-    GROUP BY v.source_id
+    WHERE v.client <> ? AND v.path IS NOT 'standard input'
+    GROUP BY v.source_id, v.path ORDER BY max(v.seq)
 """
 
 
@@ -47,42 +61,72 @@ def compare_sources(places: Places) -> list[OnDisk]:
     """For a ledger that has just been verified."""
     with reading(places.ledger) as db:
         (note,) = db.execute("SELECT note FROM checkpoints ORDER BY size DESC").fetchone()
-        return _compare(db, read_checkpoint(note), Keys.throwaway(places.trust).privacy)
+        return _compare(db, read_checkpoint(note), Marker(Keys.throwaway(places.trust).privacy))
 
 
-def _compare(db: sqlite3.Connection, checkpoint: Checkpoint, privacy_key: bytes) -> list[OnDisk]:
-    marker, long_ago = Marker(privacy_key), utc_text(datetime.now(UTC) - RETENTION)
+def _compare(db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker) -> list[OnDisk]:
     results: dict[str, OnDisk] = {}
-    for source_id, session_id, format_name, path, client, ended, _ in db.execute(_LATEST):
+    files: dict[str, list[Path]] = {}
+    for source_id, session_id, format_name, path, client, ended in db.execute(_RECORDED, (ANY_CLIENT,)):
         if is_spooled(source_id, format_name, session_id):
             continue
-        is_expired = client == "claude-code" and ended is not None and ended < long_ago
-        results[source_id] = OnDisk("unlocated" if not path else "expired" if is_expired else "gone", session_id, path)
-    recorded = {path for each in results.values() if each.path for path in _files_at(each.path)}
-    for candidate in discover([*map(str, default_roots()), *sorted(recorded)]).candidates.values():
-        source_id, status = _status(db, checkpoint, marker, candidate)
-        if status and (known := results.get(source_id)):
-            path = str(candidate.input.path)
-            status = "moved" if status == "unchanged" and known.path and path not in recorded else status
-            if STATUSES.index(status) < STATUSES.index(known.status):
-                results[source_id] = OnDisk(status, known.session_id, path)
-    return sorted(results.values(), key=lambda each: (STATUSES.index(each.status), each.path or ""))
+        if path and path not in files:
+            files[path] = files_at(path)
+        status = "unlocated" if not path else "expired" if _is_past_retention(client, path, ended) else "gone"
+        results[source_id] = OnDisk(status, session_id, path)
+    recorded = {path for found in files.values() for path in found}
+    renamed = _in_renamed_folders([path for path, found in files.items() if not found])
+    for candidate in discover(map(str, [*default_roots(), *sorted(recorded), *renamed])).candidates.values():
+        for source_id, status in _statuses(db, checkpoint, marker, candidate.input):
+            if known := results.get(source_id):
+                is_moved = status == "unchanged" and known.path and candidate.input.path not in recorded
+                found = OnDisk("moved" if is_moved else status, known.session_id, str(candidate.input.path))
+                results[source_id] = min(known, found, key=_rank)
+    return sorted(results.values(), key=lambda each: (_rank(each), each.path or ""))
 
 
-def _files_at(redacted_path: str) -> list[str]:
-    """Any name may stand where redaction left a placeholder."""
-    pattern = "*".join(map(glob.escape, _PLACEHOLDER.split(redacted_path)))
-    return [path for path in glob.glob(pattern) if Path(path).is_file()]  # noqa: PTH207
+def _rank(each: OnDisk) -> int:
+    return STATUSES.index(each.status)
 
 
-def _status(db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker, file: Candidate) -> tuple[str, str | None]:
-    """The source that a file is, and its status. A stale copy, or a file that was never imported, has none."""
-    seen = FileCache(db, marker).get(file.input.path) if file.input.path else None
-    try:
-        source = source_of(db, file.input, seen, None)
-        with locate(lambda session_id: History(db, checkpoint, session_id), file.input, source, seen, marker) as found:
-            if found.change == "appended":
-                return found.source.id, "grown" if found.stream.read(1) else "unchanged"
-            return found.source.id, found.change if found.change in STATUSES else None
-    except (InputError, *READ_ERRORS):
-        return "", None
+def _is_past_retention(client: str, redacted_path: str, ended: str | None) -> bool:
+    retention = client_named(client).retention(likely_path(redacted_path))
+    return retention is not None and ended is not None and ended < utc_text(datetime.now(UTC) - retention)
+
+
+def _in_renamed_folders(missing: list[str]) -> Iterator[Path]:
+    """Files of the same names, in the folders beside those that held them."""
+    names: defaultdict[PurePath, set[str]] = defaultdict(set)
+    for path in filter(PurePath.is_absolute, map(PurePath, missing)):
+        names[path.parent.parent].add(path.name)
+    for above, wanted in names.items():
+        with suppress(OSError):
+            yield from (path for path in likely_path(str(above)).glob("*/*") if path.name in wanted and path.is_file())
+
+
+def _statuses(db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker, file: Input) -> Iterator[tuple[str, str]]:
+    """The sources that a file holds, each with its status. An older copy, or a file never imported, gives none."""
+    cache = FileCache(db, marker)
+    with suppress(InputError, *READ_ERRORS):
+        if store_owner(file.path):
+            for source, items in sources_in(file):
+                seen = cache.get(place_in(file.path, source.id))
+                yield source.id, "unchanged" if seen and seen.stamp == items.stamp else "grown"
+            return
+        seen = cache.get(file.path) if file.path else None
+        with locate(partial(History, db, checkpoint), file, source_of(db, file, seen, None), seen, marker) as found:
+            if status := _status(found):
+                yield found.source.id, status
+
+
+def _status(found: Located) -> str | None:
+    match found.change.kind:
+        case "appended":
+            return "grown" if found.stream.read(1) else "unchanged"
+        case "diverged" | "restarted":
+            return "grown"
+        case "stale":
+            version = found.held and found.history.latest(found.source.id, found.held.version)
+            return "unchanged" if found.held and version and found.held.size == version.bytes_read else None
+        case kind:
+            return kind if kind in STATUSES else None

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 
 from jcr_ledger.clients.records import parse_line
 from jcr_ledger.clients.registry import PLAIN_FORMAT, format_named
-from jcr_ledger.sources.fingerprints import length_of, split_marks
+from jcr_ledger.sources.ancestry import kept_lines
 from jcr_ledger.sources.identity import NotTranscriptError, identify
 from jcr_ledger.sources.inputs import READ_ERRORS, Input, pieces
 from jcr_ledger.sources.sanitiser import Sanitiser
@@ -27,42 +28,12 @@ class Side:
 
 
 def side_of_state(state: State) -> Side:
-    return Side(state.name, state.snapshot.format, state.snapshot.privacy_key_id, partial(_kept_rows, state))
-
-
-def _split(lines: bytes) -> list[bytes]:
-    *whole, rest = lines.split(b"\n")
-    ended = [line + b"\n" for line in whole]
-    return [*ended, rest] if rest else ended
-
-
-def _kept_lines(state: State) -> Iterator[tuple[int, bytes]]:
-    """A line that was imported before its LF came is joined up again."""
-    held: tuple[int, bytes] | None = None
-    for snapshot, lines in state.chunks():
-        for number, line in enumerate(_split(lines), snapshot.first_line):
-            if held and held[0] == number:
-                line = held[1] + line
-            elif held:
-                yield held
-            held = number, line
-    if held:
-        yield held
-
-
-def _kept_rows(state: State) -> Iterator[Row]:
-    marks: dict[int, bytes | None] = {}
-    for snapshot in () if state.snapshot.is_document else state.snapshots():
-        for number, mark in enumerate(split_marks(snapshot.marks), snapshot.first_line):
-            marks[number] = None if number in marks else mark
-    lines = _kept_lines(state)
-    waiting = next(lines, None)
-    for number in range(1, state.snapshot.lines + 1):
-        text, own = None, marks.get(number)
-        if waiting and waiting[0] == number:
-            text, waiting = waiting[1], next(lines, None)
-        was_erased = text == b"\n" and own is not None and length_of(own) > 1
-        yield number, own, None if was_erased else text
+    return Side(
+        state.name,
+        state.snapshot.format,
+        state.snapshot.privacy_key_id,
+        partial(kept_lines, state.history, state.snapshot),
+    )
 
 
 def side_of_file(source: Input, sanitiser: Sanitiser) -> Side:
@@ -89,7 +60,7 @@ def _format_of(source: Input) -> str:
 def _file_rows(source: Input, format_name: str, sanitiser: Sanitiser) -> Iterator[Row]:
     number = 1
     for block in _blocks(source, format_name):
-        redacted = _split(sanitiser.erased_values.hide(sanitiser.redactor.redact(b"".join(block))[0]))
+        redacted = BytesIO(sanitiser.erased_values.hide(sanitiser.redactor.redact(b"".join(block))[0]))
         for raw, text in zip(block, redacted, strict=True):
             yield number, sanitiser.marker.line(raw), text
             number += 1

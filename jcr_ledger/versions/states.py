@@ -1,6 +1,7 @@
 """A session's versions: each state that an import found one of its sources in."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from jcr_ledger.clients.registry import format_named
 from jcr_ledger.errors import InputError, TamperedError
 from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.sources import spool
+from jcr_ledger.sources.ancestry import Ancestry
 from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.trust.notes import read_checkpoint
@@ -64,13 +66,21 @@ def states_of(session: OpenSession) -> list[State]:
 
 
 def previous(states: list[State]) -> dict[int, State]:
-    """By number, the state that each one's source was in before."""
-    last: dict[str, State] = {}
+    """By number, the state that each one's file was in before. A copy that grew apart may have none."""
+    earlier: defaultdict[tuple[str, int], list[State]] = defaultdict(list)
     found = {}
     for state in states:
-        if before := last.get(state.snapshot.source_id):
-            found[state.number] = before
-        last[state.snapshot.source_id] = state
+        snapshot = state.snapshot
+        if own := earlier[snapshot.source_id, snapshot.version]:
+            found[state.number] = own[-1]
+        elif snapshot.version > 1:
+            ancestry = Ancestry(state.history, snapshot.source_id)
+            origin = ancestry.origins[snapshot.version]
+            others = earlier[snapshot.source_id, origin.version]
+            held = [each for each in others if each.snapshot.lines <= origin.lines]
+            if before := held or ([] if ancestry.change(snapshot.version) == "diverged" else others[:1]):
+                found[state.number] = before[-1]
+        own.append(state)
     return found
 
 

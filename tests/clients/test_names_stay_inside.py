@@ -19,11 +19,9 @@ EXEMPT = (
     # Frozen as 0.1.0 had it.
     "jcr_ledger/store/format1/",
     # These have yet to ask the registry.
-    "jcr_ledger/derive/views/sessions.sql",
     "jcr_ledger/capture/hook_settings.py",
     "jcr_ledger/cli/capture.py",
     "jcr_ledger/clients/hook_payloads.py",
-    "jcr_ledger/versions/on_disk.py",
     "metadata.yml",
 )
 # Names that a file may use, because there they belong to no one client.

@@ -16,7 +16,7 @@ LEAK = "quartz-heron-plum"
 # Small chunks, a commit after each, and workers, so that a short run passes through every state that a long one does.
 EAGER = """
 import sys
-from jcr_ledger import clients
+from jcr_ledger.clients.registry import all_formats
 from jcr_ledger.cli.start import main
 from jcr_ledger.importer import intake
 from jcr_ledger.importer import tasks
@@ -26,7 +26,8 @@ from jcr_ledger.clients import reader as base
 
 tasks.CHUNK_BYTES, intake.COMMIT_SECONDS, workers.BYTES_PER_WORKER = 4000, 0.01, 1
 if sys.argv[1] == "misread":
-    sys.argv[1], clients.VERSION, claude.judge = "import", 0, lambda *_: base.Verdict("ok")
+    sys.argv[1], claude.judge = "import", lambda *_: base.Verdict("ok")
+    all_formats().update({name: each._replace(version=0) for name, each in all_formats().items()})
 if __name__ == "__main__":
     print(flush=True)
     main()

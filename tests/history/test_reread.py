@@ -1,7 +1,6 @@
 import pytest
-from histories import shop, views, write_shop
+from histories import as_earlier_release, shop, views, write_shop
 
-from jcr_ledger import clients
 from jcr_ledger.clients.claude_code import reader as claude
 from jcr_ledger.clients.reader import Verdict
 
@@ -10,7 +9,7 @@ from jcr_ledger.clients.reader import Verdict
 def misread(jcr, monkeypatch):
     """A ledger written by an earlier release, whose reader took every call for a success."""
     with monkeypatch.context() as earlier:
-        earlier.setattr(clients, "VERSION", 0)
+        as_earlier_release(earlier)
         earlier.setattr(claude, "judge", lambda *_: Verdict("ok"))
         jcr("import", write_shop())
     assert jcr.column("SELECT count(*) FROM tool_calls WHERE outcome = 'denied'") == [0]

@@ -42,8 +42,18 @@ class ClaudeCode(Client):
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         return [Path.home() / ".claude" / "projects", config / "claude" / "projects"]
 
-    def retention(self, transcript: Path) -> timedelta:
-        return timedelta(days=30)
+    def retention(self, transcript: Path) -> timedelta | None:
+        """It clears out only its own `projects` folder, by a setting in the folder above."""
+        import json
+
+        if (projects := next((each for each in transcript.parents if each.name == "projects"), None)) is None:
+            return None
+        try:
+            days = json.loads((projects.parent / "settings.json").read_bytes())["cleanupPeriodDays"]
+            # People write a huge number for "never".
+            return timedelta(days=min(days, 100_000))
+        except (OSError, ValueError, LookupError, TypeError):
+            return timedelta(days=30)
 
     def companions(self, transcript: Path) -> Iterator[Companion]:
         if transcript.suffix == ".jsonl" and not transcript.name.startswith("agent-"):

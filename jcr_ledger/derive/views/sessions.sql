@@ -8,8 +8,12 @@ SELECT
   s.started_at, s.ended_at, s.human_prompts, s.tool_calls, s.failed_calls, s.denied_calls, s.compactions,
   s.subagents,
   EXISTS (
-    SELECT 1 FROM snapshots
-    WHERE session_id = s.session_id AND change = 'rewritten' AND format NOT IN ('side-file', 'agent-meta')
+    SELECT 1 FROM snapshots r
+    WHERE session_id = s.session_id AND change = 'rewritten' AND format NOT IN (:side_file_formats)
+      AND NOT EXISTS (
+        SELECT 1 FROM snapshots
+        WHERE source_id = r.source_id AND version = r.version AND change IN ('restored', 'diverged')
+      )
   ) AS rewritten,
   s.removed_steps, s.output_tokens,
   EXISTS (
@@ -35,7 +39,8 @@ SELECT
   m.removed_seq IS NOT NULL AS removed, e.source_id, e.version, e.line,
   coalesce(x.permission_mode, e.permission_mode) AS permission_mode, c.request_seq IS NOT NULL AS approval_asked,
   CASE WHEN i.seq IS NOT NULL THEN (SELECT text FROM texts WHERE seq = e.seq) END AS requested_input,
-  coalesce(i.event_id, e.event_id) AS input_event_id, coalesce(e.basis GLOB 'hook payload *', 0) AS hook_only
+  coalesce(i.event_id, e.event_id) AS input_event_id, coalesce(e.basis GLOB 'hook payload *', 0) AS hook_only,
+  (SELECT CASE actor WHEN 'client' THEN actor ELSE 'unknown' END FROM events WHERE seq = m.removed_seq) AS removed_by
 FROM events e
 JOIN summary_sessions s ON s.session_id = e.session_id AND s.reading = e.reading
 LEFT JOIN summary_calls c ON c.seq = e.seq
