@@ -22,7 +22,6 @@ EXEMPT = (
     "jcr_ledger/capture/hook_settings.py",
     "jcr_ledger/cli/capture.py",
     "jcr_ledger/clients/hook_payloads.py",
-    "metadata.yml",
 )
 # Names that a file may use, because there they belong to no one client.
 SHARED = {
