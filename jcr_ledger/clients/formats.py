@@ -1,16 +1,13 @@
-"""Every format's reader, and which of them a file is for. This loads them all."""
+"""Which reader a file is for."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from jcr_ledger.clients import contract
 from jcr_ledger.clients.reader import Reader
-from jcr_ledger.clients.registry import all_formats
 from jcr_ledger.jep_format.lines import is_event
 
 Format = type[Reader[Any]]
-
-FORMATS = {name: each.reader for name, each in all_formats().items()}
 
 
 def detect(lines: Iterable[bytes], among: Sequence[contract.Format]) -> Format | None:

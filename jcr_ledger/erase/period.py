@@ -3,7 +3,6 @@
 import sqlite3
 from pathlib import PureWindowsPath
 
-from jcr_ledger.clients.formats import FORMATS
 from jcr_ledger.clients.registry import format_named
 from jcr_ledger.erase.eraser import lines_of, snapshots_of, steps_of
 from jcr_ledger.importer.erased_lines import time_of
@@ -31,7 +30,7 @@ def last_time(history: History) -> str:
     for each in snapshots_of(history):
         if not each.snapshot.is_document:
             lines = lines_of(history, each).split(b"\n")
-            backwards = (time_of(FORMATS[each.snapshot.format], line) for line in reversed(lines))
+            backwards = (time_of(format_named(each.snapshot.format).reader, line) for line in reversed(lines))
             times.add(next(filter(None, backwards), None))
     return max(filter(None, times), default=_BEFORE_ALL_TIME)
 
@@ -52,6 +51,6 @@ def recent_side_files(history: History, moment: str) -> set[str]:
         for source_id, wanted in names.items():
             if (at := lines.find(wanted)) >= 0:
                 line = lines[lines.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]
-                if time := time_of(FORMATS[each.snapshot.format], line):
+                if time := time_of(format_named(each.snapshot.format).reader, line):
                     is_recent[source_id] = is_recent.get(source_id, True) and time >= moment
     return {source_id for source_id, stays in is_recent.items() if stays}

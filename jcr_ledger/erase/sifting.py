@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
-from jcr_ledger.clients.formats import FORMATS
+from jcr_ledger.clients.registry import format_named
 from jcr_ledger.erase.eraser import Steps, lines_of, snapshots_of, steps_of
 from jcr_ledger.erase.period import recent_side_files
 from jcr_ledger.importer.erased_lines import SETTINGS, LineStep, Sieve, Sifted
@@ -52,7 +52,10 @@ class Sifting:
             snapshot, lines = each.snapshot, lines_of(history, each)
             version = snapshot.source_id, snapshot.version
             if version not in sieves:
-                reader, starts_old = FORMATS[snapshot.format], bool(before) and snapshot.source_id not in recent
+                reader, starts_old = (
+                    format_named(snapshot.format).reader,
+                    bool(before) and snapshot.source_id not in recent,
+                )
                 sieves[version] = Sieve(reader, bool(snapshot.is_document), texts, before, starts_old, copied_before)
             sifted = sieves[version].sift(lines, snapshot.first_line, self._by_line[version])
             self._textless[version] |= sifted.textless
