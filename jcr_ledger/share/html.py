@@ -145,11 +145,12 @@ def _what_is_left_out(total: int, shown: list[Step], inspected: int, has_graph: 
     not_inspected = sum(step.intent != "agent" for step in shown) - inspected
     parts = (
         len(shown) < total and f"{total - len(shown):,} of its {total:,} steps",
-        not_inspected and f"the inspector's details for {not_inspected:,} of the {len(shown):,} steps shown",
+        not_inspected > 0 and f"the inspector's details for {not_inspected:,} of the {len(shown):,} steps shown",
         not has_graph and "the lineage graph",
         f"each text past {_ROW_CHARACTERS:,} characters in the timeline and {_INSPECTOR_CHARACTERS:,} in the inspector",
     )
     return (
-        f"This session is too large for a file of {MAX_BYTES / 1e6:g} MB. Left out: {'; '.join(filter(None, parts))}. "
-        "Prompts, problems and file changes were kept first. `jcr-ledger serve` shows all of it."
+        f"This session is too large for a file of {MAX_BYTES / 1e6:g} MB. "
+        f"Left out: {'; '.join(each for each in parts if each)}. "
+        "Prompts, problems and file changes were kept first. The ledger itself has all of it."
     )

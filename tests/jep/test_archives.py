@@ -146,9 +146,9 @@ def test_sample_signatures_hold_only_under_their_own_keyring(jcr, data, keyring)
     folder = data / "jep" / "jep-claude-replay"
     for name in ("archive.jsonl", "archive.ed25519.jsonl", "archive.hs256.jsonl", "session.jcrpack"):
         holds = keyring in name.replace("jcrpack", "ed25519")
-        report = jcr.json(
-            "verify", folder / name, "--keyring", folder / f"{keyring}-keyring.json", exits=int(not holds)
-        )
+        # The pack holds an evidence file, which no signature covers.
+        status = 1 if not holds else 3 if name.endswith("jcrpack") else 0
+        report = jcr.json("verify", folder / name, "--keyring", folder / f"{keyring}-keyring.json", exits=status)
         assert report["failure_codes"] == ([] if holds else ["invalid_signature"])
 
 
