@@ -1,10 +1,9 @@
-"""A real Datasette, a real server process and a real browser, over small ledgers."""
+"""A real Datasette and a real server process, over small ledgers."""
 
 import asyncio
 import shutil
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
 import pytest
 from datasette.app import Datasette
@@ -99,9 +98,9 @@ def site():
 @pytest.fixture(scope="session")
 def serving():
     @contextmanager
-    def run(jcr, *arguments):
+    def run(jcr, *arguments, port=0):
         """Gives the URL that the command printed, and holds it to a clean end."""
-        with jcr.start(*arguments, "--no-open", "--port", 0) as process:
+        with jcr.start(*arguments, "--no-open", "--port", port) as process:
             try:
                 yield process.stdout.readline().strip()
             finally:
@@ -110,39 +109,3 @@ def serving():
             assert process.returncode == 0 and "Traceback" not in complaints, complaints
 
     return run
-
-
-@pytest.fixture(scope="module")
-def tab():
-    # For one module at a time, because Playwright holds this thread's event loop while it runs.
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        names = ("chromium", "chromium-browser", "google-chrome")
-        path = next(filter(None, map(shutil.which, names)), playwright.chromium.executable_path)
-        if not Path(path).exists():
-            pytest.skip("there is no Chromium: install it, or run `playwright install chromium`")
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-        yield browser.new_page(timezone_id="Asia/Tokyo", locale="en-GB")
-
-
-@pytest.fixture
-def page(tab):
-    """The tab, as good as new. Anything in its console fails the test, and `page.requested` lists what it asked for."""
-    tab.set_viewport_size({"width": 1400, "height": 900})
-    tab.emulate_media(color_scheme="light")
-    tab.context.set_offline(False)
-    tab.context.clear_cookies()
-    tab.requested, tab.errors = [], []
-    listeners = {
-        "console": lambda message: tab.errors.append(message.text),
-        "pageerror": lambda error: tab.errors.append(str(error)),
-        "request": lambda request: tab.requested.append(request.url),
-    }
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-    yield tab
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
-    tab.goto("about:blank")
-    assert tab.errors == []
