@@ -110,7 +110,7 @@ databases:
           SELECT started_at, tool, input, decided_by, basis, event_id
           FROM tool_calls
           WHERE outcome = 'denied'
-          ORDER BY started_at DESC LIMIT 500
+          ORDER BY started_at DESC
       deletions:
         title: What was deleted lately, and on whose prompt?
         description: In recent sessions.
@@ -119,15 +119,30 @@ databases:
             (SELECT text FROM timeline WHERE event_id = c.prompt_event_id) AS prompt, f.event_id
           FROM file_changes f JOIN tool_calls c ON c.seq = f.seq
           WHERE f.change = 'delete' AND f.session_id IN (SELECT session_id FROM recent_sessions)
-          ORDER BY f.started_at DESC LIMIT 500
+          ORDER BY f.started_at DESC
       who_changed_a_file:
         title: Who changed this file?
-        description: Give the end of its path, such as src/cart.py.
+        description: Give its whole path, ~/shop/cart.py, src/cart.py or cart.py. Each path leads to that file's history.
         sql: |-
+          WITH
+            typed (path) AS (SELECT lower(replace(trim(:path), char(92), '/'))),
+            -- The ledger hides the name of a home folder, so a path in one is known by what follows that name.
+            homes (rest) AS (
+              SELECT substr(path, instr(path, folder) + length(folder))
+              FROM typed, (SELECT '/home/' AS folder UNION SELECT '/users/') WHERE instr(path, folder) BETWEEN 1 AND 7
+              UNION SELECT path FROM typed WHERE path LIKE '~/%'
+            ),
+            endings (ending) AS (
+              SELECT '/' || ltrim(iif(path LIKE './%', substr(path, 3), path), '/') FROM typed WHERE path <> ''
+              UNION SELECT home || substr(rest, instr(rest, '/'))
+              FROM homes, (SELECT '/[user]' AS home UNION SELECT '/~' UNION SELECT '/root') WHERE instr(rest, '/')
+            )
           SELECT started_at, path, change, tool, outcome, decided_by, event_id
           FROM file_changes
-          WHERE :path <> '' AND substr(path, -length(:path)) = :path
-          ORDER BY started_at DESC LIMIT 500
+          WHERE EXISTS (
+            SELECT 1 FROM endings WHERE substr('/' || lower(replace(path, char(92), '/')), -length(ending)) = ending
+          )
+          ORDER BY started_at DESC
       commands_containing:
         title: Which calls had this in their input?
         description: In recent sessions. The search page covers all of them.
@@ -135,7 +150,7 @@ databases:
           SELECT started_at, tool, input, outcome, decided_by, event_id
           FROM tool_calls
           WHERE :text <> '' AND session_id IN (SELECT session_id FROM recent_sessions) AND instr(input, :text)
-          ORDER BY started_at DESC LIMIT 500
+          ORDER BY started_at DESC
       approved_by_a_person:
         title: What did a person approve?
         description: In recent sessions.
@@ -143,7 +158,7 @@ databases:
           SELECT started_at, tool, input, outcome, basis, event_id
           FROM tool_calls
           WHERE session_id IN (SELECT session_id FROM recent_sessions) AND decided_by = 'human' AND outcome <> 'denied'
-          ORDER BY started_at DESC LIMIT 500
+          ORDER BY started_at DESC
       ran_with_checks_off:
         title: What ran with permission checks or the sandbox off?
         description: In recent sessions. A subagent's transcript does not always name its mode.
@@ -152,7 +167,7 @@ databases:
           FROM tool_calls
           WHERE session_id IN (SELECT session_id FROM recent_sessions) AND outcome <> 'denied'
             AND EXISTS (SELECT 1 FROM unchecked_modes WHERE instr(permission_mode, mode))
-          ORDER BY started_at DESC LIMIT 500
+          ORDER BY started_at DESC
       who_decides:
         title: Who decides, and how often is the answer no?
         description: In recent sessions.
@@ -215,4 +230,4 @@ databases:
           SELECT title, project, tool_calls, failed_calls, denied_calls, removed_steps, session_id
           FROM sessions
           WHERE failed_calls + denied_calls + rewritten > 0
-          ORDER BY rewritten DESC, failed_calls + denied_calls DESC LIMIT 100
+          ORDER BY rewritten DESC, failed_calls + denied_calls DESC

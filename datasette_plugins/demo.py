@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jcr_ledger.access.writing import writing
 from jcr_ledger.importer.run import Importer
+from jcr_ledger.jep.importing import EvidenceFiles
 from jcr_ledger.places import Places, shipped
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.sources.discovery import discover
@@ -23,7 +24,7 @@ def make_demo(folder: Path) -> dict[str, Places]:
     honest, tampered = Places.inside(folder / "demo"), Places.inside(folder / "tampered")
     with writing(honest, lambda: None) as writer:
         examples = [str(shipped("examples") / name) for name in ("transcripts", "demo-delegation.jsonl")]
-        Importer(writer, Privacy()).run(discover(examples))
+        Importer(writer, Privacy()).run(discover(examples), others=EvidenceFiles(None))
     shutil.copytree(honest.ledger.parent, tampered.ledger.parent)
     with closing(sqlite3.connect(tampered.ledger, isolation_level=None)) as db:
         triggers = db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()

@@ -20,7 +20,7 @@ _TOTALS = """
       coalesce(sum(failed_calls), 0) AS failed, coalesce(sum(denied_calls), 0) AS denied
     FROM sessions WHERE {chosen}
 """
-_REWRITTEN = f"SELECT * FROM sessions WHERE (rewritten OR removed_steps > 0) AND {{chosen}} {NEWEST_FIRST} LIMIT 25"
+_REWRITTEN = f"SELECT * FROM sessions WHERE rewritten AND {{chosen}} {NEWEST_FIRST} LIMIT 25"
 
 
 def home(visit: Visit) -> Response:

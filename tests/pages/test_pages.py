@@ -181,6 +181,11 @@ def test_sessions_are_filtered(site, examples, query, count):
     assert f"{count} of 6 sessions" in text_of(page)
 
 
+@pytest.mark.parametrize("query", ["since=yesterday", "until=9999-12-31", "since=2026-01-01&tz=../Nowhere"])
+def test_a_date_that_is_none_is_refused(site, examples, query):
+    assert "is not a day" in site(examples)(f"/-/ledger?{query}", 400).text
+
+
 @pytest.mark.parametrize(
     ("prompt", "title"),
     [

@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 from datasette.app import Datasette
 from datasette.utils import parse_metadata
+from transcripts import Claude
 
 from datasette_plugins.routes import PAGES
 from jcr_ledger.derive.schema import all_definitions
@@ -60,6 +61,7 @@ def test_other_databases_are_left_alone(site, examples, other):
     get = site(Datasette([other, str(examples.ledger)], metadata=METADATA))
     assert get("/other/sessions.csv").text.splitlines()[1] == "1,abc,=1+1"
     assert "/-/ledger/session" not in get("/other/sessions").text
+    assert "sql.css" in get("/ledger").text and "sql.css" not in get("/other").text + get("/").text
     get("/-/ledger/in/other", 404)
     alone = site(Datasette([other]))
     assert "/-/ledger" not in alone("/other").text
@@ -142,3 +144,53 @@ ANSWERS = {
 def test_each_canned_query_answers_its_question(site, examples, name):
     response = site(examples)(f"/ledger/{name}.json", params={"path": "tax.py", "text": "--force"})
     assert any(ANSWERS[name] in str(value) for row in response.json()["rows"] for value in row)
+
+
+@pytest.mark.parametrize(
+    ("path", "found"),
+    [
+        ("/home/dev/shop/a.py", ["/home/[user]/shop/a.py"]),
+        ("~/shop/a.py", ["/home/[user]/shop/a.py"]),
+        ("C:\\Users\\dev\\shop\\a.py", ["/home/[user]/shop/a.py"]),
+        ("./shop/a.py", ["/home/[user]/shop/a.py", "/srv/shop/a.py"]),
+        ("a.py", ["/home/[user]/shop/a.py", "/srv/shop/a.py"]),
+        ("/srv/shop/a.py", ["/srv/shop/a.py"]),
+        ("", []),
+    ],
+)
+def test_the_canned_query_takes_any_spelling_of_a_path(site, namesakes, path, found):
+    response = site(namesakes)("/ledger/who_changed_a_file.json", params={"path": path, "_shape": "array"})
+    assert sorted(row["path"] for row in response.json()) == found
+
+
+@pytest.fixture(scope="module")
+def namesakes(new_jcr, tmp_path_factory):
+    jcr, session = new_jcr(), Claude(cwd="/home/dev/shop").prompt("Go").run("touch a.py data.py /srv/shop/a.py")
+    jcr("import", session.write(tmp_path_factory.mktemp("transcripts")))
+    return jcr
+
+
+ENDLESS = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        (f"{ENDLESS} SELECT hex(zeroblob(100)) FROM n", "over 1 MB"),
+        (f"{ENDLESS} SELECT i FROM n WHERE i < 2000", "took too long"),
+        ("SELECT nothing_of_that_name", "no such column"),
+        ("DELETE FROM events", "must be a SELECT"),
+    ],
+)
+def test_a_download_that_cannot_be_whole_is_refused(site, examples, sql, cause):
+    get = site(Datasette([str(examples.ledger)], settings={"max_csv_mb": 1}))
+    assert cause in get("/ledger.csv", 400, params={"sql": sql}).text
+
+
+def test_a_download_needs_the_permission_that_its_query_does(site, examples):
+    queries = {"open": "SELECT 1", "closed": {"sql": "SELECT 2", "allow": False}}
+    metadata = {"databases": {"ledger": {"allow_sql": False, "queries": queries}}}
+    get = site(Datasette([str(examples.ledger)], metadata=metadata))
+    assert get("/ledger/open.csv").text.split() == ["1", "1"]
+    for path in ("/ledger/closed.csv", "/ledger.csv?sql=SELECT+3", "/-/ledger/csv/ledger/?sql=SELECT+3"):
+        get(path, 403)

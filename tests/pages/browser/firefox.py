@@ -1,4 +1,4 @@
-"""Just enough of Marionette, Firefox's own remote protocol, to load pages and press things. Each message is `length:JSON`."""
+"""Enough of Marionette, Firefox's remote protocol, to load pages and press things. A message is `length:JSON`."""
 
 import json
 import socket

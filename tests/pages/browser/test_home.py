@@ -48,7 +48,7 @@ def test_projects_are_listed_by_name_and_keys_go_through_them_without_leaving(pa
     visit("")
     projects = page.locator("[name=project]")
     names = [name for name in projects.locator("option").all_inner_texts()[1:] if "<" not in name]
-    assert names == ["attic", "shop (in [user])", "shop (in srv)", "Zoo"]
+    assert names == ["attic", "shop (in [user])", "shop (in srv)", "storefront", "Zoo"]
     assert projects.bounding_box()["width"] > 300
     projects.focus()
     for key in ("ArrowDown", "ArrowDown", "End"):
@@ -84,6 +84,6 @@ def test_violations_need_attention(page, selected, visit_demo):
 def test_a_tampered_session_is_marked_and_the_headline_leads_to_the_faults(page, visit_demo):
     visit_demo("/in/tampered")
     expect(page.locator("#sessions tr", has_text="Free disk space")).to_contain_text("fails verification")
-    expect(page.locator("#sessions tr", has_text="release")).not_to_contain_text("fails verification")
+    expect(page.locator("#sessions tr", has_text="Show prices")).not_to_contain_text("fails verification")
     page.get_by_role("link", name="The record was tampered with").click()
     expect(page.locator("#layers")).to_contain_text("Events at fault")

@@ -41,7 +41,8 @@ MISPLACED = """() => {
   const seen = nodes.filter((node) => !node.matches(".folded")).map((node) => ({ node, ...box(node).toJSON() }));
   const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
   const isAstray = ({ node, left }) => node !== nodes[0] && left <= box(nodes[node.dataset.parent]).right;
-  return seen.filter((a, at) => isAstray(a) || seen.slice(0, at).some((b) => overlap(a, b))).map((a) => a.node.textContent);
+  const wrong = seen.filter((a, at) => isAstray(a) || seen.slice(0, at).some((b) => overlap(a, b)));
+  return wrong.map(({ node }) => node.textContent);
 }"""
 PARENTS = """() => {
   const nodes = [...document.querySelectorAll(".node")];

@@ -39,13 +39,13 @@ def growing(page, jcr, home, serving):
     with serving(jcr, "serve") as url:
         page.goto(url)
         page.get_by_role("link", name="Tidy up").click()
+        page.wait_for_url("**/session/*")
         yield session
         page.goto("about:blank")
 
 
 def test_the_inspector_and_the_focus_follow_a_row_that_is_renewed(page, selected, growing):
-    page.keyboard.press("j")
-    page.keyboard.press("j")
+    page.locator(".call summary").click()
     page.keyboard.press("i")
     expect(page.locator("#inspector header")).to_contain_text("no result")
     selected.locator("summary").focus()

@@ -8,7 +8,8 @@ SLICED = """(selector) => [...document.querySelectorAll(selector)].filter((box) 
   const range = new Range();
   range.selectNodeContents(box);
   const lines = [...range.getClientRects()].filter((line) => line.height < 30);
-  return box.scrollWidth > box.clientWidth + 1 || lines.some((line) => line.top < bottom - 2 && line.bottom > bottom + 2);
+  const isSliced = (line) => line.top < bottom - 2 && line.bottom > bottom + 2;
+  return box.scrollWidth > box.clientWidth + 1 || lines.some(isSliced);
 }).map((box) => box.textContent)"""
 
 

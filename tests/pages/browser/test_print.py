@@ -20,13 +20,18 @@ def printed(page):
     return text
 
 
+def joined(paper):
+    """Without the line ends and hyphens at which words may have been broken."""
+    return paper.replace("\n", "").replace("-", "")
+
+
 def test_a_printed_timeline_is_whole_and_has_its_times(page, visit, wordy, printed):
     visit(f"/session/{wordy.id}")
     page.keyboard.press("i")
     expect(page.locator("#inspector")).to_be_visible()
     paper = printed()
     assert len(re.findall(r"Remark \d+", paper)) == 260 and len(re.findall(r"\b18:0\d:\d\d\b", paper)) >= 300
-    assert all(end in paper.replace("\n", "").replace("-", "") for end in ("THEEND", "LASTARGUMENT", "bottom34"))
+    assert all(end in joined(paper) for end in ("THEEND", "LASTARGUMENT", "bottom34"))
     assert "Skip to the content" not in paper and "event_hash" not in paper
     expect(page.locator(".step details[open]")).to_have_count(0)
 
@@ -34,7 +39,7 @@ def test_a_printed_timeline_is_whole_and_has_its_times(page, visit, wordy, print
 def test_a_printed_audit_is_whole_and_has_its_times(page, visit, wordy, printed):
     visit(f"/session/{wordy.id}/audit")
     paper = printed()
-    assert all(f"heap-{number}/" in paper for number in range(35))
+    assert all(f"bottom{number}" in joined(paper) for number in range(35))
     assert paper.count("2 Mar 2026, 18:0") > 35
 
 

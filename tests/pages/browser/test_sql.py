@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 @pytest.mark.parametrize(
     "path",
     [
-        "?sql=SELECT+*+FROM+tool_calls+WHERE+instr(input,:text)&text=make+step",
+        "?sql=SELECT+input+FROM+tool_calls+WHERE+instr(input,:text)&text=make+step",
         "/commands_containing?text=make+step",
         "/tool_calls?input__contains=make+step",
     ],

@@ -70,18 +70,17 @@ def test_scrolling_loads_more_of_a_long_session(page, visit, long_session):
     assert ids == sorted(set(ids))
 
 
-@pytest.mark.parametrize(
-    "clear", [lambda page: page.click("[data-show=all]"), lambda page: page.keyboard.press("Escape")]
-)
-def test_clearing_a_filter_leaves_the_selected_step_in_sight(page, selected, visit, wordy, clear):
-    visit(f"/session/{wordy.id}?q=bottom-30&show=calls")
+def test_clearing_a_filter_leaves_the_selected_step_in_sight(page, selected, visit, wordy):
+    visit(f"/session/{wordy.id}?q=bottom-30")
     expect(page.locator("#tally")).to_have_text("1 of 300 steps")
     page.locator(".is-call:visible summary").click()
     page.keyboard.press("/")
     page.keyboard.press("Escape")
-    clear(page)
     expect(page.locator(".is-call:visible")).to_have_count(37)
     expect(selected).to_contain_text("bottom-30")
+    expect(selected.locator("summary")).to_be_in_viewport(ratio=1)
+    for kind in ("problems", "talk", "all"):
+        page.click(f"[data-show={kind}]")
     expect(selected.locator("summary")).to_be_in_viewport(ratio=1)
 
 
