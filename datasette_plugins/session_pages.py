@@ -17,6 +17,7 @@ from jcr_ledger.replay.badges import Mark
 from jcr_ledger.replay.session import Replay
 from jcr_ledger.replay.timeline import TIMELINE_SQL, Step
 from jcr_ledger.share import html
+from jcr_ledger.store.readings import current_event_id
 from jcr_ledger.trust.pins import read_pin
 from jcr_ledger.verify.session import OpenSession, verify_session
 
@@ -37,7 +38,7 @@ def _replay(visit: Visit) -> Replay:
 def timeline(visit: Visit) -> Response:
     replay = _replay(visit)
     starts, total = replay.page_starts, len(replay.page_starts)
-    place = replay.place_of(visit.args["at"]) if "at" in visit.args else None
+    place = replay.place_of(current_event_id(visit.db, visit.args["at"])) if "at" in visit.args else None
     first = min(max(1, visit.number("page", 1)), total) if place is None else bisect_right(starts, place)
     last = total if visit.args.get("through") == "end" else min(max(first, visit.number("through", first)), total)
     shown = replay.steps[starts[first - 1] : starts[last] if last < total else None]

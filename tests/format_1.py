@@ -13,12 +13,12 @@ VIEWS = json.loads((WIDE / "views.json").read_bytes())
 ERASED_VALUE = "plum-orchard-7731"
 
 
-def install_pinned(jcr):
+def install_pinned(jcr, folder=WIDE):
     """Make it the live ledger of `jcr`, with its keys and pin."""
-    shutil.copytree(WIDE / "trust", jcr.places.trust)
+    shutil.copytree(folder / "trust", jcr.places.trust)
     for path in [jcr.places.trust, *jcr.places.trust.rglob("*")]:
         path.chmod(0o700 if path.is_dir() else 0o600)
-    shutil.copy(WIDE / "ledger.db", jcr.ledger)
+    shutil.copy(folder / "ledger.db", jcr.ledger)
     return jcr
 
 

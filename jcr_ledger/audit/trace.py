@@ -7,6 +7,7 @@ from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.errors import InputError
 from jcr_ledger.replay.wording import call_summary, tool_label
 from jcr_ledger.store.queries import Record, records
+from jcr_ledger.store.readings import current_event_id
 
 MAX_TRAIL = 200
 
@@ -20,7 +21,7 @@ def find_call(db: sqlite3.Connection, name: str, session_id: str | None) -> tupl
           AND (:session IS NULL OR e.session_id = :session)
         ORDER BY is_whole DESC, c.counted DESC LIMIT 6
     """
-    found = db.execute(sql, {"name": name, "session": session_id}).fetchall()
+    found = db.execute(sql, {"name": current_event_id(db, name), "session": session_id}).fetchall()
     best = [row for row in found if row[2:] == found[0][2:]]
     if not best:
         raise InputError(f"No call has the id {name!r}. `audit`, `blame` and `replay --json` show call ids.")

@@ -11,6 +11,7 @@ from jcr_ledger.replay.spilled import spilled_output
 from jcr_ledger.replay.timeline import Step
 from jcr_ledger.store.content import read_text
 from jcr_ledger.store.proofs import EVENT_COLUMNS
+from jcr_ledger.store.readings import current_event_id
 
 EVENT_SQL = "SELECT * FROM events WHERE event_id = :event"
 _HASHES = ("event_hash", "previous_event_hash", "input_digest", "output_digest", "text_digest")
@@ -71,11 +72,11 @@ def fault_in(db: sqlite3.Connection, event_id: str | None) -> str | None:
 def inspect(replay: Replay, event_id: str) -> Inspection | None:
     if not (own := _record(replay, event_id)):
         return None
-    step = timeline.find_step(replay.db, event_id)
+    step = timeline.find_step(replay.db, current_event_id(replay.db, event_id))
     if not step:
         return Inspection(own, None, None, None, [])
     if step.is_script:
-        step.inner_calls = replay.inner_calls.get(event_id)
+        step.inner_calls = replay.inner_calls.get(step.event_id)
     ran = _record(replay, step.input_event_id) if step.was_changed else None
     trail = timeline.trail(replay.db, replay.id, step)
     replay.fill([step, *trail])

@@ -41,6 +41,9 @@ SAVED = {
     "indented": lambda lines: respaced(lines, indent=2),
     "no last newline": lambda lines: b"".join(lines).rstrip(),
     "two records on a line": lambda lines: b"".join([lines[0].rstrip(), *lines[1:]]),
+    "gzip members": lambda lines: b"".join(map(gzip.compress, lines)),
+    "PowerShell": lambda lines: b"".join(lines).decode().replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16, big-endian": lambda lines: ("\ufeff" + b"".join(lines).decode()).encode("utf-16-be"),
     "zstd frames": lambda lines: b"".join(map(zstd.compress, lines)),
 }
 
@@ -111,9 +114,9 @@ UNREADABLE = {
     "empty": b"",
     "not JSON": b"name,price\n",
     "not a transcript": b'{"name": "shop"}\n',
-    "UTF-16": b"".join(lines_of(Claude)).decode().encode("utf-16"),
-    "gzip": gzip.compress(b"".join(lines_of(Claude))),
-    "zstd data is damaged": zstd.compress(b"".join(lines_of(Claude)))[:40],
+    "UTF-16 with no byte order mark": b"".join(lines_of(Claude)).decode().encode("utf-16-le"),
+    "damaged or cut short": zstd.compress(b"".join(lines_of(Claude)))[:40],
+    "compressed data is damaged": gzip.compress(b"".join(lines_of(Claude)))[:10] + b"\xff" * 40,
 }
 
 

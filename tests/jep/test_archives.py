@@ -184,11 +184,10 @@ def test_evidence_files_are_judged_as_they_judge_them(jcr, claude_replay, uri, c
 def test_an_archive_as_people_save_it_gets_the_same_verdict(jcr, archive):
     content = archive.read_bytes()
     spaced = b"\n\n".join(json.dumps(event).encode() for event in read(archive))
-    for variant in (b"\xef\xbb\xbf" + content, content.replace(b"\n", b"\r\n"), spaced):
+    utf16 = content.decode().encode("utf-16")
+    for variant in (b"\xef\xbb\xbf" + content, content.replace(b"\n", b"\r\n"), spaced, utf16):
         Path("saved.txt").write_bytes(variant)
         assert jcr.json("verify", "saved.txt")["verdict"] == "anchored"
-    Path("saved.txt").write_bytes(content.decode().encode("utf-16"))
-    assert "UTF-16" in jcr("verify", "saved.txt", exits=2).stderr
 
 
 def test_what_is_not_evidence_never_passes(jcr):

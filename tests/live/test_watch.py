@@ -107,6 +107,28 @@ def test_a_rewrite_that_keeps_size_and_time_is_noticed(jcr, project):
     assert jcr.column("SELECT text FROM timeline WHERE removed") == ['{"command":"rm -r data"}']
 
 
+def test_a_file_that_is_slowly_copied_over_itself_is_waited_for(jcr, project):
+    live = Claude().prompt("go").run("rm a").run("rm b")
+    path = live.write(project)
+    with watched(jcr) as (reports, _):
+        path.write_bytes(b"")
+        for line in live.run("ls").lines():
+            time.sleep(0.15)
+            append(path, line)
+        eventually(lambda: calls(jcr) == 3)
+    assert not any(report.rewritten for report in reports)
+    assert jcr.column("SELECT max(version) FROM versions") == [1]
+
+
+def test_a_file_that_stays_shorter_is_a_rewrite(jcr, project, monkeypatch):
+    monkeypatch.setattr(watcher, "SETTLE_SECONDS", 0.2)
+    live = Claude().prompt("go").run("rm a")
+    path = live.write(project)
+    with watched(jcr) as (reports, _):
+        path.write_bytes(live.lines()[0])
+        eventually(lambda: reports[-1].rewritten)
+
+
 def test_a_half_written_line_waits_for_its_end(jcr, project):
     live = Claude().prompt("go")
     path = live.write(project)
