@@ -1,6 +1,7 @@
 """Where the ledger, its keys and its settings live. `hook` loads this on every tool call, so it imports little."""
 
 import os
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,21 @@ class Places(NamedTuple):
     def spool(self) -> Path:
         """The folder in which what `hook` and `proxy` record waits to be imported."""
         return self.ledger.with_name(f"{self.ledger.name}.spool")
+
+    @property
+    def name_in_trust(self) -> str:
+        """A ledger beside its trust folder is known there by its file name alone, so the two can move together."""
+        name = Path(self.ledger.name) if self.ledger.parent == self.trust.parent else self.ledger
+        return sha256(bytes(name)).hexdigest()[:16]
+
+    @property
+    def erasures(self) -> Path:
+        """The folder that remembers this ledger's erasures."""
+        return self.trust / "erasures" / self.name_in_trust
+
+    @property
+    def erased_values(self) -> Path:
+        return self.erasures / "values.json"
 
     @classmethod
     def inside(cls, home: Path, ledger: Path | None = None) -> "Places":

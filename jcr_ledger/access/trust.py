@@ -7,12 +7,15 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from jcr_ledger.access import privacy_key
+from jcr_ledger.access.remembered import batches_elsewhere, missing_batches
 from jcr_ledger.access.writing import locked, start, updater_for
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
-from jcr_ledger.store.database import explained, open_for_writing
+from jcr_ledger.store.database import explained, open_for_writing, reading
 from jcr_ledger.store.writer import Writer
-from jcr_ledger.trust.keys import held_keys, public_bytes, signing_keys
+from jcr_ledger.trust.files import write_private
+from jcr_ledger.trust.keys import held_keys, privacy_key_id, public_bytes, signing_keys
 from jcr_ledger.trust.notes import VerifierKey, read_checkpoint
 from jcr_ledger.trust.pins import Pin, PinError, read_pin, write_pin
 from jcr_ledger.verify.ledger import verify_ledger
@@ -45,21 +48,34 @@ def _accept(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> 
         )
     checkpoint = read_checkpoint(result.checkpoint)
     extends_pin = pin is not None and verify_ledger(places).verdict == "anchored"
-    if pin and extends_pin and pin.key.public in map(public_bytes, signing_keys(places.trust)):
+    has_signing_key = pin is not None and pin.key.public in map(public_bytes, signing_keys(places.trust))
+    with reading(places.ledger) as db:
+        lost_key = privacy_key.cost_of_loss(db) if privacy_key.is_lost(db, places) else ""
+        elsewhere = list(batches_elsewhere(db, places, checkpoint.origin))
+        lacks_erasures = bool(elsewhere or missing_batches(db, places))
+    if extends_pin and has_signing_key and not lost_key and not lacks_erasures:
         return "The ledger already extends its pinned checkpoint. Nothing was changed."
     if pin is None:
         reason, story = "unpinned", "Nothing on this machine vouches for it."
+    elif extends_pin and has_signing_key:
+        reason, story = "new_privacy_key" if lost_key else "replaced", ""
     elif extends_pin:
         reason, story = "new_key", "Its signing key is lost, so this machine's key takes over."
     else:
         reason = "replaced"
         story = f"It does not extend the pinned checkpoint of {pin.checkpoint.size:,} events, which is given up."
-    confirm(f"{places.ledger} holds {checkpoint.size:,} consistent events. {story}")
+    holds = f"{places.ledger} holds {checkpoint.size:,} consistent events."
+    again = "It lacks erasures that were made since, and they will be applied again." if lacks_erasures else ""
+    confirm(" ".join(filter(None, (holds, story, lost_key, again))))
+    for path in elsewhere:
+        write_private(places.erasures / path.name, path.read_bytes())
     places.ledger.chmod(0o600)
     with held_keys(places.trust) as keys, closing(open_for_writing(places.ledger)) as db:
         db.execute("PRAGMA journal_mode=WAL")
         key = VerifierKey.of(checkpoint.origin, keys.signing)
         data = {"reason": reason, **_given_up(None if extends_pin else pin)}
+        if lost_key:
+            data["privacy_key_id"] = privacy_key_id(keys.privacy)
         writer = Writer(db, keys, checkpoint, partial(write_pin, places, key), updater_for)
         writer.append_key_event("trust", data)
         writer.commit()
@@ -71,6 +87,8 @@ def _start_over(places: Places, pin: Pin | None, confirm: Callable[[str], None])
     aside = next(name for name in names if not name.exists())
     fate = f"will be kept as {aside}" if places.ledger.exists() else "is missing"
     lost = f" The pinned checkpoint of {pin.checkpoint.size:,} events is given up." if pin else ""
+    if privacy_key.cannot_know_values(places):
+        lost += " The privacy key is lost, so erased values can no longer be kept out: erase each again."
     confirm(f"{places.ledger} {fate}, and a new, empty ledger will take its place.{lost}")
     for suffix in ("", "-wal", "-shm"):
         if (part := Path(f"{places.ledger}{suffix}")).exists():

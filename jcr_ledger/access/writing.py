@@ -8,6 +8,8 @@ from functools import partial
 
 from filelock import FileLock, Timeout
 
+from jcr_ledger.access import privacy_key
+from jcr_ledger.access.remembered import missing_batches, remember
 from jcr_ledger.derive.schema import todays_schema
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
@@ -20,7 +22,7 @@ from jcr_ledger.store.writer import Deriver, Writer
 from jcr_ledger.trust import tree
 from jcr_ledger.trust.files import make_private_folder
 from jcr_ledger.trust.handover import sign_handover
-from jcr_ledger.trust.keys import Keys, add_signing_key, destroy_retired, held_keys, public_bytes
+from jcr_ledger.trust.keys import PRIVACY, Keys, add_signing_key, destroy_retired, held_keys, public_bytes
 from jcr_ledger.trust.notes import Checkpoint, VerifierKey, sign_checkpoint
 from jcr_ledger.trust.pins import Pin, pinned_keys, read_pin, write_pin
 
@@ -42,15 +44,24 @@ def locked(places: Places, on_wait: Callable[[], None] = lambda: None) -> Iterat
 
 
 @contextmanager
-def writing(places: Places, on_wait: Callable[[], None] = lambda: None) -> Iterator[Writer]:
-    """A writer for the ledger, which is made if there has never been one. What is not committed is rolled back."""
+def writing(
+    places: Places, on_wait: Callable[[], None] = lambda: None, to_erase_again: bool = False
+) -> Iterator[Writer]:
+    """A writer for the ledger, which is made if there has never been one. What is not committed is rolled back.
+
+    A ledger that lacks remembered erasures is opened only `to_erase_again`.
+    """
     with locked(places, on_wait), explained(places.ledger):
         pin = read_pin(places)
         try:
             if pin and pin.checkpoint.size and not places.ledger.exists():
                 raise TamperedError(f"it is missing, and with it all {pin.checkpoint.size:,} events that were pinned")
             with closing(open_for_writing(places.ledger)) as db:
-                yield _checked_writer(db, places, pin)
+                writer = _checked_writer(db, places, pin)
+                if missing_batches(db, places) and not to_erase_again:
+                    raise TamperedError("it lacks erasures that were made, as happens when a backup is restored")
+                remember(writer, places)
+                yield writer
         except TamperedError as error:
             raise TamperedError(
                 f"Refusing to write to {places.ledger}: {error}.\n"
@@ -73,8 +84,10 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
         raise TamperedError(f"it is no longer a ledger, and all {pin.checkpoint.size:,} pinned events are lost")
     if not has_record(db):
         raise TamperedError("one of the record's tables is missing")
-    keys, key = Keys.load(places.trust), trusted_key(db, pin)
     checkpoint = newest_checkpoint(db, pin)
+    if privacy_key.is_lost(db, places):
+        raise TamperedError(f"its privacy key is lost or replaced. If you have it, put it in {places.trust / PRIVACY}")
+    keys, key = Keys.load(places.trust), trusted_key(db, pin)
     schema, today = proven_schema(db, checkpoint), todays_schema()
     if schema.derivation > today.derivation:
         raise LedgerError(

@@ -101,7 +101,7 @@ class Tap:
         # Bytes by direction. Each count has one thread that writes it, so they need no lock.
         self._queued, self._taken, self._dropped = Counter[str](), Counter[str](), Counter[str]()
         self._maker: LineMaker | None = None
-        self._config_time: int | None = None
+        self._file_times: list[int | None] = []
         self._unwritten = 0
         self._faults: set[str] = set()
 
@@ -155,11 +155,11 @@ class Tap:
         return stamped({**record, **folder}, moment, session_id=self.session)
 
     def _line_maker(self) -> LineMaker:
-        """A server can run for days, so a change of the config file must not need a restart."""
-        config = self._places.config
-        changed = config.stat().st_mtime_ns if config.exists() else None
-        if self._maker is None or changed != self._config_time:
-            self._maker, self._config_time = LineMaker(self._places), changed
+        """A server can run for days, so a new pattern or an erased value must not need a restart."""
+        files = (self._places.config, self._places.erased_values)
+        changed = [path.stat().st_mtime_ns if path.exists() else None for path in files]
+        if self._maker is None or changed != self._file_times:
+            self._maker, self._file_times = LineMaker(self._places), changed
         return self._maker
 
 

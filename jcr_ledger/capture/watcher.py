@@ -15,6 +15,7 @@ from typing import NamedTuple
 import watchfiles
 
 from jcr_ledger.access.writing import writing
+from jcr_ledger.erase.catching_up import catch_up
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.importer.report import Report
 from jcr_ledger.importer.run import Importer, OtherFiles
@@ -181,7 +182,9 @@ class Watcher:
             # Read each time, so that a new redaction pattern needs no restart.
             privacy = load_privacy(self._places.config)
             with writing(self._places, on_wait=_put_off) as writer:
-                report = Importer(writer, privacy, self._places).run(self._due, self._check_for_stop, self._others)
+                importer = Importer(writer, privacy, self._places)
+                catch_up(writer, self._places, importer.report, self._check_for_stop)
+                report = importer.run(self._due, self._check_for_stop, self._others)
         except _PutOffError:
             return
         except TamperedError:

@@ -54,6 +54,7 @@ def hook(install: bool | None, client: str | None, transcript: str | None, ledge
 def _import(transcript: str, ledger: Path | None) -> None:
     """What the hook starts in the background: one session's transcript, if there is one, and the spool."""
     from jcr_ledger.access.writing import writing
+    from jcr_ledger.erase.catching_up import catch_up
     from jcr_ledger.importer.run import Importer
     from jcr_ledger.sources.discovery import discover
     from jcr_ledger.sources.settings import load_privacy
@@ -61,7 +62,9 @@ def _import(transcript: str, ledger: Path | None) -> None:
     places, path = find_places(ledger), Path(transcript).expanduser()
     privacy = load_privacy(places.config)
     with writing(places) as writer:
-        Importer(writer, privacy, places).run(discover([str(path.absolute())] if path.is_file() else []))
+        report = Importer(writer, privacy, places).run(discover([str(path.absolute())] if path.is_file() else []))
+        # Only now, because the agent may be waiting for the transcript to be safe.
+        catch_up(writer, places, report)
 
 
 def _edit_settings(install: bool, only: str | None, ledger: Path | None, as_json: bool) -> None:

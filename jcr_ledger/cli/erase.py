@@ -7,11 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from jcr_ledger.cli.imported import existing_ledger, imported_session
-from jcr_ledger.cli.options import (
-    json_option,
-    ledger_option,
-    yes_option,
-)
+from jcr_ledger.cli.options import A_FILE, json_option, ledger_option, yes_option
 from jcr_ledger.cli.terminal import note, note_waiting, print_json
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
@@ -19,15 +15,16 @@ from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
     from jcr_ledger.erase.eraser import Erasures
+    from jcr_ledger.privacy.policy import Privacy
     from jcr_ledger.store.writer import Writer
 
 LISTED = 20
 _FATES = {
     "session": "all of its content",
     "before": "its content before that time",
-    "copies": "what it copied of that; its own steps stay",
-    "value": "the value; the rest stays readable",
-    "steps": "the steps that hold the value, since its lines are not all kept",
+    "copies": "its copy of that history; its own steps stay",
+    "value": "{}; the rest stays readable",
+    "steps": "the steps that hold {}, since its lines are not all kept",
 }
 
 
@@ -37,16 +34,25 @@ _FATES = {
 @click.option(
     "--value", metavar="-", help="Erase one value wherever it occurs. With -, it is read from standard input."
 )
+@click.option("--patterns", is_flag=True, help="Erase what your redaction patterns find in stored text.")
+@click.option("--config", type=A_FILE, help="Use this config file.")
 @yes_option
 @ledger_option
 @json_option
 def erase(
-    sessions: tuple[str, ...], before: str | None, value: str | None, yes: bool, ledger: Path | None, as_json: bool
+    sessions: tuple[str, ...],
+    before: str | None,
+    value: str | None,
+    patterns: bool,
+    config: Path | None,
+    yes: bool,
+    ledger: Path | None,
+    as_json: bool,
 ) -> None:
     """Remove a session, old history or a leaked value for good.
 
-    The text goes and the events stay, so the ledger still verifies. Later imports do not bring it back.
-    The agents' own transcripts are not touched.
+    The text goes and the events stay, so the ledger still verifies. Forks lose their copies, and later
+    imports do not bring it back. The agents' own transcripts are not touched.
 
     \b
     jcr-ledger erase --before 2026-01-01
@@ -54,26 +60,31 @@ def erase(
     """
     from jcr_ledger.access.writing import writing
     from jcr_ledger.cli.times import parse_time
-    from jcr_ledger.store.database import scrub
+    from jcr_ledger.erase.finishing import finish, remove_old_bytes
+    from jcr_ledger.sources.settings import load_privacy
 
-    if bool(sessions) + (before is not None) + (value is not None) != 1:
-        raise click.UsageError("Give either sessions, --before or --value.")
+    if bool(sessions) + (before is not None) + (value is not None) + patterns != 1:
+        raise click.UsageError("Give either sessions, --before, --value or --patterns.")
     before = None if before is None else parse_time("--before", before)
     places = existing_ledger(ledger)
+    privacy = load_privacy(config or places.config)
+    if patterns and not privacy.patterns:
+        raise LedgerError(f"{config or places.config} has no patterns. They go under [redaction.patterns].")
     is_piped = value == "-" and not sys.stdin.isatty()
     value = value and _read_value(value)
     with writing(places, note_waiting) as writer:
-        erasures = _prepare(writer, places, sessions, before, value)
-        _describe(erasures, writer, places)
+        _take_in_spool(writer, places, privacy)
+        erasures = _prepare(writer, privacy, sessions, before, value)
+        _describe(erasures, writer, places, "what the patterns find" if patterns else "the value")
         if erasures.kinds and not yes:
             _confirm(is_piped)
-        writer.commit()
-        # Even with nothing to erase, so that running it again finishes one that was interrupted.
-        if not scrub(writer.db):
-            raise LedgerError(
-                "It is erased, but a program that is reading the ledger keeps the old bytes in its WAL file. "
-                "Stop that program and run this command again."
-            )
+        # Keeping a value out for good takes a yes too, even where there is nothing to erase yet.
+        if erasures.kinds or yes:
+            finish(writer, places)
+        else:
+            writer.db.rollback()
+            # Running the command again finishes an erasure that was interrupted.
+            remove_old_bytes(writer.db, places)
     if as_json:
         counts = {name: getattr(erasures, name) for name in ("texts", "chunks", "occurrences", "in_identifiers")}
         print_json({"sessions": erasures.kinds, **counts, "copies_in": sorted(erasures.originals)})
@@ -83,7 +94,8 @@ def erase(
         click.echo("Nothing to erase.")
     if value and not erasures.kinds and not erasures.in_identifiers:
         what = "those lines, taken as one value" if "\n" in value else "that value"
-        note(f"The ledger does not hold {what}. Redaction may have kept it out, or its session is not imported yet.")
+        future = "Later imports will leave it out." if yes else "Add --yes to keep it out of later imports."
+        note(f"The ledger does not hold {what}. {future}")
     if erasures.in_identifiers:
         raise SystemExit(1)
 
@@ -108,48 +120,48 @@ def _confirm(value_was_piped: bool) -> None:
     click.confirm("This cannot be undone. Erase? (--yes skips this question)", abort=True, err=True)
 
 
-def _prepare(
-    writer: "Writer", places: Places, sessions: tuple[str, ...], before: str | None, value: str | None
-) -> "Erasures":
-    from jcr_ledger.erase.eraser import Eraser
-    from jcr_ledger.erase.sessions import erase_before, erase_sessions
-    from jcr_ledger.erase.value import erase_value
+def _take_in_spool(writer: "Writer", places: Places, privacy: "Privacy") -> None:
+    """What waits there must not keep the bytes either. This also brings old readings up to date."""
     from jcr_ledger.importer.run import Importer
     from jcr_ledger.sources.discovery import Found
-    from jcr_ledger.sources.settings import load_privacy
 
-    privacy = load_privacy(places.config)
-    # Brings old readings up to date, and takes in what waits in the spool, which must not keep the bytes either.
-    importer = Importer(writer, privacy, places)
-    importer.run(Found())
-    if importer.report.errors:
-        raise LedgerError(f"Nothing was erased, because the spool cannot be imported: {importer.report.errors[0]}")
-    chosen = dict.fromkeys(imported_session(writer, name) for name in sessions)
+    if errors := Importer(writer, privacy, places).run(Found()).errors:
+        raise LedgerError(f"Nothing was erased, because the spool cannot be imported: {errors[0]}")
+
+
+def _prepare(
+    writer: "Writer", privacy: "Privacy", sessions: tuple[str, ...], before: str | None, value: str | None
+) -> "Erasures":
+    from jcr_ledger.erase.eraser import Eraser
+    from jcr_ledger.erase.redaction import redact_with_patterns
+    from jcr_ledger.erase.sessions import erase_before, erase_sessions
+    from jcr_ledger.erase.value import erase_value
+
     eraser = Eraser(writer)
-    if chosen:
-        erase_sessions(eraser, chosen)
-    if before is not None:
+    if sessions:
+        erase_sessions(eraser, dict.fromkeys(imported_session(writer, name) for name in sessions))
+    elif before is not None:
         erase_before(eraser, before)
-    if value is not None:
+    elif value is not None:
         erase_value(eraser, value, privacy)
+    else:
+        redact_with_patterns(eraser := Eraser(writer, "patterns"), privacy)
     return eraser.erasures
 
 
 def _session_label(writer: "Writer", session_id: str) -> str:
-
     sql = "SELECT client, substr(started_at, 1, 10), tool_calls FROM sessions WHERE session_id = ?"
     for client, day, calls in writer.db.execute(sql, (session_id,)).fetchall():
         return f"{session_id} ({', '.join(filter(None, (client, day, count_of(calls, 'call'))))})"
     return session_id
 
 
-def _describe(erasures: "Erasures", writer: "Writer", places: Places) -> None:
-
+def _describe(erasures: "Erasures", writer: "Writer", places: Places, what: str) -> None:
     if erasures.kinds:
         found = f"The value occurs {count_of(erasures.occurrences, 'time')}. " if erasures.occurrences else ""
         note(f"{found}To be erased from {count_of(len(erasures.kinds), 'session')}:")
     for session_id, kind in list(erasures.kinds.items())[:LISTED]:
-        note(f"  {_session_label(writer, session_id)}: {_FATES[kind]}")
+        note(f"  {_session_label(writer, session_id)}: {_FATES[kind].format(what)}")
     if len(erasures.kinds) > LISTED:
         note(f"  and {len(erasures.kinds) - LISTED:,} more")
     for session_id in sorted(erasures.originals):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from jcr_ledger.cli.erasure_text import erasure_news
 from jcr_ledger.cli.options import (
     A_FILE,
     find_places,
@@ -104,6 +105,7 @@ def run_import(
     keyring: "Keyring | None" = None,
 ) -> tuple["Report", list[str]]:
     from jcr_ledger.access.writing import writing
+    from jcr_ledger.erase.catching_up import catch_up, has_new_patterns
     from jcr_ledger.importer.run import Importer
     from jcr_ledger.jep.importing import EvidenceFiles
     from jcr_ledger.sources.discovery import default_roots, discover
@@ -113,12 +115,12 @@ def run_import(
     for root in () if paths else looked_in:
         note(f"Looking in {root}" + ("" if root in present else " (not there)"))
     found = discover(present)
-    with (
-        writing(places, note_waiting) as writer,
-        display.get().bar("Importing") as progress,
-    ):
+    with writing(places, note_waiting) as writer:
         importer = Importer(writer, privacy, places, format_name)
-        report = importer.run(found, progress, EvidenceFiles(keyring) if format_name in (None, "jep") else None)
+        catch_up(writer, places, importer.report)
+        importer.report.has_new_patterns = has_new_patterns(writer, privacy)
+        with display.get().bar("Importing") as progress:
+            report = importer.run(found, progress, EvidenceFiles(keyring) if format_name in (None, "jep") else None)
     if paths:
         barren = [folder for folder in found.folders if not importer.found_any_in(folder)]
         report.errors += [f"{folder}: no {known_clients()} transcript was found in this folder" for folder in barren]
@@ -149,6 +151,8 @@ def print_summary(report: "Report", places: Places, seconds: float, err: bool = 
         say("Sessions", f"{len(report.sessions):,} new or changed")
     if report.reread:
         say("Reread", f"{count_of(len(report.reread), 'earlier session')}, which this release reads differently")
+    for label, text in erasure_news(report):
+        say(label, text, "yellow")
     if report.unknown:
         kinds = ", ".join(f"{kind} ({number:,})" for kind, number in report.unknown.most_common(8))
         say("Unknown", f"{count_of(report.unknown.total(), 'record')} of unknown type, kept: {kinds}", "yellow")
@@ -179,6 +183,8 @@ def _as_json(report: "Report", places: Places, looked_in: list[str]) -> dict[str
         "bytes_read": report.bytes_read,
         "sessions": sorted(report.sessions),
         "reread": report.reread,
+        "redacted_again": report.redacted_again,
+        "notes": [f"{label}: {text}" for label, text in erasure_news(report)],
         "unknown": dict(report.unknown),
         "damaged": [{"path": path, "line": line, "cause": cause} for path, line, cause in report.damaged],
         "unfinished": [{"path": path, "line": line} for path, line in report.unfinished],

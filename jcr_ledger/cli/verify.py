@@ -22,14 +22,6 @@ if TYPE_CHECKING:
     from jcr_ledger.trust.keyring import Keyring
     from jcr_ledger.verify.report import Finding, Verification
 
-_ERASED = {
-    "session": "the content of",
-    "before": "the older content of",
-    "copies": "the copies of erased history in",
-    "value": "one value in",
-    "steps": "the steps that held one value in",
-}
-
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(path_type=Path))
@@ -188,7 +180,7 @@ def _print_verification(result: "Verification") -> None:
         given_up = "" if size is None else f", giving up a checkpoint of {size} events"
         _print_act("Trusted by hand", event, f"{TRUST_REASONS.get(event.get('reason', ''), '')}{given_up}")
     for erasure in result.erasures[-LISTED:]:
-        _print_act("Erased", erasure, f"{_ERASED.get(erasure['kind'], 'part of')} session {erasure['session_id']}")
+        _print_act("Erased", erasure, f"{erasure['what']} session {erasure['session_id']}")
     print_more(len(result.erasures) - LISTED, "--json")
     print_notes(result.warnings)
 

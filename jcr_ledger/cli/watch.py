@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from jcr_ledger.cli.erasure_text import erasure_news
 from jcr_ledger.cli.options import (
     find_places,
     ledger_option,
@@ -63,6 +64,8 @@ def _print_lines(report: "Report") -> None:
     sessions = sorted(report.sessions)
     where = ", ".join(sessions) if len(sessions) <= _NAMED_SESSIONS else count_of(len(sessions), "session")
     say(f"{count_of(report.events, 'event')} in {where}" if report.events else "Up to date")
+    for label, text in erasure_news(report):
+        say(f"{label}: {text}", "yellow")
     for path, _, gone in report.rewritten:
         say(f"Rewritten: {path}: {count_of(gone, 'step')} gone from it; the ledger keeps both versions", "yellow")
     for path, line, cause in report.damaged:
@@ -78,5 +81,6 @@ def _print_json(report: "Report") -> None:
         "rewritten": [{"path": path, "session_id": session} for path, session, _ in report.rewritten],
         "damaged": [{"path": path, "line": line, "cause": cause} for path, line, cause in report.damaged],
         "skipped": report.skipped,
+        "redacted_again": report.redacted_again,
     }
     click.echo(json.dumps(line))

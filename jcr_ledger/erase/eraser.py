@@ -32,6 +32,8 @@ class Erasures:
     chunks: int = 0
     occurrences: int = 0
     in_identifiers: int = 0
+    # The placeholders of the secrets that redaction found.
+    secrets: set[str | None] = field(default_factory=set)
     # Sessions that an erased one was forked from. The history that it copied is theirs, and they keep it.
     originals: set[str] = field(default_factory=set)
 
@@ -54,6 +56,9 @@ class Eraser:
         """Store what stays of a chunk that is about to go."""
         snapshot = replace(recorded.snapshot, purpose="erase", record_counts="{}", state="{}", marks=b"")
         self.writer.append([history.add_snapshot(snapshot, replace(text, salt=urandom(SALT_BYTES)), lines)])
+        # With its place known, a new reading takes these lines instead of the old ones.
+        snapshots = history.sources[snapshot.source_id]
+        snapshots[-1] = snapshots[-1]._replace(seq=self.writer.size)
 
     def erase(
         self, history: History, kind: str, steps: Steps, snapshots: list[StoredSnapshot], before: str | None = None

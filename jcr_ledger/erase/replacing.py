@@ -6,6 +6,7 @@ kept there can be no new reading, so each step that holds such a part loses its 
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Container
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -40,7 +41,9 @@ class Replacer(Protocol):
 class Replacement:
     """In one session. Nothing is written if nothing changes."""
 
-    def __init__(self, eraser: Eraser, session_id: str, replacer: Replacer) -> None:
+    def __init__(self, eraser: Eraser, session_id: str, replacer: Replacer, holders: Container[int] = ()) -> None:
+        """`holders` are steps that are known to hold something to replace, in the text derived from them."""
+        self._known_holders = holders
         self._eraser, self._history, self._replacer = eraser, eraser.history(session_id), replacer
         self._is_whole = self._history.is_whole
         self._by_line: defaultdict[_Line, Steps] | None = None
@@ -103,6 +106,8 @@ class Replacement:
     def _look_at(self, seq: int, event: Event) -> list[Detail]:
         """Note whether the step's own text holds something that must go, and return the secrets in it."""
         text, secrets = checked_text(self._history.db, seq, event), []
+        if seq in self._known_holders:
+            self._holders[seq] = event
         shown = text.text or ""
         if len(shown) < (event.size or 0) or shown.startswith('{"preview":'):
             shown = _RAGGED_END.sub("", shown, count=1)

@@ -5,7 +5,7 @@ Then each session is erased once.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 
 from jcr_ledger.erase.eraser import Eraser, Steps, lines_of, snapshots_of, steps_of
@@ -61,15 +61,27 @@ class Plan:
 
     def add_session(self, session_id: str) -> None:
         history = self._eraser.history(session_id)
-        # With nothing of its own, a session is as likely to be the original as the copy.
-        is_fork = self._db.execute(_GOES_ITS_OWN_WAY, (session_id,)).fetchone()
-        originals = {row[0] for row in self._db.execute(_COPIED_FROM, (session_id,))} if is_fork else set()
-        self._add_whole(history, last_time(history), originals)
+        self._add_whole(history, last_time(history), self._originals(session_id))
 
-    def add_start(self, session_id: str, moment: str, originals: Iterable[str] = ()) -> None:
+    def add_again(self, session_id: str, before: str, was_whole: bool) -> None:
+        """Repeat an erasure that this copy of the ledger has not seen."""
+        history = self._eraser.history(session_id)
+        if not was_whole:
+            self.add_start(session_id, before)
+        elif last_time(history) <= before:
+            self._add_whole(history, before, self._originals(session_id))
+        else:
+            self.add_start(session_id, before + "~", self._originals(session_id))
+
+    def _originals(self, session_id: str) -> set[str]:
+        """With nothing of its own, a session is as likely to be the original as the copy, and so has none."""
+        is_fork = self._db.execute(_GOES_ITS_OWN_WAY, (session_id,)).fetchone()
+        return {row[0] for row in self._db.execute(_COPIED_FROM, (session_id,))} if is_fork else set()
+
+    def add_start(self, session_id: str, moment: str, originals: Set[str] = frozenset()) -> None:
         history = self._eraser.history(session_id)
         if (end := last_time(history)) < moment:
-            self._add_whole(history, end, set(originals))
+            self._add_whole(history, end, originals)
             return
         texts, leading = ErasedTexts(self._marker.text), {}
         sifting = Sifting(history, Unwanted(moment, ErasedTexts(self._marker.text), {}))
@@ -79,9 +91,9 @@ class Plan:
                 if number in sifted.gone:
                     texts.add_lines(line)
                     leading[snapshot.source_id] = number
-        self._add(history, _Loss(moment), sifting.going_steps(), texts, leading, set(originals))
+        self._add(history, _Loss(moment), sifting.going_steps(), texts, leading, originals)
 
-    def _add_whole(self, history: History, end: str, originals: set[str]) -> None:
+    def _add_whole(self, history: History, end: str, originals: Set[str]) -> None:
         texts = ErasedTexts(self._marker.text)
         for each in snapshots_of(history):
             texts.add_lines(lines_of(history, each))
@@ -95,7 +107,7 @@ class Plan:
         steps: Steps,
         texts: ErasedTexts,
         leading: dict[str, int],
-        originals: set[str],
+        originals: Set[str],
     ) -> None:
         for seq, event in steps:
             if event.text_digest and event.intent not in SETTINGS:
@@ -108,7 +120,9 @@ class Plan:
         loss.traces = LineTraces(texts.packed(), self._marker.key_id, leading)
         self._losses[history.session_id] = loss
 
-    def add_copies(self, origin: str, step_key: str, intent: str, originals: set[str], but: int = 0) -> None:
+    def add_copies(
+        self, origin: str, step_key: str, intent: str, originals: Set[str] = frozenset(), but: int = 0
+    ) -> None:
         """Have every other copy of a step go too, unless one of the `originals` keeps it."""
         holders = holders_of(self._db, step_key)
         sessions = {each.session_id for each in holders if each.intent == intent and each.has_text and each.seq != but}

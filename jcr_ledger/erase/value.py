@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
+from jcr_ledger.derive.schema import TEXT_COLUMNS
 from jcr_ledger.erase.eraser import Eraser
 from jcr_ledger.erase.replacing import Replacement
 from jcr_ledger.errors import InputError
@@ -53,13 +54,14 @@ def erase_value(eraser: Eraser, value: str, privacy: Privacy) -> None:
     if not _PLACEHOLDER.fullmatch(redacted := sanitiser.redactor.redact_text(value)):
         wanted |= spellings(redacted)
     _keep_out(eraser, sanitiser, map(sanitiser.erased_values.trace_of, sorted(wanted)))
+    replacer = _Values(sanitiser.erased_values, wanted)
     any_spelling = re.compile(b"|".join(map(re.escape, sorted(wanted, key=len, reverse=True))))
 
     def count(data: bytes) -> int:
         return len(any_spelling.findall(data)) if any(each in data for each in wanted) else 0
 
-    for session_id in _sessions_to_look_at(eraser, count):
-        if not Replacement(eraser, session_id, _Values(sanitiser.erased_values, wanted)).carry_out(sanitiser):
+    for session_id, holders in _sessions_to_look_at(eraser, count):
+        if not Replacement(eraser, session_id, replacer, holders).carry_out(sanitiser):
             raise InputError("The value is part of the transcripts' own structure, and cannot be erased from it.")
     holds = " OR ".join(f"instr({column}, :value)" for column in _IDENTIFIERS)
     sql = f"SELECT count(*) FROM events WHERE {holds}"
@@ -71,8 +73,8 @@ def erase_traced_values(eraser: Eraser, traces: Iterable[Trace]) -> None:
     sanitiser = Sanitiser.for_writer(eraser.writer, Privacy())
     values = sanitiser.erased_values
     _keep_out(eraser, sanitiser, traces)
-    for session_id in _sessions_to_look_at(eraser, lambda data: values.hide(data) != data):
-        Replacement(eraser, session_id, _Values(values, ())).carry_out(sanitiser)
+    for session_id, holders in _sessions_to_look_at(eraser, lambda data: values.hide(data) != data):
+        Replacement(eraser, session_id, _Values(values, ()), holders).carry_out(sanitiser)
 
 
 def _keep_out(eraser: Eraser, sanitiser: Sanitiser, traces: Iterable[Trace]) -> None:
@@ -81,17 +83,18 @@ def _keep_out(eraser: Eraser, sanitiser: Sanitiser, traces: Iterable[Trace]) -> 
         eraser.record(ERASURE_CHAIN, ErasedValue(new))
 
 
-def _sessions_to_look_at(eraser: Eraser, count: Callable[[bytes], int]) -> list[str]:
-    """Those that hold a value, and those whose previews may end in the middle of one."""
+def _sessions_to_look_at(eraser: Eraser, count: Callable[[bytes], int]) -> list[tuple[str, set[int]]]:
+    """Those that hold a value, each with the steps that do, and those whose previews may end in the middle of one."""
     db = eraser.db
-    sessions = {row[0] for row in db.execute(_ONLY_PREVIEWS)}
+    sessions: dict[str, set[int]] = {row[0]: set() for row in db.execute(_ONLY_PREVIEWS)}
     for session_id, seq, digest in db.execute(_CHUNKS):
         if found := count(checked_lines(db, seq, digest)):
             eraser.erasures.occurrences += found
-            sessions.add(session_id)
-    for table, text in (("texts", "coalesce(text, '') || char(10) || coalesce(cwd, '')"), ("details", "value")):
+            sessions.setdefault(session_id, set())
+    for table, columns in {"texts": ["text", "cwd"], "details": ["value"], **TEXT_COLUMNS}.items():
+        text = " || char(10) || ".join(f"coalesce({column}, '')" for column in columns)
         rows = db.execute(f"SELECT seq, CAST({text} AS BLOB) FROM {table}")
-        for seq in [seq for seq, data in rows if data and count(data)]:
+        for seq in [seq for seq, data in rows if count(data)]:
             for (chain,) in db.execute("SELECT session_id FROM events WHERE seq = ?", (seq,)):
-                sessions.add(chain.removeprefix(SOURCE_CHAIN))
-    return sorted(sessions)
+                sessions.setdefault(chain.removeprefix(SOURCE_CHAIN), set()).add(seq)
+    return sorted(sessions.items())

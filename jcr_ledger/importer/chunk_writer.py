@@ -23,10 +23,7 @@ from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.sources.rewrite_pairing import RewritePairing
 from jcr_ledger.sources.sanitiser import Sanitiser
-from jcr_ledger.sources.spool_lines import findings_in
 from jcr_ledger.store.writer import Entry
-
-_NOT_SECRETS = ("email", "phone", "user", "media")
 
 
 class ChunkWriter:
@@ -86,15 +83,7 @@ class ChunkWriter:
     def _redact(self, raw: bytes, first_line: int) -> tuple[bytes, list[Detail]]:
         if self._source.is_media:
             return redaction.media_note(raw, len(raw)).encode(), []
-        lines, findings = self._sanitiser.redactor.redact(raw)
-        if self._source.identity.segment == spool.SEGMENT:
-            findings += findings_in(lines)
-        secrets = [
-            Detail("secret", found.kind, found.placeholder, first_line + found.line)
-            for found in dict.fromkeys(findings)
-            if found.kind not in _NOT_SECRETS
-        ]
-        return self._sanitiser.erased_values.hide(lines), secrets
+        return self._sanitiser.redact(raw, first_line, is_spooled=self._source.identity.segment == spool.SEGMENT)
 
     def _snapshot(self, marks: bytes, first_line: int, counts: Counter[str], is_last: bool) -> Snapshot:
         source, steps = self._source, self.steps

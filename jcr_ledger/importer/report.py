@@ -13,6 +13,11 @@ class Report:
     bytes_read: int = 0
     sessions: set[str] = field(default_factory=set)
     reread: list[str] = field(default_factory=list)
+    # Earlier sessions in which this release's redactor found more, and why erased bytes are still on disk, if they are.
+    redacted_again: list[str] = field(default_factory=list)
+    secrets_found: int = 0
+    unscrubbed: str | None = None
+    has_new_patterns: bool = False
     rewritten: list[tuple[str, str, int]] = field(default_factory=list)
     damaged: list[tuple[str, int, str]] = field(default_factory=list)
     unfinished: list[tuple[str, int]] = field(default_factory=list)

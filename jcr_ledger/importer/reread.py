@@ -124,7 +124,7 @@ class _Replay:
             steps = self._writer_for(snapshot, is_same_as_last=snapshot.version == last_version)
             if steps.earlier:
                 steps.earlier.expect(snapshot.first_line, split_marks(snapshot.marks))
-            lines = self._sanitiser.erased_values.hide(checked_lines(history.db, seq, event.output_digest))
+            lines = checked_lines(history.db, seq, event.output_digest)
             steps.read(lines, snapshot.first_line, checked_text(history.db, seq, event).details)
             if snapshot.complete and snapshot.change != "appended":
                 steps.end_rewrite(self._ancestry.change(snapshot.version), self._reached_end(each))

@@ -32,6 +32,11 @@ class Trace(msgspec.Struct, frozen=True):
     digest: str
 
 
+class _Dumped(msgspec.Struct):
+    key_check: str
+    traces: list[Trace]
+
+
 def _probe(trace: Trace) -> bytes:
     return trace.probe.encode()
 
@@ -69,6 +74,18 @@ class ErasedValues:
 
     def _digest(self, data: bytes) -> bytes:
         return blake2b(data, digest_size=16, key=self._key, person=b"erased").digest()
+
+    def dump(self) -> bytes:
+        return msgspec.json.encode(_Dumped(self._digest(b"key check").hex(), self.traces))
+
+    @classmethod
+    def load(cls, key: bytes, data: bytes) -> "ErasedValues":
+        """Raises ValueError unless `dump` wrote the data, under this key."""
+        dumped = msgspec.json.decode(data, type=_Dumped)
+        values = cls(key, dumped.traces)
+        if values._digest(b"key check").hex() != dumped.key_check:
+            raise ValueError("the traces were made with another privacy key")
+        return values
 
     def trace_of(self, spelling: bytes) -> Trace:
         probe = spelling[:_PROBE_LENGTH].translate(self._classes)

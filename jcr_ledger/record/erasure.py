@@ -11,6 +11,7 @@ SESSION_ERASURES = f"{ERASURE_CHAIN}:"
 LINE_TRACES = "ledger:line-traces:"
 ABSENT_STEPS = "ledger:absent-steps"
 REDACTIONS = "ledger:redactions"
+PATTERNS = "ledger:patterns"
 
 
 class Erasure(msgspec.Struct, omit_defaults=True):

@@ -30,6 +30,7 @@ VERB_OF_INTENT = {
     "audit": "V",
     "schema": "V",
     "derivation": "V",
+    "redaction": "V",
     "attestation": "V",
     "interruption": "T",
     "turn_end": "T",
@@ -41,7 +42,7 @@ VERB_OF_INTENT = {
 
 # Only the ledger records these, so no source may claim one.
 LEDGER_INTENTS = frozenset(
-    {"key", "trust", "snapshot", "audit", "schema", "derivation", "removal", "reinstatement", "erasure"}
+    {"key", "trust", "snapshot", "audit", "schema", "derivation", "removal", "reinstatement", "erasure", "redaction"}
 )
 
 OUTCOMES = ("ok", "error", "denied", "interrupted", "no_result")

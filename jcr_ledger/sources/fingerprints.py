@@ -13,6 +13,8 @@ import struct
 from hashlib import blake2b, sha256
 from typing import IO
 
+from jcr_ledger.trust.keys import privacy_key_id
+
 _MARK = struct.Struct(">I8s")
 _BLOCK = 1 << 16
 
@@ -29,7 +31,7 @@ class Marker:
     def __init__(self, key: bytes) -> None:
         self._key = key
         self._keyed = sha256(key.ljust(64, b"\0"))
-        self.key_id = self.text("key id")[:8]
+        self.key_id = privacy_key_id(key)
 
     def text(self, text: str) -> str:
         return blake2b(text.encode(errors="surrogatepass"), digest_size=8, key=self._key).hexdigest()

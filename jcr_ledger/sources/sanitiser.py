@@ -7,8 +7,10 @@ from jcr_ledger.places import Places
 from jcr_ledger.privacy.erased import ErasedValues
 from jcr_ledger.privacy.policy import Policy, Privacy
 from jcr_ledger.privacy.redactor import Redactor
+from jcr_ledger.record.texts import Detail
 from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.settings import load_privacy
+from jcr_ledger.sources.spool_lines import findings_in
 from jcr_ledger.store.database import reading
 from jcr_ledger.store.erased_steps import ErasedSteps, any_lines_erased
 from jcr_ledger.store.erasures import proven_traces
@@ -17,6 +19,8 @@ from jcr_ledger.store.writer import Writer
 from jcr_ledger.trust.keys import Keys
 from jcr_ledger.trust.notes import Checkpoint
 from jcr_ledger.trust.pins import read_pin
+
+_NOT_SECRETS = ("email", "phone", "user", "media")
 
 
 @dataclass
@@ -51,3 +55,15 @@ class Sanitiser:
     def learn_erasures(self, db: sqlite3.Connection, checkpoint: Checkpoint) -> None:
         self.erased_values.traces = proven_traces(db, checkpoint)
         self.erased_steps = ErasedSteps(db, checkpoint) if any_lines_erased(db) else None
+
+    def redact(self, raw: bytes, first_line: int, is_spooled: bool = False) -> tuple[bytes, list[Detail]]:
+        """The lines as they may be kept, and the secrets that were in them."""
+        lines, findings = self.redactor.redact(raw)
+        if is_spooled:
+            findings += findings_in(lines)
+        secrets = [
+            Detail("secret", found.kind, found.placeholder, first_line + found.line)
+            for found in dict.fromkeys(findings)
+            if found.kind not in _NOT_SECRETS
+        ]
+        return self.erased_values.hide(lines), secrets

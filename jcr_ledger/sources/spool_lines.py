@@ -10,7 +10,7 @@ from typing import Any
 
 from jcr_ledger.clients.hook_payloads import CAPTURE
 from jcr_ledger.places import Places
-from jcr_ledger.privacy.policy import Privacy
+from jcr_ledger.privacy.policy import POLICIES, Privacy
 from jcr_ledger.privacy.redactor import Finding, Redactor
 
 Json = dict[str, Any]
@@ -57,10 +57,20 @@ class LineMaker:
         privacy = _privacy(places.config)
         self._key, self._policy = _privacy_key(places.trust), privacy.policy
         self._redactor = Redactor(self._key, privacy)
+        self._hide_erased: Callable[[bytes], bytes] = bytes
+        if places.erased_values.exists():
+            from jcr_ledger.privacy.erased import ErasedValues
+
+            try:
+                self._hide_erased = ErasedValues.load(self._key, places.erased_values.read_bytes()).hide
+            except ValueError:
+                # Any text might be an erased value, so only the facts are recorded until a writer mends the file.
+                self._policy = POLICIES["digest-only"]
 
     def line(self, record: Json, outline: Callable[[Json], Json]) -> bytes:
         """Where the policy keeps no lines, `outline` picks the little that events need from the redacted record."""
         line, findings = self._redactor.redact(encode(record))
+        line = self._hide_erased(line)
         if not self._policy.keeps_lines:
             redacted = json.loads(line)
             line = encode({**outline(redacted), "timestamp": redacted["timestamp"], CAPTURE: redacted[CAPTURE]})

@@ -122,7 +122,8 @@ class Writer:
     def erase(self, session_id: str, erasure: Erasure, seqs: Sequence[int]) -> None:
         """Delete the content beside some of a session's events. The bytes stay in the file until it is scrubbed."""
         self.touch(session_id)
-        self.append_own(SESSION_ERASURES + session_id, "erasure", "human", msgspec.to_builtins(erasure))
+        actor = "ledger" if erasure.cause == "redactor" else "human"
+        self.append_own(SESSION_ERASURES + session_id, "erasure", actor, msgspec.to_builtins(erasure))
         for table in ("texts", "details", "chunks"):
             self.db.executemany(f"DELETE FROM {table} WHERE seq = ?", [(seq,) for seq in seqs])
 

@@ -9,6 +9,7 @@ import secrets
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from hashlib import blake2b
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -41,7 +42,15 @@ class Keys:
     @classmethod
     def throwaway(cls, folder: Path) -> "Keys":
         """Keys for a ledger in memory. An existing privacy key is used, so that placeholders match the real one's."""
-        return cls(Ed25519PrivateKey.generate(), (_read(folder / PRIVACY) or [_PASSING_KEY])[-1])
+        return cls(Ed25519PrivateKey.generate(), stored_privacy_key(folder) or _PASSING_KEY)
+
+
+def stored_privacy_key(folder: Path) -> bytes | None:
+    return next(reversed(_read(folder / PRIVACY)), None)
+
+
+def privacy_key_id(key: bytes) -> str:
+    return blake2b(b"key id", digest_size=8, key=key).hexdigest()[:8]
 
 
 def public_bytes(key: Ed25519PrivateKey) -> bytes:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 
 import msgspec
@@ -31,10 +30,7 @@ class _PinFile(msgspec.Struct):
 
 
 def pin_path(places: Places) -> Path:
-    # A ledger beside its trust folder is known by its name alone, so the two can move together.
-    beside = places.ledger.parent == places.trust.parent
-    name = Path(places.ledger.name) if beside else places.ledger
-    return places.trust / "pins" / f"{sha256(bytes(name)).hexdigest()[:16]}.json"
+    return places.trust / "pins" / f"{places.name_in_trust}.json"
 
 
 def read_pin(places: Places) -> Pin | None:

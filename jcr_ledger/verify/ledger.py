@@ -19,7 +19,7 @@ from jcr_ledger.store.signed_schema import claimed_schema, has_record
 from jcr_ledger.trust.pins import Pin, read_pin
 from jcr_ledger.verify import derived
 from jcr_ledger.verify.parts import check_all, could_not_run
-from jcr_ledger.verify.report import LAYERS, Finding, Subject, Verification
+from jcr_ledger.verify.report import LAYERS, Finding, Subject, Verification, what_went
 
 
 def verify_ledger(
@@ -122,6 +122,8 @@ def _describe(db: sqlite3.Connection, result: Verification) -> None:
                 "timestamp": str(timestamp),
                 "session_id": own_chain.removeprefix(SESSION_ERASURES),
                 "kind": erasure.kind,
+                "cause": erasure.cause,
+                "what": what_went(erasure),
                 "events": sum(last - first + 1 for first, last in erasure.ranges),
             }
         )

@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from jcr_ledger.record.erasure import Erasure
 from jcr_ledger.record.vocabulary import SOURCE_CHAIN
 from jcr_ledger.trust.pins import Pin
 
@@ -19,9 +20,18 @@ LAYERS = {
 TRUST_REASONS = {
     "unpinned": "a ledger that nothing on this machine vouched for",
     "new_key": "a new signing key, the old one being lost",
+    "new_privacy_key": "a new privacy key, the old one being lost",
     "replaced": "a ledger other than the pinned one",
     "started_over": "a new ledger in place of the pinned one",
 }
+_ERASED = {
+    "session": "the content of",
+    "before": "the older content of",
+    "copies": "the copies of erased history in",
+    "value": "{} in",
+    "steps": "the steps that held {} in",
+}
+_FOUND_BY = {"redactor": "what a newer redactor found", "patterns": "what the user's patterns found"}
 EXIT_CODES = {"anchored": 0, "broken": 1, "unanchored": 3}
 
 
@@ -116,3 +126,8 @@ class Verification:
             "checkpoint": self.checkpoint,
             "checked_at": self.checked_at,
         }
+
+
+def what_went(erasure: Erasure) -> str:
+    """Words that stand before the session's name."""
+    return _ERASED.get(erasure.kind, "part of").format(_FOUND_BY.get(erasure.cause or "", "one value"))
