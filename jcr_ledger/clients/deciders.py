@@ -38,6 +38,11 @@ class CallFacts(Protocol):
     was_asked: bool
     # The script that made the call, or the call that started its subagent.
     parent: StoredEvent | None
+    prompt: StoredEvent | None
+
+    @property
+    def output(self) -> str:
+        """The start of the result's text. Empty if it was erased or never kept."""
 
     @property
     def arguments(self) -> Json:

@@ -56,11 +56,15 @@ class _Facts:
 
     def __init__(self, deciders: Deciders, call: Call) -> None:
         self._deciders, self._record, self._call = deciders, deciders.record, call
-        self.step, self.parent = call.step, call.parent
+        self.step, self.parent, self.prompt = call.step, call.parent, call.prompt
         self.outcome, self.result, self.basis = call.ending.outcome, call.ending.result, call.ending.basis
         told = call.context if call.context and call.context.permission_mode else call.step
         self.mode, self.is_mode_from_hook = told.permission_mode, is_from_hook(told)
         self.was_asked = call.request is not None
+
+    @property
+    def output(self) -> str:
+        return (self.result and self._record.text(self.result).text) or ""
 
     @cached_property
     def arguments(self) -> Json:
