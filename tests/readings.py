@@ -12,6 +12,9 @@ SAMPLES = {path.stem: path for path in (Path(__file__).parent / "clients" / "sam
 class Steps(list):
     """A sink whose event ids are positions."""
 
+    def __init__(self):
+        self.texts_held = []
+
     def emit(self, step):
         self.append(step)
         return str(len(self) - 1)
@@ -21,6 +24,13 @@ class Steps(list):
 
     def recall(self, event_id):
         return self[int(event_id)].value
+
+    def hold(self, text):
+        self.texts_held.append(text)
+        return len(self.texts_held)
+
+    def held(self, line):
+        return self.texts_held[line - 1]
 
 
 def sample_lines(form):

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from jcr_ledger.cli.terminal import clip, local_time, plain
 from jcr_ledger.plurals import count_of
 from jcr_ledger.replay.timeline import Step
-from jcr_ledger.replay.wording import decider_words, ending, provenance, result_summary, step_summary
+from jcr_ledger.replay.wording import NOT_RECORDED, decider_label, ending, provenance, result_summary, step_summary
 from jcr_ledger.verify.session import SessionCheck
 
 OUTCOME_COLOURS = {"ok": "green", "error": "red", "denied": "magenta", "interrupted": "yellow", "no_result": "yellow"}
@@ -90,9 +90,9 @@ def _step_lines(step: Step, project: str | None, full: bool, columns: int) -> It
                 click.style(f"{'' if number else label:<{_LABEL}}", fg=colour, bold=bool(colour), dim=not colour) + line
             )
     elif step.intent == "agent":
-        yield click.style(
-            clip(plain(f"Subagent {step.agent_id}  {step.text or ''}"), columns).rstrip(), fg="blue", bold=True
-        )
+        absent = "" if step.is_imported else " (transcript not imported)"
+        heading = plain(f"Subagent {step.agent_id}{absent}  {step.text or ''}")
+        yield click.style(clip(heading, columns).rstrip(), fg="blue", bold=True)
     elif step.intent in _MARKERS:
         yield click.style(f"── {prefix}{_MARKERS[step.intent].format(plain(step.text or 'not kept'))}", dim=True)
 
@@ -103,9 +103,10 @@ def _call_lines(step: Step, prefix: str, project: str | None, full: bool, column
     if step.mcp_server and step.mcp_server not in tool:
         tool = f"{plain(step.mcp_server)}/{tool}"
     tool = f"{clip(tool, 48):<{_LABEL - 1}} "
-    ended, decider = ending(step), plain(decider_words(step.decided_by))
+    ended, decider = ending(step), plain(decider_label(step.decided_by, step.basis))
+    decided = ", ".join(filter(None, (decider, "asked" if step.approval_asked else "")))
     verdict = f"{ended.words:>11}"
-    room = max(12, columns - cell_len(tool) - len(verdict) - 16)
+    room = max(12, columns - cell_len(tool) - len(verdict) - 24)
     gist = step_summary(step, step.text, project) if is_call else result_summary(step)
     summary = clip(plain(prefix + gist), room)
     yield (
@@ -113,7 +114,7 @@ def _call_lines(step: Step, prefix: str, project: str | None, full: bool, column
         + summary.ljust(room - cell_len(summary) + len(summary))
         + click.style(verdict, fg=OUTCOME_COLOURS.get(ended.tone))
         + click.style(
-            f" · {decider}, asked" if step.approval_asked else f" · {decider}",
+            f" · {decided}" if decided else "",
             dim=step.decided_by in (None, "unknown", "automatic"),
         )
     )
@@ -124,11 +125,9 @@ def _call_lines(step: Step, prefix: str, project: str | None, full: bool, column
         asked = f"The model asked for: {step_summary(step, step.requested_input, project)}"
         yield " " * _LABEL + click.style(clip(plain(asked), max(20, columns - _LABEL)), fg="yellow")
     output = step.output if is_call else step.text
-    below = (
-        [step.text if is_call else None, step.basis and f"Basis: {step.basis}", output]
-        if full
-        else [output if step.outcome != "ok" else None]
-    )
+    basis = "; ".join(filter(None, (NOT_RECORDED if is_call and not decider else "", step.basis)))
+    details = [step.text if is_call else None, basis and f"Basis: {basis}", output]
+    below = details if full else [output if step.outcome != "ok" else None]
     for text in filter(None, below):
         for line in _wrapped(text if full else " ".join(text.split()), columns - _LABEL, None if full else 1):
             yield " " * _LABEL + click.style(line, dim=True)

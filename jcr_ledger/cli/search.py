@@ -78,7 +78,7 @@ def _print_hit(hit: "Hit", last: "Hit | None") -> None:
     facts.append(click.style(plain(wording.label(step)) + (" output" if hit.in_output else ""), bold=True))
     if step.intent == "tool_call":
         ending = wording.ending(step)
-        verdict = f"{ending.words} · {wording.decider_words(step.decided_by)}"
+        verdict = " · ".join(filter(None, (ending.words, wording.decider_label(step.decided_by, step.basis))))
         facts += [click.style(plain(verdict), fg=OUTCOME_COLOURS.get(ending.tone)), plain(step.call_id or "")]
     click.echo("  " + "  ".join(filter(click.unstyle, facts)))
     before, match, after = map(plain, hit.snippet)

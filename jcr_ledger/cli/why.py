@@ -44,6 +44,7 @@ def why(call: str, session: str | None, ledger: Path | None, as_json: bool) -> N
 
 def _print_trail(session_id: str, links: list[dict[str, Any]]) -> None:
     from jcr_ledger.cli.audit_text import ending
+    from jcr_ledger.replay.wording import NOT_RECORDED
 
     click.secho(plain(f"Session {session_id}"), dim=True)
     if links[0]["kind"] != "prompt":
@@ -61,7 +62,7 @@ def _print_trail(session_id: str, links: list[dict[str, Any]]) -> None:
                 "asked for": link["requested_input"] and f"{link['requested_input']}, which a hook replaced",
                 "said": link["said_before"],
                 "reason": link["reason"] != text and link["reason"],
-                "outcome": ending(link) + ("; nothing shows who decided" if link["decided_by"] == "unknown" else ""),
+                "outcome": ending(link) + (f"; {NOT_RECORDED}" if link["decided_by"] == "unknown" else ""),
                 "basis": link["basis"],
                 "mode": link["permission_mode"],
             }

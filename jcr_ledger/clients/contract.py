@@ -147,6 +147,10 @@ class Client:
         """How long the client keeps a transcript at this path, if it ever deletes one."""
         return None
 
+    def is_set_aside(self, name: str) -> bool:
+        """Whether a file is a transcript that the client renamed, so that it no longer ends as one does."""
+        return False
+
     def holds_sources(self, path: Path) -> bool:
         """Whether a file is for `sources`, by its name alone. Any other is one source, read line by line."""
         return False

@@ -40,6 +40,20 @@ class Pairing:
     stream_has_own_ids = False
     # Whether a hook is told a truer mode and MCP server than the transcript has.
     hooks_know_context = False
+    # The tool whose approval can end a session and start a fresh one. See `handover.py`.
+    handover_tool: str | None = None
+
+    def was_handed_over(self, arguments: Json, refusal: str, task: str) -> bool:
+        """Whether a fresh session's task shows that a call of that tool was approved, though it reads as refused."""
+        return False
+
+    def group_of(self, path: str) -> str | None:
+        """The group of subagents that a transcript's path puts it in, where one call starts many and names none."""
+        return None
+
+    def group_started(self, result: Json) -> str | None:
+        """The group that a call started, by the record of its result."""
+        return None
 
     def task_of(self, arguments: Json) -> str | None:
         """The first message of the subagent that a call starts, for transcripts that link the two in no other way."""

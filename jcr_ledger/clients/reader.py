@@ -7,7 +7,7 @@ file in any number of parts therefore gives the same steps as reading it whole.
 
 import re
 from collections.abc import Iterator
-from hashlib import sha256
+from hashlib import blake2b, sha256
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
@@ -52,6 +52,8 @@ class ParsedStep(msgspec.Struct, gc=False):
     cwd: str | None = None
     details: list[Detail] | None = None
     data: Json | None = None
+    # The line that holds the value, if it is not the one being read. See `Sink.hold`.
+    line: int | None = None
 
 
 class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -74,6 +76,12 @@ class Sink(Protocol):
 
     def recall(self, event_id: str) -> str | None:
         """The text of a `folder` step from an earlier import, if it was kept. For a reader that resumes."""
+
+    def hold(self, text: str) -> int:
+        """Keep a text that only a later line can show to be a step. Return the number of its line, for the state."""
+
+    def held(self, line: int) -> str:
+        """That text again. Empty if an earlier import read the line, and it was erased or never kept."""
 
 
 class Identity(NamedTuple):
@@ -178,6 +186,11 @@ def is_unique(source_id: str | None) -> bool:
     is_uuid = len(source_id) == 36 and source_id.count("-") == 4
     # The two usual forms first, which spares nearly every id the search.
     return ends_at_random or is_uuid or _UNIQUE.search(source_id) is not None
+
+
+def stored_key(key: str) -> str:
+    """A step's key as its event holds it."""
+    return blake2b(key.encode(), digest_size=8).hexdigest()
 
 
 def digest_of(*records: Any) -> str:

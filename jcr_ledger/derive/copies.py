@@ -46,6 +46,11 @@ class Copies:
         self._by_id: dict[str, StoredEvent] = {}
         # The sessions that were found to share steps with this one.
         self.related: set[str] = set()
+        # See `Agents.depths`.
+        self._depths: dict[str, int] = {}
+
+    def rank_agents(self, depths: dict[str, int]) -> None:
+        self._depths, self._groups = depths, {}
 
     def look_at(self, steps: list[StoredEvent]) -> list[StoredEvent]:
         """Read at once what these steps need, and forget the rest. Return the other steps that share their keys."""
@@ -61,10 +66,14 @@ class Copies:
         self.related.update(step.session_id for step in current)
         return current
 
+    def with_key(self, key: str | None) -> list[StoredEvent]:
+        """In any session."""
+        return self._steps[key] if key in self._steps else self._current(self._record.select("step_key = ?", key))
+
     def _group(self, key: str | None) -> _Group:
         if group := self._groups.get(key):
             return group
-        steps = self._steps[key] if key in self._steps else self._current(self._record.select("step_key = ?", key))
+        steps = self.with_key(key)
         by_weight: dict[int | None, list[StoredEvent]] = {}
         hooked: list[StoredEvent] = []
         for step in sorted(steps, key=self._claim) if len(steps) > 1 else steps:
@@ -82,6 +91,7 @@ class Copies:
             facts.rank,
             step.session_id,
             step.relayed or 0,
+            self._depths.get(step.agent_id or "", 0) if step.session_id == self._session_id else 0,
             step.agent_id or "",
             step.source_id,
             step.seq,

@@ -70,6 +70,11 @@ class Record:
         records = format_named(found[0]).reader.parse(found[1]).records if found else []
         return records[0] if records else {}
 
+    def first_path(self, step: StoredEvent) -> str:
+        """Where the step's source was first seen. Empty if that was erased or never kept."""
+        first = self.select("seq = (SELECT min(seq) FROM snapshots WHERE source_id = ?)", step.source_id)
+        return (self.text(first[0]).text or "") if first else ""
+
     def arguments(self, call: StoredEvent, text: Text | None = None) -> Json | None:
         """A call's whole input, unless it was erased or never kept."""
         value = (text or self.text(call)).text

@@ -18,6 +18,7 @@ from jcr_ledger.derive.copies import Copies
 from jcr_ledger.derive.deciders import Deciders
 from jcr_ledger.derive.effects import effect_rows
 from jcr_ledger.derive.facts import Facts, caught_up
+from jcr_ledger.derive.handovers import APPROVED, handed_over, session_before
 from jcr_ledger.derive.record import Record
 from jcr_ledger.derive.totals import Totals, session_rows
 from jcr_ledger.record.event import StoredEvent
@@ -49,6 +50,8 @@ class SessionDeriver:
         if agents is None and self.facts.has_agents:
             agents = link_agents(record, self.copies, session_id, self.facts.reading)
         self.agents = agents or Agents()
+        self.copies.rank_agents(self.agents.depths)
+        self.handed_over = handed_over(record, self.copies, session_id, self.facts.reading)
         self._calls = Calls(record, self.copies, self.facts, self.agents)
         self._deciders = Deciders(record, self.copies, session_id, self.facts.reading)
 
@@ -65,6 +68,12 @@ class SessionDeriver:
         seq = self._removals.get(step.event_id)
         return seq if seq and self._record.at([seq])[0].intent == "removal" else None
 
+    def _call(self, step: StoredEvent) -> tuple[Call, Inference | None]:
+        call = self._calls.of(step)
+        if step.step_key in self.handed_over:
+            return call._replace(ending=call.ending._replace(outcome="ok")), APPROVED
+        return call, self._deciders.infer(call)
+
     def block(self, steps: list[StoredEvent]) -> Derived:
         rows: Rows = defaultdict(list)
         totals, sharing_keys = Totals(len(steps)), self.copies.look_at(steps)
@@ -79,9 +88,11 @@ class SessionDeriver:
             if copy and copy.status == "repeat":
                 continue
             totals.add(step, copy)
+            if earlier := session_before(step):
+                self.copies.related.add(earlier)
             if step.intent == "tool_call":
-                call = self._calls.of(step)
-                rows["summary_calls"].append(_call_row(call, self._deciders.infer(call), is_counted=not copy))
+                call, inferred = self._call(step)
+                rows["summary_calls"].append(_call_row(call, inferred, is_counted=not copy))
                 if not copy:
                     totals.count(call.ending.outcome)
                     rows["summary_effects"] += effect_rows(self._record, call, self._deciders.project_of)

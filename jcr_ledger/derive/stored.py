@@ -22,6 +22,7 @@ class Notes(msgspec.Struct, omit_defaults=True):
     # What the rows were worked out under: `Facts.switches`, and the sessions that share steps, by rank.
     switches: str = ""
     family: list[str] = []
+    handed_over: set[str] = set()
 
 
 @dataclass

@@ -37,6 +37,7 @@ CREATE TABLE summary_agents (
   agent_id TEXT NOT NULL,
   call_seq INTEGER,
   label_seq INTEGER,
+  imported INTEGER NOT NULL,
   PRIMARY KEY (session_id, agent_id)
 ) WITHOUT ROWID;
 

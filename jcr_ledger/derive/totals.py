@@ -16,6 +16,8 @@ Position = tuple[bool, int, str, str, int]
 # Where a session has no title, the first step of the first of these kinds stands for one.
 _TITLE_INTENTS = ("prompt", "command", "agent_task", "message", "declaration")
 _FIRSTS = frozenset({"folder", "fork", *_TITLE_INTENTS})
+# No other session has the key of such a step, even if it comes from a copied record and has that record's time.
+_SETTING = frozenset({"folder", "fork", "mode_change", "title", "agent_start"})
 
 
 class Totals(msgspec.Struct, omit_defaults=True):
@@ -24,7 +26,12 @@ class Totals(msgspec.Struct, omit_defaults=True):
     counts: dict[str, int] = {}
     started: str | None = None
     ended: str | None = None
+    # The start of a session that has copied steps.
+    started_anew: str | None = None
+    has_copies: bool = False
     agents: set[str] = set()
+    # Those of them with a step of their own, and not just a note that they were started.
+    active_agents: set[str] = set()
     firsts: dict[str, Position] = {}
     title: Position | None = None
     # See `Scripts.depends_until`.
@@ -38,11 +45,14 @@ class Totals(msgspec.Struct, omit_defaults=True):
         intent = step.intent
         if step.agent_id:
             self.agents.add(step.agent_id)
+            if intent != "agent_start":
+                self.active_agents.add(step.agent_id)
         if intent in _FIRSTS:
             self.firsts[intent] = min(place := position(step), self.firsts.get(intent, place))
         elif intent == "title" and step.agent_id is None:
             self.title = max(place := position(step), self.title or place)
         if copy:
+            self.has_copies |= copy.status == "copy"
             return
         if intent == "usage":
             self.count("output_tokens", step.output_tokens or 0)
@@ -50,6 +60,8 @@ class Totals(msgspec.Struct, omit_defaults=True):
             self.count(intent)
         if time := step.timestamp:
             self.started, self.ended = min(time, self.started or time), max(time, self.ended or time)
+            if intent not in _SETTING:
+                self.started_anew = min(time, self.started_anew or time)
 
 
 def session_rows(session_id: str, facts: Facts, agents: Agents, blocks: Iterable[Totals]) -> Rows:
@@ -65,11 +77,13 @@ def session_rows(session_id: str, facts: Facts, agents: Agents, blocks: Iterable
     titles = [block.title for block in blocks if block.title]
     present = {agent for block in blocks for agent in block.agents}
     subagents = sorted(agent for agent in present if agent in agents.links or agent not in agents.aliases)
+    active = {agent for block in blocks for agent in block.active_agents}
+    starts = [block.started_anew for block in blocks] if any(block.has_copies for block in blocks) else []
     session = (
         session_id,
         facts.reading,
         min(facts.clients, key=lambda client: (client_named(client).pairing.is_archive, client)),
-        min((block.started for block in blocks if block.started), default=None),
+        min(filter(None, starts if any(starts) else (block.started for block in blocks)), default=None),
         max((block.ended for block in blocks if block.ended), default=None),
         first("folder"),
         max(titles)[-1] if titles else first(*_TITLE_INTENTS),
@@ -82,5 +96,7 @@ def session_rows(session_id: str, facts: Facts, agents: Agents, blocks: Iterable
     calls = {agent: link.call_seq for agent, link in agents.links.items()}
     return {
         "summary_sessions": [session],
-        "summary_agents": [(session_id, agent, calls.get(agent), agents.labels.get(agent)) for agent in subagents],
+        "summary_agents": [
+            (session_id, agent, calls.get(agent), agents.labels.get(agent), int(agent in active)) for agent in subagents
+        ],
     }

@@ -4,7 +4,7 @@ New steps fill the session's last block, and then new ones. An older block is ma
 1. a new step, of any session, has the key of a step in it, or says that such a step was removed or is back;
 2. it has steps of a subagent that now hangs from another call;
 3. it has an inner call that a new script, or a script's result, could account for; or
-4. something changed that any row may rest on: see `_can_extend` and `_redo`.
+4. something changed that any row may rest on: see `_can_extend`, the start of `_extend`, and `_redo`.
 """
 
 from collections.abc import Iterator
@@ -113,6 +113,8 @@ class Updater:
         notes, had_blocks = stored.notes, bool(stored.blocks)
         is_relinked = not had_blocks or any(map(notes.agents.rest_on, self._new_steps(session_id)))
         deriver = SessionDeriver(self._record, session_id, self._facts_of, None if is_relinked else notes.agents)
+        if had_blocks and (deriver.agents.depths, deriver.handed_over) != (notes.agents.depths, notes.handed_over):
+            return False
         moved = deriver.agents.moved_since(notes.agents)
         stored.stale.update(at for at, totals in enumerate(stored.totals) if not moved.isdisjoint(totals.agents))  # 2
 
@@ -127,7 +129,7 @@ class Updater:
             return False
 
         family = {*notes.family, *deriver.copies.related} - {session_id}
-        notes.agents, notes.switches = deriver.agents, notes.facts.switches()
+        notes.agents, notes.switches, notes.handed_over = deriver.agents, notes.facts.switches(), deriver.handed_over
         notes.family = self._ranked({*family, session_id}) if family else []
         stored.stale, stored.derived_at = set(), self._writer.size
         own = Block(session_id, 0, 0, notes.facts.reading, encode_notes(notes))

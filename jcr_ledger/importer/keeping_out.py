@@ -8,9 +8,8 @@ from typing import Any
 
 import msgspec
 
-from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, Reader
+from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, Reader, stored_key
 from jcr_ledger.importer.erased_lines import LineStep, Sieve, Sifted
-from jcr_ledger.importer.step_writer import stored_key
 from jcr_ledger.privacy.repeats import ErasedTexts
 from jcr_ledger.record.erasure import LeftOut
 from jcr_ledger.sources.fingerprints import Marker, split_marks
@@ -30,6 +29,12 @@ class _Preview(list[ParsedStep]):
 
     def emit(self, step: ParsedStep) -> str:
         self.append(step)
+        return ""
+
+    def hold(self, text: str) -> int:
+        return 0
+
+    def held(self, line: int) -> str:
         return ""
 
 
@@ -89,7 +94,9 @@ class KeepingOut:
             for record in reader.parse(line).records:
                 with suppress(*SHAPE_ERRORS):
                     reader.read(record)
-            steps[number] += [self._judged(step, self._erased) for step in found if step.value is not None]
+            steps[number] += [
+                self._judged(step, self._erased) for step in found if step.value is not None and step.line is None
+            ]
             found.clear()
         return self._sieve.sift(lines, first_line, steps, marks) if self._origins else Sifted(lines)
 

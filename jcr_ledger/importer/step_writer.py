@@ -3,12 +3,12 @@
 import os
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
-from hashlib import blake2b
 from io import BytesIO
 
-from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, digest_of
+from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, digest_of, stored_key
 from jcr_ledger.clients.records import as_arguments
-from jcr_ledger.record.event import Event, seal
+from jcr_ledger.importer.held_lines import Held, HeldLines
+from jcr_ledger.record.event import Event, canonical_json, seal
 from jcr_ledger.record.snapshot import Snapshot, SnapshotData
 from jcr_ledger.record.texts import SALT_BYTES, Detail, Text, salted_digest
 from jcr_ledger.record.vocabulary import verb_for
@@ -35,11 +35,6 @@ def random_salts() -> Iterator[bytes]:
             yield block[at : at + SALT_BYTES]
 
 
-def stored_key(key: str) -> str:
-    """A step's key as its event holds it."""
-    return blake2b(key.encode(), digest_size=8).hexdigest()
-
-
 class StepWriter:
     """With `resumed` it goes on where that snapshot stopped. Steps that pair with `earlier` ones are not added."""
 
@@ -63,6 +58,7 @@ class StepWriter:
         self._textless: Container[tuple[int | None, str]] = ()
         # The kind of each placeholder, by line.
         self._secrets: dict[int | None, dict[str, str]] = {}
+        self._held = HeldLines(history, source.id, version)
         self.count = resumed.steps if resumed else 0
         self.damage: list[tuple[int, str]] = []
         self.unknown: Counter[str] = Counter()
@@ -101,6 +97,14 @@ class StepWriter:
         if damage:
             self.damage.append((self._line or 0, damage))
 
+    def hold(self, text: str) -> int:
+        self._held.add(self._line or 0, Held(text, self._secrets.get(self._line, {})))
+        return self._line or 0
+
+    def held(self, line: int) -> str:
+        text, self._secrets[line] = self._held.get(line)
+        return text
+
     def emit(self, step: ParsedStep) -> str:
         # This runs for every event, so it is one function and gives the columns by position.
         if self._erased_values.traces:
@@ -113,8 +117,8 @@ class StepWriter:
             verb_for(step.intent, step.outcome), step.intent, step.actor, step.timestamp, self.reader.client,
             step.agent, step.parent, step.tool, step.server, step.call_id, key, step.weight, step.outcome,
             step.exit_code, step.decided_by, step.basis, step.mode, step.model, given, output, cache_read, cache_write,
-            1 if step.relayed else None, self._source_id, self._version, self._line,
-            None if step.value is None else len(step.value),
+            1 if step.relayed else None, self._source_id, self._version, step.line or self._line,
+            None if step.value is None else len(step.value), canonical_json(step.data) if step.data else None,
         )  # fmt: skip
         if self.earlier and step.intent not in _MARKS and (paired := self.earlier.pair(event, value)):
             if paired.was_lost:
@@ -142,12 +146,13 @@ class StepWriter:
         return next(self._salts)
 
     def _text(self, step: ParsedStep, salt: bytes) -> Text:
-        if not self._policy.text_limit or (self._line, step.intent) in self._textless:
+        line = step.line or self._line
+        if not self._policy.text_limit or (line, step.intent) in self._textless:
             return Text(salt, None, None, [])
         value, details = step.value or "", step.details or []
         if step.intent == "tool_call" and len(value) > self._policy.text_limit and not details:
             details = self._effects_of(step)
-        if secrets := self._secrets.get(self._line):
+        if secrets := self._secrets.get(line):
             details = details + [Detail("secret_seen", kind, each) for each, kind in secrets.items() if each in value]
         return Text(salt, self._policy.keep(step.intent, value), step.cwd, details)
 

@@ -57,6 +57,8 @@ class Step:
     # Known only in an outline: how deep it is nested, and how many calls a script or a subagent has on record.
     depth: int = 0
     inner_calls: int | None = None
+    # False for the heading of a subagent whose transcript is not in the ledger.
+    is_imported: bool = True
     # Set for a page: the number of the prompt that it answers, and the seconds of any long pause before it.
     turn: int = 0
     pause: float = 0
@@ -188,7 +190,7 @@ def _in_source_order(steps: list[Step]) -> list[Step]:
 def _heading(first: Step, agent: Record, calls: int) -> Step:
     known = {"seq": first.seq, "event_id": first.event_id, "agent_id": first.agent_id, "timestamp": first.timestamp}
     own = {"verb": "D", "intent": "agent", "actor": "client", "text": agent["label"], "inner_calls": calls}
-    return bare_step(**known, **own, parent_call_event_id=agent["parent_event_id"])
+    return bare_step(**known, **own, is_imported=bool(agent["imported"]), parent_call_event_id=agent["parent_event_id"])
 
 
 def fill(db: sqlite3.Connection, steps: Sequence[Step]) -> None:

@@ -21,6 +21,7 @@ OUTCOME_WORDS = {
     "interrupted": "interrupted",
     "no_result": "no result",
 }
+NOT_RECORDED = "approval not recorded"
 DECIDER_WORDS = {
     "human": "human",
     "rule": "rule",
@@ -97,6 +98,13 @@ def tone_words(tone: str) -> str:
 
 def decider_words(decided_by: str | None) -> str:
     return DECIDER_WORDS.get(decided_by or "unknown", decided_by or "")
+
+
+def decider_label(decided_by: str | None, basis: str | None) -> str:
+    """For a call's row. It is empty where nothing shows who decided."""
+    if decided_by in (None, "unknown"):
+        return ""
+    return decider_words(decided_by) + (" (inferred)" if (basis or "").startswith("inferred") else "")
 
 
 def authority(call: Step, quote: Callable[[str], str] = str) -> str:

@@ -80,6 +80,10 @@ def discover_changes(names: Iterable[str], changed: Iterable[Path]) -> Found:
     return found
 
 
+def _may_be_transcript(name: str) -> bool:
+    return name.endswith(_POSSIBLE) or any(client.is_set_aside(name) for client in all_clients())
+
+
 def _may_enter(folder_name: str) -> bool:
     # A spool is imported only by its own ledger, which then empties it.
     return folder_name not in _NEVER_ENTERED and not folder_name.endswith(".spool")
@@ -131,7 +135,7 @@ def _visit(
         if entry.is_dir():
             if _may_enter(entry.name):
                 yield from _walk(label, real, found, entered)
-        elif entry.is_file() and (takes_all or entry.name.endswith(_POSSIBLE) or store_owner(real)):
+        elif entry.is_file() and (takes_all or _may_be_transcript(entry.name) or store_owner(real)):
             yield Candidate(Input(label, real), entry.stat())
     except (FileNotFoundError, RuntimeError):
         pass  # It vanished meanwhile, or is a link that leads nowhere.

@@ -67,6 +67,13 @@ class _ValueSink(list[str]):
     def recall(self, event_id: str) -> None:
         return None
 
+    def hold(self, text: str) -> int:
+        self.append(text)
+        return len(self) - 1
+
+    def held(self, line: int) -> str:
+        return self[line]
+
 
 def values_in(format_name: str, line: bytes) -> list[str]:
     """The whole text of each step that a line holds, as far as the line shows by itself."""

@@ -36,6 +36,11 @@ def copy_of(session, name, **fields):
         ("Stop hook feedback:\nrun the tests", {}),
         ("This session is being continued from a previous conversation that ran out of context.", {}),
         (IDE, {}),
+        ("Operation stopped by hook: commit first", {}),
+        ("Operation stopped by hook", {}),
+        ("TaskCompleted hook feedback:\nthe tests fail", {}),
+        ('Another Claude session sent a message:\n<agent-message from="a1">done</agent-message>', {}),
+        ("<cross-session-message>done</cross-session-message>", {}),
     ],
 )
 def test_text_from_the_client_is_no_prompt(jcr, text, fields):
@@ -49,6 +54,8 @@ def test_text_from_the_client_is_no_prompt(jcr, text, fields):
     [
         ([{"type": "text", "text": IDE}, {"type": "text", "text": "fix it"}], "prompt", "fix it"),
         ([{"type": "image", "source": {}}], "prompt", "[image]"),
+        ("Operation stopped by hook, why?", "prompt", "Operation stopped by hook, why?"),
+        ("Implement the following plan: paint it", "prompt", "Implement the following plan: paint it"),
         ("what is a <system-reminder>?", "prompt", "what is a <system-reminder>?"),
         ("<command-name>/review</command-name><command-args>12</command-args>", "command", "/review 12"),
         ("<bash-input>ls</bash-input>", "command", "! ls"),

@@ -105,5 +105,10 @@ def test_a_plan_leaves_the_mode_open_until_the_next_prompt(jcr, in_parts):
 
 
 def test_speed_proves_nothing_without_the_lines_that_show_who_answers(jcr):
-    jcr("import", "--evidence", "digest-only", answered(in_mode("default").call("Bash", command="ls"), QUICK).write())
+    jcr(
+        "import",
+        "--evidence-policy",
+        "digest-only",
+        answered(in_mode("default").call("Bash", command="ls"), QUICK).write(),
+    )
     assert jcr.rows("SELECT decided_by, basis FROM tool_calls") == [UNKNOWN]

@@ -6,7 +6,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
+from jcr_ledger.clients.claude_code.cowork import cowork_roots
 from jcr_ledger.clients.contract import Client, Companion, Format, OwnPaths, Role, SideFile, UncheckedMode
+
+# The name of a transcript that was moved out of the way of another: the session, and what was added.
+SET_ASIDE = r"(.+?)(?:\.jsonl)?\.((?:superseded|orphaned)-.*)"
 
 _SIDE_FOLDERS = frozenset({"session-memory", "subagents", "tool-results", "workflows"})
 _SESSION_ID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -18,9 +22,9 @@ class ClaudeCode(Client):
     title = "Claude Code"
     formats = (
         Format("claude-hooks", 1, f"{__package__}.hook_reader:ClaudeHooksReader", Role.CAPTURE),
-        Format("claude-stream", 1, f"{__package__}.variants:StreamReader"),
-        Format("claude-code", 1, f"{__package__}.reader:ClaudeReader", is_first_hand=True),
-        Format("messages", 1, f"{__package__}.variants:MessagesReader", Role.BARE),
+        Format("claude-stream", 2, f"{__package__}.variants:StreamReader"),
+        Format("claude-code", 2, f"{__package__}.reader:ClaudeReader", is_first_hand=True),
+        Format("messages", 2, f"{__package__}.variants:MessagesReader", Role.BARE),
         Format("side-file", 1, f"{__package__}.side_files:SideFileReader", Role.PLACED, is_side_file=True),
         Format("agent-meta", 1, f"{__package__}.side_files:AgentMetaReader", Role.PLACED, is_side_file=True),
     )
@@ -37,10 +41,13 @@ class ClaudeCode(Client):
     unchecked_mode = UncheckedMode("bypassPermissions", "bypassPermissions")
 
     def roots(self) -> list[Path]:
-        if folder := os.environ.get("CLAUDE_CONFIG_DIR"):
-            return [Path(folder).expanduser() / "projects"]
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        return [Path.home() / ".claude" / "projects", config / "claude" / "projects"]
+        chosen = os.environ.get("CLAUDE_CONFIG_DIR")
+        folders = [Path(chosen).expanduser()] if chosen else [Path.home() / ".claude", config / "claude"]
+        return [*(folder / "projects" for folder in folders), *cowork_roots(config)]
+
+    def is_set_aside(self, name: str) -> bool:
+        return ".jsonl." in name and re.fullmatch(SET_ASIDE, name) is not None
 
     def retention(self, transcript: Path) -> timedelta | None:
         """It clears out only its own `projects` folder, by a setting in the folder above."""
@@ -58,6 +65,8 @@ class ClaudeCode(Client):
     def companions(self, transcript: Path) -> Iterator[Companion]:
         if transcript.suffix == ".jsonl" and not transcript.name.startswith("agent-"):
             yield from (Companion(transcript.with_suffix("") / side) for side in sorted(_SIDE_FOLDERS))
+            named_alike = (path for path in transcript.parent.iterdir() if path.name.startswith(f"{transcript.stem}."))
+            yield from (Companion(path) for path in sorted(named_alike) if re.fullmatch(SET_ASIDE, path.name))
             # In the old layout, the subagents of all of a project's sessions lie beside them.
             yield from (Companion(path, is_certain=False) for path in sorted(transcript.parent.glob("agent-*.jsonl")))
 

@@ -82,7 +82,7 @@ def _reads_in_project(call: CallFacts, field: str) -> bool:
 
 
 def _by_answer(call: CallFacts) -> Inference | None:
-    """A teammate's plan goes to its lead, and a question can time out, so the result must say that the user answered."""
+    """A teammate's plan goes to its lead, and a question can time out, so the result must name the user."""
     was_answered = call.output.startswith(
         ("User has answered", "Your questions have been answered", "User has approved")
     )

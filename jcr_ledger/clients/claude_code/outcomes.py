@@ -13,13 +13,18 @@ from jcr_ledger.clients.reader import Verdict
 from jcr_ledger.clients.records import Json, integer, obj, string, word
 
 _EXIT_CODE = re.compile(r"Exit code (-?\d{1,9})\b")
+# The client puts its marker before the output of a command that it killed with a signal.
+_STOPPED = re.compile(r"Exit code (?:1[2-9]\d|-\d+)\s+\[Request interrupted by user")
 _DECISION_FIELDS = ("source", "reasonType", "reasonCode")
+_NOTE = "inferred: a person typed words with the answer"
 
 # The opening words of an error, the outcome, who decided, and the words to quote as the basis.
 _WORDS = [
     (re.compile(r"(?:<tool_use_error>)?(?:Error: )?(?:" + pattern + ")", re.DOTALL), outcome, decider, f'"{words}"')
     for pattern, outcome, decider, words in (
         (r"The user doesn't want to proceed", "denied", "human", "The user doesn't want to proceed"),
+        (r"Permission for this [^\n]{0,400}[Tt]he user said:", "denied", "human", "The user said"),
+        (r"The agent proposed a plan that was rejected by the user", "denied", "human", "rejected by the user"),
         (r"The user doesn't want to take this action", "interrupted", None, "doesn't want to take this action"),
         (r"\[Request interrupted by user|Interrupted by user", "interrupted", None, "interrupted by user"),
         (r"Sibling tool call errored", "interrupted", None, "Sibling tool call errored"),
@@ -46,6 +51,19 @@ _WORDS = [
         (r"Output redirection to '[^\n]{0,500}' was blocked by a deny rule", "denied", "rule", "by a deny rule"),
         (r"[^\n]{0,500} was blocked\. For security, Claude Code", "denied", None, "was blocked. For security"),
         (r"No such tool available: [^\n]{0,200} is disabled", "denied", None, "is disabled"),
+        # The client's own blocks. A command's output could start with the first word, but never in this tag.
+        (r"(?<=<tool_use_error>)Blocked: |Blocked: (?:standalone )?(?:sleep|Start-Sleep) ", "denied", None, "Blocked"),
+        (r"Command '[^\n]{0,100}' is not allowed for security reasons", "denied", None, "for security reasons"),
+        (r"Dangerous (?:rm|rmdir) operation detected", "denied", None, "Dangerous operation detected"),
+        (r"Claude Code is unable to fetch from ", "denied", None, "unable to fetch from"),
+        (r"Subagents should return findings as text", "denied", None, "should return findings as text"),
+        (r"This (?:session|agent) is isolated in the worktree|This background session hasn't isolated", "denied", None,
+         "isolated in a worktree"),
+        (r"Skill \S+ cannot be used with \w+ tool due to disable-model-invocation", "denied", None,
+         "disable-model-invocation"),
+        (r"Skill execution blocked by permission rules", "denied", "rule", "blocked by permission rules"),
+        (r"Agent type '[^\n]{0,100}' has been denied by permission rule", "denied", "rule", "by permission rule"),
+        (r"Execution stopped by (?:PreToolUse )?hook", "denied", "hook", "stopped by hook"),
     )
 ]  # fmt: skip
 
@@ -77,7 +95,8 @@ def judge(record: Json, is_error: bool, text: str) -> Verdict:
     if code := _EXIT_CODE.match(text):
         last_words = string(record.get("toolResultForClaude")) + text[-400:]
         was_cut_off = code[1] == "137" and "This command was cut off" in last_words
-        return Verdict("interrupted" if was_cut_off else "error", decider, basis, int(code[1]))
+        was_stopped = was_cut_off or _STOPPED.match(text)
+        return Verdict("interrupted" if was_stopped else "error", decider, basis, int(code[1]))
     if decision:
         return Verdict("error", decider, basis)
     return _refusal(record, text, ended, kind)
@@ -92,6 +111,11 @@ def with_hook(verdict: Verdict, hook_said: str | None) -> Verdict:
     if verdict.outcome == "denied":
         return verdict
     return replace(verdict, decided_by="hook", basis="hook_permission_decision=allow")
+
+
+def with_note(verdict: Verdict) -> Verdict:
+    """Only a person who is asked can type words beside an answer."""
+    return verdict if verdict.decided_by else replace(verdict, decided_by="human", basis=_NOTE)
 
 
 def _refusal(record: Json, text: str, ended: str | None, kind: str | None) -> Verdict:

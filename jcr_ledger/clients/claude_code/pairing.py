@@ -1,14 +1,34 @@
 """How Claude Code's steps add up to calls."""
 
+import re
+
 from jcr_ledger.clients.claude_code.deciders import infer_decider
 from jcr_ledger.clients.deciders import CallFacts, Inference
 from jcr_ledger.clients.pairing import Ending, Pairing
-from jcr_ledger.clients.records import Json, string
+from jcr_ledger.clients.records import Json, obj, string
 from jcr_ledger.record.event import StoredEvent
+
+_WORKFLOW_RUN = re.compile(r"(\bwf_[^\\/]+|(?<=workflows[\\/])[^\\/]+)[\\/]agent-[^\\/]+\Z")
 
 
 class ClaudePairing(Pairing):
     hooks_know_context = True
+    handover_tool = "ExitPlanMode"
+
+    def was_handed_over(self, arguments: Json, refusal: str, task: str) -> bool:
+        """Approving a plan with "clear context" is written as a refusal that gives no reason."""
+        plan = string(arguments.get("plan")).strip()
+        return "user said:" not in refusal and (
+            not plan or not task or task.partition("\n")[2].lstrip().startswith(plan)
+        )
+
+    def group_of(self, path: str) -> str | None:
+        """A workflow's agents lie in a folder that is named for its run."""
+        run = _WORKFLOW_RUN.search(path[-400:])
+        return run[1] if run else None
+
+    def group_started(self, result: Json) -> str | None:
+        return string(obj(result.get("toolUseResult")).get("runId")) or None
 
     def task_of(self, arguments: Json) -> str | None:
         return string(arguments.get("prompt")).strip() or None

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import ClassVar
 
-from jcr_ledger.clients.claude_code.client import CLIENT
+from jcr_ledger.clients.claude_code.client import CLIENT, SET_ASIDE
+from jcr_ledger.clients.claude_code.deciders import NEVER_ASK
 from jcr_ledger.clients.claude_code.housekeeping import habit_of
-from jcr_ledger.clients.claude_code.outcomes import background_task, judge, task_end, with_hook
-from jcr_ledger.clients.claude_code.prompts import classify, tag
+from jcr_ledger.clients.claude_code.outcomes import background_task, judge, task_end, with_hook, with_note
+from jcr_ledger.clients.claude_code.prompts import classify, classify_queued, is_note, is_persons, planned_in, tag
 from jcr_ledger.clients.claude_code.state import Call, State, Thread
+from jcr_ledger.clients.claude_code.typed_ahead import Queued
+from jcr_ledger.clients.claude_code.usage import side_requests, tokens_of
+from jcr_ledger.clients.handover import handover
 from jcr_ledger.clients.lines import LineRole, Rewrite
 from jcr_ledger.clients.reader import (
     UUID,
@@ -50,6 +54,8 @@ _MCP_NAME = re.compile(r"mcp__(.+)__.", re.DOTALL)
 _EXIT_CODE = re.compile(r"exit code (\d{1,9})\)?\Z")
 _OPEN_CALLS, _RECENT = 512, 16
 _NO_TOKENS = Tokens(None, None, None, None)
+# What a fork subagent is told in place of the result of each call that its parent was making, and then its task.
+_FORK_PLACEHOLDER, _FORK_TASK = "Fork started — processing in background", "<fork-boilerplate>"
 _REWOUND = "The conversation went back to an earlier point. What was done since then stands."
 
 
@@ -74,6 +80,9 @@ class ClaudeReader(Reader[State]):
 
     @classmethod
     def identify(cls, records: Iterator[Json], name: str) -> Identity:
+        if aside := re.fullmatch(SET_ASIDE, name):
+            # Another transcript of the same session, and no version of the one that took its name.
+            return cls.identify(records, aside[1])._replace(segment=digest_of(aside[2]))
         first, session, agent = None, None, None
         for record in islice(records, 10_000):
             first = first or record
@@ -108,12 +117,33 @@ class ClaudeReader(Reader[State]):
             self._progress(record)
             return kind, True
         if kind == "queue-operation":
-            # A notification that the session did not live to deliver, or delivered mid-turn, may show only here.
-            if record.get("operation") == "enqueue":
-                self._notification(text_of(record.get("content")))
+            self._queue_operation(record)
             return kind, True
         self._note_context(record)
         return kind, self._dispatch(kind, record)
+
+    def _queue_operation(self, record: Json) -> None:
+        text = text_of(record.get("content"))
+        if record.get("operation") != "enqueue":
+            self.state.queue.take(record, self.sink.mark(text) if text else None)
+        elif text.strip() and is_persons(text):
+            intent, _, typed = classify_queued(text)
+            line = self.sink.hold(typed)
+            self.state.queue.add(Queued(self.sink.mark(text), line, intent, timestamp(record.get("timestamp"))))
+        else:
+            # A notification that the session did not live to deliver, or delivered mid-turn, may show only here.
+            self._notification(text)
+
+    def _deliver_queued(self) -> None:
+        """Emit what was typed in the middle of the turn, and has no other record."""
+        if not self.state.queue.removed or self._thread.agent != self.identity.agent:
+            return
+        record = self._record
+        for queued in self.state.queue.delivered_by(timestamp(record.get("timestamp"))):
+            self._record = {"timestamp": queued.typed_at}
+            text, key = self.sink.held(queued.line), self._key("queued", None, queued.mark)
+            self._input(ParsedStep(queued.intent, "human", text, key, line=queued.line))
+        self._record = record
 
     def _progress(self, record: Json) -> None:
         data, call_id = obj(record.get("data")), identifier(record.get("parentToolUseID"))
@@ -220,6 +250,7 @@ class ClaudeReader(Reader[State]):
 
     def _assistant(self, record: Json) -> None:
         message = record["message"]
+        self._deliver_queued()
         content, model = message.get("content"), identifier(message.get("model"))
         is_synthetic = model == "<synthetic>"
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)
@@ -235,7 +266,10 @@ class ClaudeReader(Reader[State]):
                 intent, actor = ("notice", "client") if is_synthetic else (intent, "agent")
                 self._emit(ParsedStep(intent, actor, text, self._record_key(f"{intent} {index}", text)))
         if not is_synthetic:
-            self._usage(identifier(message.get("id")), model, _tokens_of(obj(message.get("usage"))))
+            response, usage = identifier(message.get("id")), obj(message.get("usage"))
+            self._usage(response, model, tokens_of(usage))
+            for number, side_model, tokens in side_requests(record, usage, model) if response else ():
+                self._usage(f"{response} {number}", side_model, tokens)
 
     def _usage(self, response: str | None, model: str | None, tokens: Tokens) -> None:
         """Each line of a response repeats its usage, and the last has the true output count."""
@@ -264,31 +298,45 @@ class ClaudeReader(Reader[State]):
 
     def _user(self, record: Json) -> None:
         content = record["message"].get("content")
-        results = [block for block in objects(content) if block.get("type") == "tool_result"]
-        for block in results:
-            self._result(block, block.get("is_error") is True)
-        if results:
-            content = [block for block in objects(content) if block.get("type") != "tool_result"]
-        text = text_of(content) if content else ""
-        if not text.strip():
-            return
-        intent, actor, text = classify(record, text, in_subagent=self._thread.agent is not None)
-        if results and intent in ("prompt", "agent_task"):
-            # Text beside a result is feedback on that call or the client's addition, and starts no turn.
-            intent, actor = "notice", "human" if record.get("holdsPersonsWords") else "client"
-        self._input(intent, actor, text)
+        if results := [block for block in objects(content) if block.get("type") == "tool_result"]:
+            self._results(results, text_of([block for block in objects(content) if block.get("type") != "tool_result"]))
+        elif content and (text := text_of(content)).strip():
+            intent, actor, shown = classify(record, text, in_subagent=self._thread.agent is not None)
+            if self._thread.agent == self.identity.agent and (self.state.queue.waiting or self.state.queue.removed):
+                self.state.queue.note_input(self.sink.mark(text), intent in ("prompt", "command"))
+                self._deliver_queued()
+            self._said(intent, actor, shown)
 
-    def _input(self, intent: str, actor: str, text: str) -> None:
+    def _results(self, blocks: list[Json], beside: str) -> None:
+        """Text beside a result is a person's note on that call or the client's addition, and starts no turn."""
+        intent, actor, text = "", "", beside
+        if beside.strip():
+            intent, actor, text = classify(self._record, beside, in_subagent=self._thread.agent is not None)
+        if intent in ("prompt", "agent_task") and not beside.startswith(_FORK_TASK):
+            call = self.state.calls.get(string(blocks[-1].get("tool_use_id")))
+            is_typed = is_note(self._record, text) and not (call and call.tool in NEVER_ASK)
+            intent, actor = "notice", "human" if is_typed else "client"
+        has_note = (intent, actor) == ("notice", "human") and len(blocks) == 1
+        for block in blocks:
+            self._result(block, block.get("is_error") is True, has_note)
+        if intent:
+            self._said(intent, actor, text)
+
+    def _said(self, intent: str, actor: str, text: str) -> None:
         if intent == "prompt" and self._is_rewind():
             self._emit(ParsedStep("notice", "client", _REWOUND, self._record_key("rewind", "")))
-        starts_turn = intent in ("prompt", "command", "agent_task")
-        if starts_turn:
+        step = ParsedStep(intent, actor, text, self._record_key("input", text))
+        if intent == "agent_task" and (earlier := planned_in(text)):
+            step = handover(earlier, text)
+        self._input(step)
+
+    def _input(self, step: ParsedStep) -> None:
+        if step.intent in ("prompt", "command", "agent_task"):
             self._thread.prompt = None
-        event = self._emit(ParsedStep(intent, actor, text, self._record_key("input", text)))
-        if starts_turn:
-            self._thread.prompt = event
+            self._thread.prompt = self._emit(step)
         else:
-            self._notification(text)
+            self._emit(step)
+            self._notification(step.value or "")
 
     def _is_rewind(self) -> bool:
         uuid, parent = string(self._record.get("uuid"))[:13], string(self._record.get("parentUuid"))[:13]
@@ -298,14 +346,17 @@ class ClaudeReader(Reader[State]):
         remember(self.state.prompts_after, parent, uuid, 64)
         return earlier != uuid
 
-    def _result(self, block: Json, is_error: bool) -> None:
+    def _result(self, block: Json, is_error: bool, has_note: bool = False) -> None:
         call_id, text = identifier(block.get("tool_use_id")), text_of(block.get("content"))
         call = self.state.calls.pop(call_id or "", None)
+        if text == _FORK_PLACEHOLDER:
+            return
         if call is None:
             call = Call(call_id, self._key("call", call_id, text))
             if call_id and not is_unique(call_id):
                 remember(self.state.early_results, call_id, call.key, _RECENT)
         verdict = with_hook(judge(self._record, is_error, text), call.hook_said)
+        verdict = with_note(verdict) if has_note else verdict
         self._end(call, verdict, text, RUNNING if verdict.running else RETURNED)
         if result := obj(self._record.get("toolUseResult")):
             self._note_work_left(call, result)
@@ -358,10 +409,11 @@ class ClaudeReader(Reader[State]):
             if call := self.state.calls.get(string(attachment.get("toolUseID"))):
                 call.hook_said = word(attachment.get("decision"))
         elif kind == "queued_command" and (text := text_of(attachment.get("prompt"))).strip():
+            self.state.queue.note_attachment()
             if attachment.get("commandMode") in (None, "prompt"):
-                self._input(*classify(attachment, text, in_subagent=self._thread.agent is not None))
+                self._said(*classify(attachment, text, in_subagent=self._thread.agent is not None))
             else:
-                self._input("notice", "client", text)
+                self._said("notice", "client", text)
 
     def _system(self, record: Json) -> None:
         subtype, text = record.get("subtype"), string(record.get("content"))
@@ -374,19 +426,10 @@ class ClaudeReader(Reader[State]):
             intent, actor, text = classify({}, text, in_subagent=False)
             if intent != "command":
                 intent, actor = "notice", "client"
-            self._input(intent, actor, text)
+            self._said(intent, actor, text)
 
     def _title(self, title: str, by_user: bool) -> None:
         state, mark = self.state, self.sink.mark(title)
         if title and mark != state.title and (by_user or not state.named_by_user):
             state.title, state.named_by_user = mark, by_user
             self._emit(ParsedStep("title", "human" if by_user else "client", title))
-
-
-def _tokens_of(usage: Json) -> Tokens:
-    return Tokens(
-        integer(usage.get("input_tokens")),
-        integer(usage.get("output_tokens")),
-        integer(usage.get("cache_read_input_tokens")),
-        integer(usage.get("cache_creation_input_tokens")),
-    )

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from jcr_ledger.clients.claude_code.typed_ahead import Queue
 from jcr_ledger.clients.reader import Tokens
 
 
@@ -41,6 +42,7 @@ class State(msgspec.Struct, omit_defaults=True):
     failed: dict[str, Call] = {}
     # The key and the last usage of recent responses, by message id.
     responses: dict[str, tuple[str, Tokens]] = {}
+    queue: Queue = msgspec.field(default_factory=Queue)
     mode: str | None = None
     # A mark of the title.
     title: str | None = None

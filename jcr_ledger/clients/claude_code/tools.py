@@ -25,6 +25,8 @@ TOOLS = {
     # The API's own search, which runs on the server.
     "web_search": Tool(partial(inputs.page_action, is_search=True), ("WebSearch",)),
     **dict.fromkeys(("Agent", "Task"), Tool(always("spawn"), ("Agent", "Task"))),
+    # Its script can only start subagents.
+    "Workflow": Tool(always("spawn")),
     "TodoWrite": Tool(partial(inputs.checklist_action, "todos", "content")),
     "AskUserQuestion": Tool(inputs.question_action),
     **{name: Tool(partial(inputs.guess, name), server_field="server") for name in _RESOURCE_TOOLS},

@@ -27,7 +27,7 @@ SELECT
   e.session_id, e.agent_id, e.seq, e.event_id, e.verb, e.intent, e.actor, e.timestamp, e.tool_name AS tool,
   t.text, coalesce(i.size, e.size) AS size, e.call_id, coalesce(r.mcp_server, x.mcp_server, e.mcp_server) AS mcp_server,
   coalesce(c.outcome, e.outcome) AS outcome, coalesce(c.decided_by, e.decided_by) AS decided_by,
-  (SELECT basis FROM events WHERE seq = coalesce(c.basis_seq, e.seq)) AS basis,
+  coalesce(c.inferred, (SELECT basis FROM events WHERE seq = coalesce(c.basis_seq, e.seq))) AS basis,
   (SELECT text FROM texts WHERE seq = c.result_seq) AS output,
   coalesce(r.exit_code, e.exit_code) AS exit_code, r.weight IS 0 AS still_running,
   r.event_id AS result_event_id,
@@ -57,7 +57,7 @@ SELECT
   (SELECT call_id FROM events WHERE seq = c.parent_seq) AS parent_call_id,
   e.tool_name AS tool, coalesce(r.mcp_server, x.mcp_server, e.mcp_server) AS mcp_server, t.text AS input,
   c.outcome, c.decided_by,
-  (SELECT basis FROM events WHERE seq = c.basis_seq) AS basis,
+  coalesce(c.inferred, (SELECT basis FROM events WHERE seq = c.basis_seq)) AS basis,
   coalesce(x.permission_mode, e.permission_mode) AS permission_mode, e.timestamp AS started_at,
   CASE WHEN r.weight > 0 AND c.outcome <> 'no_result' THEN r.timestamp END AS ended_at,
   (SELECT event_id FROM events WHERE seq = c.prompt_seq) AS prompt_event_id,
@@ -78,7 +78,7 @@ CREATE VIEW agents AS
 SELECT
   a.session_id, a.agent_id,
   (SELECT text FROM texts WHERE seq = a.label_seq) AS label,
-  e.agent_id AS parent_agent_id, e.call_id AS parent_call_id, e.event_id AS parent_event_id
+  e.agent_id AS parent_agent_id, e.call_id AS parent_call_id, e.event_id AS parent_event_id, a.imported
 FROM summary_agents a
 LEFT JOIN events e ON e.seq = a.call_seq;
 
