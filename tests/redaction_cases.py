@@ -199,11 +199,11 @@ CREDENTIALS = {
 }
 
 PEOPLE = {
-    "email": within("write to § today", "ann.lee+shop@mail.example.org", "email"),
-    "email in a git log": within("Author: A <§>", "12345+annlee@users.noreply.example.com", "email"),
-    "email at a sentence's end": within("Ask §.", "annlee@example.com", "email"),
+    "email": within("write to § today", "ann.lee+shop@mail.annlee.org", "email"),
+    "email in a git log": within("Author: A <§>", "12345+annlee@users.noreply.github.com", "email"),
+    "email at a sentence's end": within("Ask §.", "annlee@postbox.net", "email"),
     "email in a link": within("mailto:§?subject=hi", "annlee@example.co.uk", "email"),
-    "email in a query string": within("https://x.test/?to=§&a=1", "annlee%40example.com", "email"),
+    "email in a query string": within("https://x.test/?to=§&a=1", "annlee%40postbox.net", "email"),
     "email with accents": within("write to §", "jürgen.groß@example.de", "email"),
     "phone": within("call § now", "+1 415 555 0132", "phone"),
     "phone without spaces": within("tel:§", "+14155550132", "phone"),
@@ -215,6 +215,7 @@ PEOPLE = {
     "phone in a field": within('{"phone_number": "§"}', "4155550132", "phone"),
     "home on macos": within("/Users/§/shop/a.py", "annlee", "user"),
     "home on linux": within("cd /home/§ && ls", "annlee", "user"),
+    "home of a file for curl": within('curl -F "file=@/Users/§/a.txt" -d @/home/§/b.json', "annlee", "user"),
     "home with a dot": within("/home/§/shop", "annie.leeson", "user"),
     "home with accents": within("/Users/§/shop", "jürgenß", "user"),
     "home in a url": within("file:///Users/§/shop", "annlee", "user"),
@@ -343,5 +344,36 @@ https://example.com/home/about
 /Users/Shared/data C:\Users\Public\Desktop /home/linuxbrew/.linuxbrew
 btn-home-link my-home-page
 Users/Groups are listed below
+<a href="/home/billing/plans">
+app.get("/home/settings", show)
+import Page from "@/home/Page";
+  masterPrivateKey: Uint8Array
+function open(sealed: Uint8Array, clientSecret: ArrayBuffer): Promise<Key> {
+  --pass: #16a34a;
+  --token: oklch(0.7 0.1 150);
+showPassword: "Show",
+"password": "Passwort",
+"password": "Mot de passe",
+"password": "Contraseña",
+"password": "密码",
+"newPassword": "Nuova password",
+"passwordMismatch": "Die Passwörter stimmen nicht überein",
+PASSWORD_RESET_ROUTE="/reset"
+TOKEN_REFRESH_MARGIN=30s
+--token takes precedence over the file
+Pass the --client-secret argument when you deploy.
+  --password   password of the database
+sed -E 's/token=[^&]*/token=REDACTED/'
+ann@example.com noreply@github.com no-reply@accounts.shop.io bot@ci.test
+params: { _csrf_token: csrfToken },
+    password = unquote(password)
+    password = candidate
+user.password = hashed
+def match(signing_keys: list[PyJWK], kid: str):
+#define CKO_SECRET_KEY 0x00000004UL
+constructor({password:e,rawPassword:t,signed:n}){
+password: the password of the account
+Returns the header identified by `name`.
+secrets: [db_password, tls-cert]
 -rw-r--r-- 1 root root 4096 Mar  2 09:00 a.py
 """.strip().splitlines()

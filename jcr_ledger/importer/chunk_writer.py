@@ -9,10 +9,11 @@ from collections import Counter
 import msgspec
 from msgspec.structs import replace
 
+from jcr_ledger import privacy
 from jcr_ledger.clients.registry import format_named
 from jcr_ledger.importer.keeping_out import KeepingOut
 from jcr_ledger.importer.step_writer import StepWriter
-from jcr_ledger.privacy import redactor as redaction
+from jcr_ledger.privacy.redactor import media_note
 from jcr_ledger.record.event import canonical_json
 from jcr_ledger.record.snapshot import Origin, Snapshot, SnapshotData
 from jcr_ledger.record.texts import SALT_BYTES, Detail, Text
@@ -82,7 +83,7 @@ class ChunkWriter:
 
     def _redact(self, raw: bytes, first_line: int) -> tuple[bytes, list[Detail]]:
         if self._source.is_media:
-            return redaction.media_note(raw, len(raw)).encode(), []
+            return media_note(raw, len(raw)).encode(), []
         return self._sanitiser.redact(raw, first_line, is_spooled=self._source.identity.segment == spool.SEGMENT)
 
     def _snapshot(self, marks: bytes, first_line: int, counts: Counter[str], is_last: bool) -> Snapshot:
@@ -109,7 +110,7 @@ class ChunkWriter:
             privacy_key_id=self._sanitiser.marker.key_id,
             policy=self._sanitiser.policy.name,
             reader_version=format_named(source.format).version,
-            redactor_version=redaction.VERSION,
+            redactor_version=privacy.VERSION,
             reading=self._history.reading,
             head=self._history.head,
             state=steps.reader.saved_state(),

@@ -14,6 +14,7 @@ from jcr_ledger.importer.workers import Workers
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.sources.discovery import Candidate
 from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript, stamp_of
+from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.identity import NotTranscriptError, identify
 from jcr_ledger.sources.inputs import Input
 from jcr_ledger.sources.stores import file_stamp, place_in, store_owner
@@ -42,6 +43,7 @@ class Intake:
         sets_aside: Callable[[Input], bool] | None = None,
     ) -> None:
         self._writer, self._privacy, self._seen, self._report = writer, privacy, seen, report
+        self._marker = Marker(writer.keys.privacy)
         self._waiting: list[Entry] = []
         self._finished: set[str] = set()
         self._session_of = cache(_session_of)
@@ -108,7 +110,7 @@ class Intake:
             return []
         seen = self._seen.get(file.path) if file.path else None
         try:
-            source = candidate.source or source_of(self._writer.db, file, seen, format_name)
+            source = candidate.source or source_of(self._writer.db, file, seen, format_name, self._marker)
         except NotTranscriptError as error:
             if self._sets_aside and self._sets_aside(file):
                 self.set_aside.append(file)

@@ -9,8 +9,10 @@ from jcr_ledger.clients.contract import ItemSource
 from jcr_ledger.clients.reader import Identity
 from jcr_ledger.importer.tasks import Job
 from jcr_ledger.sources.file_cache import CachedFile
+from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.identity import NotTranscriptError, Source, identify, storable
 from jcr_ledger.sources.inputs import Input
+from jcr_ledger.sources.older_names import as_first_named
 from jcr_ledger.sources.stores import store_owner
 
 BUNDLE_BYTES = 2 << 20
@@ -18,9 +20,11 @@ BUNDLE_BYTES = 2 << 20
 _FILE_OVERHEAD = 20_000
 
 
-def source_of(db: sqlite3.Connection, file: Input, seen: CachedFile | None, format_name: str | None) -> Source:
+def source_of(
+    db: sqlite3.Connection, file: Input, seen: CachedFile | None, format_name: str | None, marker: Marker
+) -> Source:
     try:
-        return identify(file, format_name)
+        return as_first_named(db, identify(file, format_name), file, seen, marker)
     except NotTranscriptError:
         # A transcript that was emptied or overwritten no longer says what it is, but the ledger knows.
         sql = "SELECT format, session_id, agent_id FROM snapshots WHERE source_id = ? ORDER BY seq DESC LIMIT 1"

@@ -1,4 +1,4 @@
 """Redaction and evidence policies. No I/O."""
 
 # Raise this when the built-in rules find more. The next import then applies them to what is stored.
-VERSION = 1
+VERSION = 2

@@ -1,192 +1,143 @@
-"""Values given to a secret's name: JSON fields, `.env` lines, YAML, query strings and literals in code.
+"""A value that follows a secret's name: JSON fields, `.env` lines, YAML, query strings, labels and literals in code.
 
-The hard part is leaving code alone. `password = request.form["password"]` and `token: str` name
-secrets without holding one, so a value is judged by its form and by how sure the name is.
+The hard part is leaving code alone. `password = request.form["password"]` and `token: str` name secrets without
+holding one, so a value is judged by its form, by its place, and by how sure the name is.
 """
 
-import string
-from typing import NamedTuple
+from jcr_ledger.privacy import apart
+from jcr_ledger.privacy.lines import content_before, lines_before
+from jcr_ledger.privacy.names import LONG_NAME, NAME, Holds, holds, name_around
+from jcr_ledger.privacy.shell_text import starts_with_program
+from jcr_ledger.privacy.spans import GAP, QUOTE, Passage, Span, TextRule, any_of, pattern
+from jcr_ledger.privacy.values import Place, Value, hide, hide_if_secret, value_at, with_later_words
+from jcr_ledger.privacy.words import is_random, is_sentence
 
-from jcr_ledger.privacy.spans import GAP, QUOTE, Rule, Span, any_of, pattern, word_start
-from jcr_ledger.privacy.values import EXPRESSION, IDENTIFIER, Value, hide, looks_random, matched, value_at
-
-_NAME_LETTERS = (string.ascii_letters + string.digits + "_-").encode()
-_KIND_OF_KEY = any_of(
-    rb"api|access|secret|private|auth|signing|encryption|master|license|account|subscription|client|app"
+# `NAME=`, `"name": `, `name := `, `'name' => `, `${NAME:-`, `**Name:** ` and `Name [None]: `.
+_OPERATOR = pattern(
+    rb"""(?P<closing>["'`]?\]?(?:\*\*|__)?)(?: \[[\w*]{0,20}\]| \([\w ]{1,20}\)| string(?= = ))?""",
+    rb"(?P<operator>[ \t]*+(?::[=-](?!-)|=>|[?+]?=(?![=~] )(?!==)|<-(?= )|:(?!:\w|//|\?)|\xef\xbc\x9a))",
+    rb"(?:\*\*(?= ))?(?P<gap>[ \t]*+)",
 )
-_KEY = _KIND_OF_KEY + rb"[_-]?key"
-_NAME_END = any_of(
-    rb"(?i:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|auth|secret_key_base|key-data|%s)" % _KEY,
-    rb"_KEY|_PW|_PAT|(?:PASSWORD|SECRET|TOKEN|API_KEY)_[A-Z0-9_]{1,20}",
-)
-
-# A password can be any word. Other sure names take nearly any literal, and the rest only one that looks random.
-_PASSWORD_NAME = pattern(rb"(?i:pass(?:word|wd|phrase)|[_-](?:pass|pwd|pw)\Z)|\A[Pp]wd\Z")
-_SURE_NAME = pattern(
-    rb"(?i:secret|%s|(?:access|refresh|auth|api|bearer|bot|session|private)[_-]?token)" % _KEY,
-    rb"|(?:_|\A)TOKEN\Z",
-)
-_HARMLESS_NAME = pattern(
+# What may stand between the operator and a literal: a type, a call that wraps it, or a lookup that falls back on it.
+_LEADS_TO_LITERAL = pattern(
     any_of(
-        rb"(?i:(?:page|next|continuation|cancel|cancellation|progress|sync|eos|bos|pad|unk)[_-]?token)",
-        rb"(?i:(?:public|publishable|cache|primary|foreign|sort|partition|storage)_key)",
-        rb"(?i:(?:by|com|sur)pass)|\A(?:OLDPWD|PWD|PASS|Pass)",
-        rb"_(?:FILE|PATH|DIR|URL|URI|NAME|ID|ARN|TYPE|KIND|ENV|VAR|HEADER|PREFIX|FIELD|PATTERN|REGEX|RE)",
-        rb"_(?:LENGTH|LEN|SIZE|LIMIT|COUNT|TTL|BUDGET|EXPIRY|TIMEOUT|SECONDS|ENDPOINT)",
+        rb"""[&\w.\[\]<>|' ]{1,40}? ?= ?(?:\w+\((?:default=)?)?""",
+        rb"""(?:new )?(?:Secret\w*|Some|String(?:::from)?|\[\]byte|Buffer\.from|bytes|str)\(""",
+        rb"ConvertTo-SecureString ",
+        rb"""[\w.]{1,40}\((?:[^()\n]{0,80}, ?)?(?:default(?:_?[vV]alue)?|fallback) ?[=:] ?""",
+        rb"""(?<=auth=)\((?:"[^"\n]*"|'[^'\n]*'|[\w.]+), ?""",
+        rb"""[\w.?]{1,60}(?:\([^()\n]{0,80}\)|\[[^\]\n]{0,80}\])? (?:\|\||\?\?|\?:|or) """,
     ),
-    rb"\Z",
+    rb"""(?=[bru]?["'])""",
 )
-
-# `NAME=`, `"name": `, `name := `, `'name' => ` and `${NAME:-`.
-_OPERATOR = pattern(b"(?:(", QUOTE, rb")\]?)?(", GAP, rb"(?::[=-]|=>|=(?![=~])|:(?![:/?+]))", GAP, b")")
-# `"name": "NAME", "value": `, the same in YAML, and `key="NAME" value=`.
-_THEN_VALUE = any_of(QUOTE + b" ?, ?" + QUOTE, rb"(?:\\+n|\n) +", QUOTE + b" ") + b"value"
-_VALUE_FIELD = pattern(_THEN_VALUE, b"(", QUOTE, b")? ?[:=] ?")
-# What may stand before a literal's quote: a type, or the `b` of Python's bytes.
-_TYPE = pattern(rb"&?[A-Za-z]{3,12} ?= ?(?=", QUOTE, b")")
-_STRING_PREFIX = pattern(b"[bru](?=", QUOTE, b")")
-
-_REST_OF_NAME = pattern(rb"[A-Za-z0-9_-]{0,64}")
-_LINE_END = pattern(rb""" {0,40}(?:\\+[nr]|[\r\n#]|\\*"|\Z|\\+u001[bB]|\x1b)""")
-# A tab after a digit is no indentation: it follows a line's number.
-_BEFORE_CODE = pattern(rb"(?:  |[.$]|(?:let|const|var|val|local) |(?:\\+[nt]|[\n\t])(?:\\+t|\t))\Z")
-_NUMBER = pattern(rb"[0-9]{4,}+(?=\s*[,}]|\\+n)")
-_IN_BACKTICKS = pattern(rb"`([\w+/=.-]{8,300})`")
-_LABEL = pattern(rb"(?=.*(?i:password|passwd|secret|token|key))[A-Za-z_ .:!,'-]*")
-_NAME_IN_CODE = pattern(rb"[A-Za-z][a-z]*(?:(?:[A-Z]|[._-][A-Za-z])[a-z]{2,})*[0-9]?|[A-Z_]+[0-9]?|.*\..*")
-_TYPE_NAME = pattern(rb"[\w.]+(?:Key|Secret|Token|Credential)(?:s|[A-Z][a-z]+)?")
-_REGEX = pattern(rb"\(\?|\[[^\]]*\w-\w")
-_WORD = pattern(rb"[a-z]+[0-9]*|[A-Z][a-z]+[0-9]+")
-_WORDS_AND_DIGITS = pattern(rb"[A-Za-z]{6,}[0-9]{2}")
+_DECLARED = pattern(rb"(?:export |set |ENV |ARG |declare -x |readonly |Environment=|[\w.-]*\.|//\S*:|[A-Za-z]+ ){0,3}")
+_SECTION = pattern(rb"""\[[A-Za-z][\w ."-]*\]\Z""")
+# The replacement in sed's `s/old/new/`.
+_SUBSTITUTION = pattern(rb"\As([/|#])[^\n]+\1\Z")
+_IN_BOLD = pattern(rb"\*\*(\S+)\*\*(?!\S)")
+_JSON_NUMBER = pattern(rb"[0-9]{4,}+(?=\s*[,}]|\n)")
 # Too short or too wordy to look random, yet unlike a lexer's token.
-_SHORT_TOKEN = pattern(rb"(?=.{6})(?:[A-Za-z_-]+[0-9]{3,}|[\w-]*secret[\w-]*)")
-_LOWER_CASE = pattern(rb"[a-z_]{6,}")
-_NAMES_A_SECRET = pattern(rb"pass(?:word|wd)?\Z|pwd|key\Z|token\Z")
+_SHORT_TOKEN = pattern(rb"(?=.{6})(?:[A-Za-z_-]+[0-9]{2,}|[\w-]*secret[\w-]*)")
 
 
-class _Assignment(NamedTuple):
-    name: bytes
-    operator: bytes
-    value: Value
-    ends_line: bool
-    # Whether it stands where code would: indented, declared, or as an attribute.
-    is_in_code: bool = False
-
-    @property
-    def is_password(self) -> bool:
-        return _PASSWORD_NAME.search(self.name) is not None
-
-    @property
-    def is_shell(self) -> bool:
-        """`NAME=value` and `--name=value`, where a bare word is a literal."""
-        return self.operator in (b"=", b":-") and (self.name.isupper() or self.name.startswith(b"--"))
-
-    def holds_secret(self) -> bool:
-        text, is_quoted = self.value.text, self.value.is_quoted
-        if text.startswith(b"-----BEGIN") or text.lower() == self.name.lower():
-            return False
-        if not is_quoted and self._is_expression():
-            return False
-        if not self.is_password and not _SURE_NAME.search(self.name):
-            return self._is_random_token()
-        if self.is_shell and (is_quoted or self.ends_line or _WORD.fullmatch(text) or not IDENTIFIER.fullmatch(text)):
-            is_lookup = text.startswith((b"os.", b"process.", b"settings.", b"self."))
-            return len(text) >= (3 if self.is_password else 6) and not is_lookup
-        if is_quoted:
-            return self._is_secret_literal()
-        if _TYPE_NAME.fullmatch(text):
-            return False
-        if IDENTIFIER.fullmatch(text):
-            return self._is_secret_word()
-        return len(text) >= (4 if self.is_password else 8)
-
-    def _is_expression(self) -> bool:
-        text = self.value.text
-        is_whole_env_line = self.is_shell and self.ends_line and not text.endswith((b"(", b"[", b"{"))
-        return EXPRESSION.match(text) is not None and not is_whole_env_line
-
-    def _is_random_token(self) -> bool:
-        text = self.value.text
-        if self.name.lower() == b"token" and self.value.is_quoted and _SHORT_TOKEN.fullmatch(text):
-            return True
-        is_name = IDENTIFIER.fullmatch(text) and (not self.value.is_quoted or _NAME_IN_CODE.fullmatch(text))
-        return looks_random(text, 8) and not is_name and not _REGEX.search(text)
-
-    def _is_secret_literal(self) -> bool:
-        text = self.value.text
-        if _LABEL.fullmatch(text) and (b" " in text or text.isupper() or text.istitle()):
-            return False
-        return len(text) >= 3 if self.is_password else len(text) >= 6 and b" " not in text
-
-    def _is_secret_word(self) -> bool:
-        """A bare word is a literal in YAML or a query string, but `password = other` is code."""
-        text = self.value.text
-        if looks_random(text, 24) and b"_" not in text:
-            return True
-        if len(text) < 6 or _NAMES_A_SECRET.search(text):
-            return False
-        is_yaml = self.ends_line and self.operator.startswith(b":")
-        is_ini = self.ends_line and self.operator.strip() == b"=" and not self.is_in_code
-        if self.is_password and is_ini and _WORD.fullmatch(text):
-            return True
-        if self.is_password and is_yaml and self.name.isupper() and _LOWER_CASE.fullmatch(text):
-            return True
-        if self.is_password and _WORDS_AND_DIGITS.fullmatch(text):
-            return True
-        return _WORD.fullmatch(text) is not None and (is_yaml or self.operator == b"=" or text[-1:].isdigit())
-
-
-def _find_assignment(data: bytes, start: int, _end: int) -> list[Span]:
-    name_end = matched(_REST_OF_NAME.match(data, start)).end
-    name_start = word_start(data, start, _NAME_LETTERS, 64)
-    name = data[name_start:name_end]
-    if _HARMLESS_NAME.search(name):
+def _find_after_name(passage: Passage, start: int, _end: int) -> list[Span]:
+    text = passage.text
+    name_start, name_end = name_around(text, start)
+    name = text[name_start:name_end]
+    kind = holds(name)
+    if kind is Holds.NOTHING:
         return []
-    if assigned := _OPERATOR.match(data, name_end):
-        name_quote, operator, at = assigned[1] or b"", assigned[2], assigned.end()
-    elif field := _VALUE_FIELD.match(data, name_end):
-        name_quote, operator, at = field[1] or b"", b": ", field.end()
-    else:
+    assigned = _OPERATOR.match(text, name_end)
+    if not assigned:
+        return apart.beside_name(passage, name_start, name_end, kind)
+    at = assigned.end()
+    if name.startswith(b"--") and assigned["operator"] == b":":
+        kind = Holds.MAYBE  # A property in a style sheet.
+    if (lead := _LEADS_TO_LITERAL.match(text, at)) and _is_code(lead[0], passage):
+        return hide_if_secret(value_at(passage, lead.end()), Holds.PASSWORD if name == b"auth" else kind)
+    if (spans := apart.below_name(passage, name_start, at, kind)) is not None:
+        return spans
+    if assigned["closing"].startswith(b'"') and assigned["operator"].endswith(b":") and text[at : at + 1] not in b"\"'":
+        number = _JSON_NUMBER.match(text, at) if kind is Holds.PASSWORD else None
+        return [Span(*number.span(), "secret", quote=b'"')] if number else []
+    value, place = _value_and_place(passage, name_start, name, assigned["operator"] + assigned["gap"], at)
+    if value.text.lower() == name.lower():
         return []
-    if (operator.startswith(b":") and (lead := _TYPE.match(data, at))) or (lead := _STRING_PREFIX.match(data, at)):
-        at = lead.end()
-    value = value_at(data, at, name_quote)
-    if name_quote.endswith(b'"') and not value.is_quoted:
-        return _hide_number(data, at, name_quote) if _PASSWORD_NAME.search(name) else []
-    if not value.text:
-        value = matched(_IN_BACKTICKS.match(data, at), 1)
-        return hide(data, value) if looks_random(value.text, 8) and not IDENTIFIER.fullmatch(value.text) else []
-    ends_line = _LINE_END.match(data, value.end) is not None
-    is_in_code = _BEFORE_CODE.search(data, max(0, name_start - 16), name_start) is not None
-    return hide(data, value) if _Assignment(name, operator, value, ends_line, is_in_code).holds_secret() else []
+    if name.lower() == b"token" and value.is_quoted and _SHORT_TOKEN.fullmatch(value.text):
+        return hide(value)
+    return hide_if_secret(value, kind, place) + apart.continued(passage, value, kind)
 
 
-def _hide_number(data: bytes, at: int, quote: bytes) -> list[Span]:
-    number = _NUMBER.match(data, at)
-    return [Span(*number.span(), "secret", quote=quote)] if number else []
+def _is_code(code: bytes, passage: Passage) -> bool:
+    """A random value can have a quote after a `=` or a `(`, and in a command `|| "…"` is the next command."""
+    if passage.is_command and not set(code).isdisjoint(b"|&<>"):
+        return False
+    return b" " in code or code.startswith(b"(") or not is_random(code, 1)
 
 
-_SECOND_ARGUMENT = pattern(rb"([A-Z0-9_]{3,64})", any_of(QUOTE + b", ?(?=" + QUOTE + b")", b" (?!=)"))
+def _value_and_place(passage: Passage, name_start: int, name: bytes, operator: bytes, at: int) -> tuple[Value, Place]:
+    text = passage.text
+    before, column = content_before(text, name_start)
+    if starts_with_program(before):
+        passage = passage._replace(is_command=True)
+    is_setting = _DECLARED.fullmatch(before.removeprefix(b"**").rstrip(b"\"'")) is not None
+    if before.endswith(b"{") and operator.startswith(b":") and b" " not in operator:
+        # `${NAME:-default}`, and Spring's `${name:default}`.
+        return value_at(passage, at, stops=b"}"), Place.SHELL
+    if before.endswith((b"?", b"&", b";")) and operator == b"=":
+        stops = b";" if before.endswith(b";") and not before.endswith(b"&amp;") else b"&#"
+        return value_at(passage, at, stops=stops), Place.SHELL
+    if substitution := _SUBSTITUTION.search(before):
+        return value_at(passage, at, stops=substitution[1]), Place.SHELL
+    if bold := _IN_BOLD.match(text, at):
+        return Value(*bold.span(1), bold[1], is_quoted=True), Place.ELSEWHERE
+    value = value_at(passage, at, is_setting=is_setting)
+    is_shell = operator == b"=" and (name.isupper() or name.startswith((b"--", b"-D")) or passage.is_command)
+    if is_shell and not text.startswith((b",", b")"), value.end):
+        return with_later_words(passage, value) if is_setting and not _is_prose(before) else value, Place.SHELL
+    if not is_setting or before.startswith((b"let ", b"const ", b"var ", b"val ", b"local ")):
+        return value, Place.ELSEWHERE
+    whole = with_later_words(passage, value)
+    if operator.strip() == b"=" and whole.ends_line and _is_in_section(text, name_start):
+        return whole, Place.SHELL
+    if not whole.ends_line or is_sentence(whole.text) or (_is_prose(before) and not name[:1].isupper()):
+        return value, Place.ELSEWHERE
+    if operator == b":" and not name[:1].isupper():
+        return value, Place.ELSEWHERE
+    if operator.strip() == b":":
+        is_variable = name.isupper() and whole.text.islower() and b" " not in whole.text and b"_" in name
+        return whole, Place.SHELL if is_variable else Place.SETTING
+    is_code = operator != b"=" and (column > 1 or (text[name_start - 1 : name_start] in (b"\t", b".") and column > 0))
+    is_attribute = operator != b"=" and before.count(b".") == 1
+    return (value, Place.ELSEWHERE) if is_code or is_attribute else (whole, Place.SETTING)
 
 
-def _find_second_argument(data: bytes, _start: int, end: int) -> list[Span]:
-    """`getenv("NAME", "fallback")`, and a Dockerfile's `ENV NAME value`."""
-    named = _SECOND_ARGUMENT.match(data, end)
-    if not named or _HARMLESS_NAME.search(named[1]):
-        return []
-    value = value_at(data, named.end())
-    return hide(data, value) if _Assignment(named[1], b"=", value, ends_line=False).holds_secret() else []
+def _is_prose(before: bytes) -> bool:
+    return before.endswith(b" ") and before.split()[0] not in (
+        b"export",
+        b"set",
+        b"ENV",
+        b"ARG",
+        b"declare",
+        b"readonly",
+    )
 
 
-_ELEMENT_TEXT = pattern(rb"""[^\s<>"\\]{4,}+(?=<\\*/)""")
+def _is_in_section(text: bytes, at: int) -> bool:
+    """Whether only settings stand between an INI file's `[section]` and this line."""
+    for line in lines_before(text, at, 30):
+        if _SECTION.match(text, line.start, line.end):
+            return True
+        if text.find(b"=", line.start, line.end) < 0 and not text.endswith(b"# ", 0, line.start):
+            break
+    return False
 
 
-def _find_in_element(data: bytes, _start: int, end: int) -> list[Span]:
-    return hide(data, matched(_ELEMENT_TEXT.match(data, end)))
-
+_CLOSING = QUOTE + rb"?[`\]]?(?:\*\*|__)?"
+_ASSIGNS = _CLOSING + rb"(?: \[[\w*]*\]| \([\w ]+\))?" + GAP + rb"(?:[?+]?=|:|<- |\xef\xbc\x9a)"
 
 ASSIGNMENT_RULES = (
-    Rule(_NAME_END + any_of(QUOTE + rb"?\]?" + GAP + b"[:=]", _THEN_VALUE), _find_assignment),
-    Rule(any_of(rb"(?:[gs]etenv|environ\.get|environ\.setdefault)\(" + QUOTE, rb"ENV "), _find_second_argument),
-    Rule(rb"<(?i:password|secret|api_?key)>", _find_in_element),
+    TextRule(any_of(NAME + _ASSIGNS, LONG_NAME + apart.TRIGGER), _find_after_name),
+    # `input_tokens` is in every record, so this name is only looked at before a list.
+    TextRule(rb"tokens" + QUOTE + rb"? ?[:=] ?\[", _find_after_name),
 )

@@ -1,100 +1,186 @@
-"""Passwords in command lines, in SQL and in plain words."""
+"""Passwords in command lines, in calls that log in, and in SQL."""
 
-from functools import partial
+from jcr_ledger.privacy.lines import lines_after
+from jcr_ledger.privacy.names import NAME, Holds, holds, name_around
+from jcr_ledger.privacy.spans import LINE_BREAK, QUOTE, Passage, Span, TextRule, any_of, pattern, starts_word
+from jcr_ledger.privacy.stand_ins import is_identifier
+from jcr_ledger.privacy.values import NO_VALUE, Place, Value, between, hide, hide_if_secret, value_at
+from jcr_ledger.privacy.words import is_sentence, is_wordy
 
-from jcr_ledger.privacy.spans import QUOTE, Rule, Span, any_of, pattern, starts_word
-from jcr_ledger.privacy.values import EXPRESSION, Value, hide, looks_random, matched, value_at
+# Between a flag and its value: spaces, or the comma of an argument list.
+_THEN = any_of(b" +", QUOTE + b", ?")
+_USAGE_TEXT = pattern(
+    rb"[A-Z_]+|[<\[(|>].*|flags?|options?|arguments?|parameters?|values?|instead|requires?|[a-z]{1,3}"
+)
+_ENDS_KEY = pattern(rb"""["']\s*:""")
+_CONTINUED = pattern(rb"\\?\r?\n")
+_REST_OF_LINE = pattern(rb"[^\n]{0,80}")
 
-# Between a flag and its value: a space, or the comma of an argument list.
-_THEN = any_of(b" ", QUOTE + b", ?")
-_USAGE_TEXT = pattern(rb"[<\[(|>].*|[A-Z_]+|flag|option|argument|parameter|and|for|the|with|instead|from")
-_ENDS_KEY = pattern(QUOTE, rb"\s*:")
 
-
-def _argument(data: bytes, flag_start: int, flag_end: int) -> Value:
+def _argument(passage: Passage, flag_start: int, flag_end: int) -> Value:
     """The value after a flag. Its text is empty if there is none."""
-    value = value_at(data, flag_end)
-    is_in_list = b"," in data[flag_start:flag_end]
-    is_other_field = is_in_list and (not value.is_quoted or _ENDS_KEY.match(data, value.end))
-    return value._replace(text=b"") if is_other_field or value.text.startswith(b"-") else value
+    text, at = passage.text, flag_end
+    if _CONTINUED.match(text, at) and (line := next(lines_after(text, at, 1), None)):
+        at = line.start
+    # Only a shell reads a flag, wherever the command is quoted.
+    value = value_at(passage._replace(is_command=True), at)
+    if not passage.is_command and not value.is_quoted:
+        whole = value_at(passage, at)
+        value = value if is_wordy(whole.text[len(value.text) :]) and value.text else whole
+    is_in_list = b"," in text[flag_start:flag_end]
+    is_other_field = is_in_list and (not value.is_quoted or _ENDS_KEY.match(text, value.end))
+    is_flag = value.text.startswith(b"-") and (len(value.text) < 6 or is_wordy(value.text))
+    return NO_VALUE if is_other_field or is_flag else value
 
 
-def _find_after_flag(data: bytes, start: int, end: int) -> list[Span]:
-    value = _argument(data, start, end)
-    is_usage = not value.is_quoted and (len(value.text) < 3 or _USAGE_TEXT.fullmatch(value.text))
-    return hide(data, value) if starts_word(data, start) and not is_usage else []
+def _hide_argument(passage: Passage, value: Value, kind: Holds = Holds.PASSWORD) -> list[Span]:
+    """In `--api-key requires a provider` and in a usage text, the next word is no value."""
+    if not value.is_quoted and (not value.text or _is_usage(passage, value)):
+        return []
+    return hide_if_secret(value, kind, Place.SHELL)
 
 
-_COMMAND_END = pattern(rb'(?<!\\)\n|[|;&\]]|(?<!\\\\)\\n|" ?[:}]')
+def _is_usage(passage: Passage, value: Value) -> bool:
+    if _USAGE_TEXT.fullmatch(value.text) and (len(value.text) < 8 or is_wordy(value.text)):
+        return True
+    rest = _REST_OF_LINE.match(passage.text, value.start)
+    return not passage.is_command and is_identifier(value.text) and rest is not None and is_sentence(rest[0])
+
+
+def _find_after_long_flag(passage: Passage, start: int, end: int) -> list[Span]:
+    name_start, name_end = name_around(passage.text, start)
+    kind = holds(passage.text[name_start:name_end])
+    if name_start < start and passage.text[name_start] != ord("-"):
+        return []
+    if kind is Holds.MAYBE and passage.text[name_start:name_end] == b"--token":
+        kind = Holds.KEY
+    if passage.text[name_end:end].strip(b"\"'").endswith(b"\n"):
+        # One item of a list in YAML, or of one that is written a line each.
+        line = next(lines_after(passage.text, name_end, 1), None)
+        is_listed = line and (line.is_item or passage.text[line.start] in b"\"'")
+        return _hide_argument(passage, _argument(passage, end - 1, end - 1), kind) if is_listed else []
+    value = _argument(passage, start, end)
+    is_described = passage.text.endswith(b"  ", 0, end) and is_wordy(value.text)
+    return [] if is_described else _hide_argument(passage, value, kind)
+
+
+def _find_after_flag(passage: Passage, start: int, end: int) -> list[Span]:
+    is_word = passage.text.startswith((b" ", b"zip"), start) or starts_word(passage.text, start)
+    return _hide_argument(passage, _argument(passage, start, end)) if is_word else []
+
+
+_COMMAND_END = pattern(rb'(?<!\\)\n|[|;&\]]|" ?[:}]')
 _PORTS = pattern(rb"[0-9]+:[0-9:.]+")
 _LONGEST_COMMAND = 300
 
 
-def _short_flag_rule(programs: bytes, flag: bytes) -> Rule:
+def _short_flag_rule(programs: bytes, flag: bytes) -> TextRule:
     """`-p` is a password only to certain programs."""
-    flags = pattern(b'[ "]', flag)
+    flags = pattern(b"""[ "']""", flag)
 
-    def find(data: bytes, start: int, end: int) -> list[Span]:
-        stop = _COMMAND_END.search(data, end - 1, end + _LONGEST_COMMAND)
-        found = flags.search(data, end - 1, stop.start() if stop else end + _LONGEST_COMMAND)
-        if not found or not starts_word(data, start):
+    def find(passage: Passage, start: int, end: int) -> list[Span]:
+        text = passage.text
+        stop = _COMMAND_END.search(text, end - 1, end + _LONGEST_COMMAND)
+        found = flags.search(text, end - 1, stop.end() if stop else end + _LONGEST_COMMAND)
+        if not found or not starts_word(text, start):
             return []
-        value = _argument(data, *found.span())
-        return [] if _PORTS.fullmatch(value.text) else hide(data, value)
+        if found[0][:1] != b" " and b"," not in found[0]:
+            # The flag and its value are one item of a list.
+            return hide(between(text, found.end(), text.find(found[0][:1], found.end(), found.end() + 200)))
+        value = _argument(passage, *found.span())
+        return [] if _PORTS.fullmatch(value.text) else _hide_argument(passage, value)
 
-    return Rule(any_of(programs) + rb'[ \\"]', find)
-
-
-_END_OF_KEY = rb'\\*":(?:[\[{]|(?:null|true|false|[0-9.e+-]+)\s*[,}])'
-_USER = b"(?!%s)%s?" % (_END_OF_KEY, QUOTE) + rb"(?:[\w.@$-]|\$\{\w+\}){0,80}"
-_USER_AND_PASSWORD = pattern(_USER, b":(?!//)", rb"""([^\s"'\\]{1,512})""")
+    return TextRule(any_of(programs) + rb"""[ \\"']""", find)
 
 
-def _find_after_user(data: bytes, start: int, end: int) -> list[Span]:
+_USER = pattern(rb"(?:[\w.@$\\\[\]-]|\$\{\w+\}|(?<=\[email):){0,80}+[:%](?!//)")
+_TAKES_USER = pattern(rb"\b(?:curl|https?|xh|smbclient|rpcclient)\b(?:[^|;&\n]|\\\n|&(?![& ])|(?<=\\\r)\n)*\Z")
+
+
+def _find_after_user(passage: Passage, start: int, end: int) -> list[Span]:
     """`curl -u name:password`. To other programs `-u 1000:1000` is a user and a group."""
-    password = matched(_USER_AND_PASSWORD.match(data, end), 1)
-    before = data[max(0, start - 1000) : start] if password.text else b""
-    _, program, rest = before.rpartition(b"curl")
-    is_same_command = program and not any(separator in rest for separator in (b"|", b";", b"&&"))
-    return hide(data, password) if is_same_command else []
+    if not _TAKES_USER.search(passage.text, max(0, start - 1000), start):
+        return []
+    value = _argument(passage, start + 1, end)
+    user = _USER.match(passage.text, value.start, value.end + 1)
+    if not user:
+        return []
+    if user.end() >= value.end:
+        # An API's key as the user, with no password.
+        return hide_if_secret(between(passage.text, value.start, user.end() - 1), Holds.MAYBE)
+    return hide(between(passage.text, user.end(), value.end))
 
 
-_ECHOED = pattern(b"echo (?:-n )?", QUOTE, rb"""?(?![,:}\]])([^\s"'\\]+)""", QUOTE, rb"? ?\|[^|;&\n]*\Z")
+def _find_after_user_and_colon(passage: Passage, start: int, end: int) -> list[Span]:
+    """`curl -uname:password`, and HTTPie's `-a name:password`."""
+    is_login = _TAKES_USER.search(passage.text, max(0, start - 1000), start)
+    return hide(_argument(passage, end, end)) if is_login else []
 
 
-def _find_piped(data: bytes, start: int, _end: int) -> list[Span]:
+_ECHOED = pattern(rb"""(?:echo(?: -[ne])?|printf(?: ['"]?%s(?:\\n)?['"]?)?) (?=[^|\n]+\|[^|;&\n]*\Z)""")
+
+
+def _find_piped(passage: Passage, start: int, _end: int) -> list[Span]:
     """`echo password | sudo -S`."""
-    return hide(data, matched(_ECHOED.search(data, max(0, start - _LONGEST_COMMAND), start), 1))
+    echoes = list(_ECHOED.finditer(passage.text, max(0, start - _LONGEST_COMMAND), start))
+    value = value_at(passage._replace(is_command=True), echoes[-1].end()) if echoes else NO_VALUE
+    user = _USER.match(value.text) if passage.text.startswith(b"chpasswd", start) else None
+    return hide(between(passage.text, value.start + user.end(), value.end) if user else value)
 
 
-def _find_in_words(data: bytes, _start: int, end: int, *, any_literal: bool) -> list[Span]:
-    value = value_at(data, end)
-    if not value.is_quoted and value.text.endswith(b"."):
-        value = value._replace(end=value.end - 1, text=value.text[:-1])
-    is_secret = (any_literal and value.is_quoted) or (looks_random(value.text, 6) and not EXPRESSION.match(value.text))
-    return hide(data, value) if is_secret else []
+def _find_literal(passage: Passage, _start: int, end: int) -> list[Span]:
+    value = value_at(passage, end)
+    is_literal = passage.text.startswith((b"'", b'"'), end)
+    return hide(value) if is_literal else hide_if_secret(value._replace(is_quoted=False), Holds.MAYBE)
 
 
-_LONG_FLAG = rb"--(?:[a-z]{1,12}-){0,2}(?:pass(?:word|wd|phrase)?|token|secret|api-?key|access-key|secret-key)"
+_USER_ARGUMENT = pattern(rb"""(?:"[^"\n]*"|'[^'\n]*'|[\w.]+), ?(?=["'])""")
+
+
+def _find_in_login(passage: Passage, _start: int, end: int) -> list[Span]:
+    """`BasicAuth("name", "password")`."""
+    user = _USER_ARGUMENT.match(passage.text, end, end + 200)
+    return hide_if_secret(value_at(passage, user.end()), Holds.PASSWORD) if user else []
+
+
+_LAST_ARGUMENT = pattern(rb"(?:-[a-zA-Z]+ )*-[a-zA-Z]*b[a-zA-Z]* (?:-[a-zA-Z]+ )*(?:[^\s;&|<>]+ ){1,2}(?=[^\s;&|<>])")
+
+
+def _find_in_htpasswd(passage: Passage, _start: int, end: int) -> list[Span]:
+    lead = _LAST_ARGUMENT.match(passage.text, end, end + _LONGEST_COMMAND)
+    return _hide_argument(passage, _argument(passage, lead.end(), lead.end())) if lead else []
+
+
+_LONG_FLAG = rb"--(?:[a-z]{1,12}-){0,3}(?:require)?" + NAME + any_of(_THEN, QUOTE + b"?,?" + LINE_BREAK)
 _OTHER_FLAGS = any_of(
-    rb"(?:un)?zip -P ",
-    rb"-(?:store|key)pass ",
-    rb"-pass(?:in|out)? pass:",
-    rb"set aws_(?:secret_access_key|session_token) ",
+    rb"-(?:(?:src|dest)?store|key)pass |-Password | -(?:password|token) ",
+    rb"zip (?:-\w+ )*-P ",
+    rb"-pass(?:in|out|word)? pass:",
+    rb"(?i:requirepass|masterauth) +",
+    rb"(?:vault login|add-authtoken|ngrok authtoken) ",
+    rb"login \S+(?: +|" + LINE_BREAK + rb"[^a-z]{0,20})password +",
 )
-_SQL = rb"(?:IDENTIFIED BY|identified by|WITH PASSWORD|with password|ENCRYPTED PASSWORD|LOGIN PASSWORD) "
+_SQL = any_of(
+    rb"(?i:identified (?:with \w+ )?by |(?:with|encrypted|login|superuser) password (?:= )?)",
+    rb"(?:USER|ROLE) \S+ PASSWORD ",
+)
+_PIPED_TO = rb"sudo -S|--password-stdin|--with-token|--passphrase-fd|passwd --stdin|chpasswd|secret (?:put|set|create) "
 
 COMMAND_RULES = (
-    Rule(any_of(_LONG_FLAG + _THEN, _OTHER_FLAGS), _find_after_flag),
+    TextRule(_LONG_FLAG, _find_after_long_flag),
+    TextRule(_OTHER_FLAGS, _find_after_flag),
     # With a space after `-p`, MySQL asks for the password and takes the next word as a database.
-    _short_flag_rule(rb"mysql(?:dump|admin)?|mariadb", rb'-p(?=[^\s"\\]|\\+"[^,\]])'),
+    _short_flag_rule(rb"mysql(?:dump|admin|sh|import|check)?|mariadb(?:-dump)?|7za?", rb"""-p(?=[^\s"']|["'][^,\]])"""),
     _short_flag_rule(rb"sshpass", b"-p" + _THEN + b"?"),
-    _short_flag_rule(rb"login|mongo(?:sh|dump|restore)?", b"-p" + _THEN),
-    _short_flag_rule(rb"redis-cli", b"-a" + _THEN),
-    _short_flag_rule(rb"ldap(?:search|add|modify|delete)", b"-w" + _THEN),
-    _short_flag_rule(rb"sqlcmd", b"-P" + _THEN),
-    Rule(rb'[ "](?:-u|--user|--proxy-user)' + _THEN, _find_after_user),
-    Rule(rb"sudo -S|--password-stdin|--with-token", _find_piped),
-    Rule(_SQL, partial(_find_in_words, any_literal=True)),
-    Rule(rb"(?i:password|passphrase|api key) (?:is:? )?", partial(_find_in_words, any_literal=False)),
+    _short_flag_rule(rb"login|mongo(?:sh|dump|restore|export|import)?|cqlsh|cypher-shell|twine", b"-p" + _THEN),
+    _short_flag_rule(rb"(?:redis|valkey)-cli", b"-a" + _THEN),
+    _short_flag_rule(rb"ldap(?:search|add|modify|delete|whoami)|add-generic-password", b"-w" + _THEN),
+    _short_flag_rule(rb"sqlcmd|bcp|ipmitool|mosquitto_[ps]ub", b"-P" + _THEN + b"?"),
+    _short_flag_rule(rb"ssh-keygen", b"-[NP]" + _THEN),
+    TextRule(rb"""[ "'](?:-[sSfkLvi]{0,5}[uU]|--(?:proxy-)?user|--auth)(?:=|%s)""" % _THEN, _find_after_user),
+    TextRule(rb" -[sSfkLvi]{0,5}u[\w.@-]+:| -a [\w.@-]+:", _find_after_user_and_colon),
+    TextRule(_PIPED_TO, _find_piped),
+    TextRule(_SQL, _find_literal),
+    TextRule(rb"(?:[bB]asic_?[aA]uth|DigestAuth|NetworkCredential|PasswordCredentials|\.login)\(", _find_in_login),
+    TextRule(rb"htpasswd ", _find_in_htpasswd),
 )

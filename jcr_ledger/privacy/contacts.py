@@ -2,8 +2,17 @@
 
 import string
 
-from jcr_ledger.privacy.spans import QUOTE, Rule, Span, any_of, backslashes_before, pattern, starts_word, word_start
-from jcr_ledger.privacy.values import unescaped
+from jcr_ledger.privacy.spans import (
+    QUOTE,
+    Rule,
+    Span,
+    any_of,
+    backslashes_before,
+    pattern,
+    starts_word,
+    unescaped,
+    word_start,
+)
 
 _LOCAL_LETTERS = (string.ascii_letters + string.digits + "._%+-").encode()
 _ACCENT = pattern(rb"(?:[\xc3-\xc5][\x80-\xbf]|\\u0(?:0[c-fC-F]|1[0-7])[0-9a-fA-F])\Z")
@@ -11,6 +20,10 @@ _DOMAIN = pattern(rb"(?:@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}([A-Za-z]{2,24})(?![\
 # `icon@2x.png` and `user@.service` are file names.
 _FILE_ENDING = pattern(rb"png|jpe?g|gif|svg|webp|js|mjs|jsx|tsx?|json|css|html|ya?ml|txt|go|rb|service|patch|tgz|zip")
 _LONGEST_LOCAL = 80
+# Senders that take no mail, and the domains that RFC 2606 keeps for examples.
+_NOBODYS = pattern(
+    rb"(?:no|do-?not)[_-]?reply@.*|.*[@.]example\.(?:com|org|net)|.*\.(?:example|test|invalid|localhost)",
+)
 # What stands before the `me@host` of a login, and of a copy's `me@host:path`.
 _BEFORE_LOGIN = pattern(
     rb"(?:\b|\\n)(?:ssh|sftp|mosh|ssh-copy-id)(?: -[\w=-]++(?: [^\s;|&-][^\s;|&]*+)?)* (?:\\?[\"'])?\Z"
@@ -31,7 +44,7 @@ def _find_email(data: bytes, at: int, _end: int) -> list[Span]:
         # This is no mailbox. The host stays, so that a policy can check it.
         return [Span(start, at, "user")]
     address = unescaped(data[start : domain.end()]).replace(b"%40", b"@").lower()
-    return [Span(start, domain.end(), "email", address)]
+    return [] if _NOBODYS.fullmatch(address) else [Span(start, domain.end(), "email", address)]
 
 
 def _local_start(data: bytes, at: int) -> int:

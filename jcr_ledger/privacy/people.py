@@ -22,6 +22,12 @@ _ROOTS = (
     rb"[0-9]m",  # A colour code.
     *(rb"/var", rb"/usr", rb"/export", rb"/Data", rb"/host"),
 )
+_QUOTES = (rb"""["']""", *(rb'\\{%d}"' % escapes for escapes in (1, 3, 7)))
+_IMPORTS = (b"from ", b"import ", rb"import\(", rb"require\(")
+# On a web site `/home/settings` is a page.
+_LINKS = (b"href=", b"href: ", b" to=", b"action=", rb"navigate\(", rb"redirect\(", rb"router\.push\(")
+_NO_FILE = rb"""(?=[\w/?=&#:-]{0,200}+[\\"'])"""
+_PAGES = rb"(?:settings|dashboard|index|about|profile|account|login|overview|feed|search|page|layout|components)"
 
 
 def _home_pattern(word: bytes) -> re.Pattern[bytes]:
@@ -36,7 +42,12 @@ def _home_pattern(word: bytes) -> re.Pattern[bytes]:
     def not_after(before: bytes) -> bytes:
         return b"(?<!%s%s)" % (before, word)
 
-    at_root = any_of(not_after(rb"[\w.~@\]}]/"), *(after(root + b"/") for root in _ROOTS))
+    # `@/` reads a file for curl, and is the project's root in an import.
+    as_file = after(b"@/") + b"".join(not_after(lead + quote + b"@/") for lead in _IMPORTS for quote in _QUOTES)
+    at_root = any_of(not_after(rb"[\w.~@\]}]/"), as_file, *(after(root + b"/") for root in _ROOTS))
+    if word == b"home":
+        is_link = any_of(*(after(lead + quote + b"/") for lead in _LINKS for quote in _QUOTES)) + _NO_FILE
+        at_root += b"(?!%s|/%s(?![\\w.-]))" % (is_link, _PAGES)
     separators = [
         after(b"/") + at_root + rb"\\*+/",
         after(b"%2F") + b"%2F",

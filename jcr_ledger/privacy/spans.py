@@ -1,7 +1,8 @@
 """What every redaction rule shares: how it is declared, and how to find its way in escaped text.
 
-Rules see raw bytes, in which a quote may be `"`, `\\"` or `\\\\\\"` according to how deeply JSON is nested.
+A `Rule` sees raw bytes, in which a quote may be `"`, `\\"` or `\\\\\\"` according to how deeply JSON is nested.
 A span must never split an escape or cross the end of a string, or the line would stop being JSON.
+A `TextRule` is spared that care: it sees a passage from which `nesting` has taken the escapes.
 """
 
 import re
@@ -11,14 +12,15 @@ from typing import Any, NamedTuple, cast
 # Building blocks for patterns. Each level of nesting doubles the backslashes before a quote and adds one.
 QUOTE = rb"""(?:(?:\\{15}|\\{7}|\\{3}|\\)?"|\\{0,8}')"""
 GAP = rb"(?:[ \t]|\\{1,8}t){0,40}"
-PLACEHOLDER = rb"\[(?:[a-z0-9-]{1,40}:[0-9a-f]{6}|user|erased|media sha256:[0-9a-f]{64} [0-9]+ bytes)\]"
+LINE_BREAK = rb"(?:\r|\\+r)?(?:\n|\\+n)"
+PLACEHOLDER = rb"\[(?:[a-z0-9-]{1,40}:[0-9a-f]{6}|secret|user|erased|media sha256:[0-9a-f]{64} [0-9]+ bytes)\]"
 
 
 class Span(NamedTuple):
     start: int
     end: int
     kind: str
-    # What the placeholder is derived from, where that is not the span's own bytes.
+    # What the placeholder is derived from, where that is not the span's own text.
     value: bytes | None = None
     # Put on both sides of the placeholder when it replaces a JSON number.
     quote: bytes = b""
@@ -32,6 +34,19 @@ class Rule(NamedTuple):
 
     trigger: bytes
     find: Callable[[bytes, int, int], list[Span]]
+
+
+class Passage(NamedTuple):
+    text: bytes
+    # Whether a shell ran it. There `;` and `>` end a value, and in a settings file they may be part of one.
+    is_command: bool = False
+
+
+class TextRule(NamedTuple):
+    """As `Rule`. The trigger must match in escaped text as well as in the passage."""
+
+    trigger: bytes
+    find: Callable[[Passage, int, int], list[Span]]
 
 
 class _LazyPattern:
@@ -87,3 +102,15 @@ def word_start(data: bytes, end: int, letters: bytes, limit: int) -> int:
     elif data.endswith((b"001b[", b"001B[", b"\x1b["), 0, start):
         tail = _COLOUR_TAIL.match(data, start, end)
     return tail.end() if tail else start
+
+
+_ESCAPES = pattern(rb"\\++(?:u([0-9a-fA-F]{4}))?")
+
+
+def unescaped(text: bytes) -> bytes:
+    """One spelling for every depth of nesting. Placeholders are derived from it, so it must never change."""
+
+    def letter(escape: re.Match[bytes]) -> bytes:
+        return chr(int(escape[1], 16)).encode(errors="surrogatepass") if escape[1] else b""
+
+    return _ESCAPES.sub(letter, text) if b"\\" in text else text

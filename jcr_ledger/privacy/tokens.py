@@ -1,8 +1,6 @@
-"""Values known by their own shape: provider tokens, JWTs, private keys and base64 media."""
+"""Values known by their own shape: provider tokens and JWTs."""
 
-from functools import partial
-
-from jcr_ledger.privacy.spans import QUOTE, Rule, Span, any_of, pattern, starts_word
+from jcr_ledger.privacy.spans import Rule, Span, any_of, pattern, starts_word
 
 _ALNUM, _URLSAFE = rb"[A-Za-z0-9]", rb"[A-Za-z0-9_-]"
 
@@ -69,73 +67,4 @@ def _inside_blob(data: bytes, at: int) -> bool:
     return _IN_BLOB.fullmatch(before) is not None and len(before.translate(None, b"/_-")) > 35
 
 
-_KEY_FOOTER = pattern(rb"-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_LINE = pattern(
-    rb"\\++(?:u[0-9a-fA-F]{4}|.)",  # An escape, which is passed over.
-    rb"|(?P<marker>-----(?:BEGIN|END) [A-Z0-9 ]{0,50}-----)|(?P<run>[A-Za-z0-9+/]++={0,2})",
-)
-_NEXT_FIELD = pattern(rb'" ?[:}]')
-_SETS_APART = pattern(rb'["\n]')
-_MAX_KEY_GAP, _MAX_KEY = 160, 32_768
-
-Piece = tuple[int, int]
-
-
-def _find_private_key(data: bytes, start: int, end: int) -> list[Span]:
-    """The header, the body and the footer, which line numbers, a diff's array or a cut may set apart."""
-    body, ending = _key_after(data, end)
-    if not body:
-        return []
-    key = b"".join(data[slice(*piece)].lstrip(b"+") for piece in body)
-    spans: list[Span] = []
-    for piece_start, piece_end in [(start, end), *body, *ending]:
-        if spans and not _SETS_APART.search(data, spans[-1].end, piece_start):
-            piece_start = spans.pop().start
-        spans.append(Span(piece_start, piece_end, "private-key", key))
-    return spans
-
-
-def _key_after(data: bytes, header_end: int) -> tuple[list[Piece], list[Piece]]:
-    """The body's long lines; and its short last line with the footer, which alone shows that line to be one."""
-    body: list[Piece] = []
-    short: list[Piece] = []
-    for match in _KEY_LINE.finditer(data, header_end, header_end + _MAX_KEY):
-        gap = data[body[-1][1] if body else header_end : match.start()]
-        if len(gap) > _MAX_KEY_GAP or _NEXT_FIELD.search(gap):
-            break
-        if marker := match["marker"]:
-            return body, [*short, match.span()] if _KEY_FOOTER.fullmatch(marker) else []
-        run = (match["run"] or b"").lstrip(b"+")
-        if len(run) >= 40 or (len(run) >= 16 and not run.isalpha() and not run.isdigit()):
-            body.append(match.span())
-            short = []
-        elif run and len(run) % 4 == 0 and not run.isdigit():
-            short.append(match.span())
-    return body, []
-
-
-_BASE64 = pattern(rb"[A-Za-z0-9+/]*+={0,2}")
-_HEX = pattern(rb"[0-9a-fA-Fx]*")
-_MEDIA_HEAD = 8
-
-
-def _find_media(data: bytes, _start: int, end: int, least: int, whole_string: bool) -> list[Span]:
-    run = _BASE64.match(data, end - _MEDIA_HEAD)
-    if not run or len(run[0]) < least or _HEX.fullmatch(run[0]):
-        return []
-    if whole_string and data[run.end() : run.end() + 1] not in b'\\"\n':
-        return []
-    return [Span(run.start(), run.end(), "media")]
-
-
-_HEAD = rb"[A-Za-z0-9+/]{%d}" % _MEDIA_HEAD
-TOKEN_RULES = (
-    Rule(b"(?:%s)[A-Za-z0-9_-]{5}" % b"|".join(prefix for _, prefix, _ in _PROVIDERS), _find_token),
-    Rule(rb"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----", _find_private_key),
-    Rule(rb";base64," + _HEAD, partial(_find_media, least=64, whole_string=False)),
-    Rule(
-        rb'"(?:data|base64|blob|b64_json)' + QUOTE + rb" ?: ?" + QUOTE + _HEAD,
-        partial(_find_media, least=64, whole_string=True),
-    ),
-    Rule(rb'"result" ?: ?"iVBORw0K', partial(_find_media, least=64, whole_string=True)),
-)
+TOKEN_RULES = (Rule(b"(?:%s)[A-Za-z0-9_-]{5}" % b"|".join(prefix for _, prefix, _ in _PROVIDERS), _find_token),)

@@ -114,7 +114,9 @@ def _statuses(db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker, fi
                 yield source.id, "unchanged" if seen and seen.stamp == items.stamp else "grown"
             return
         seen = cache.get(file.path) if file.path else None
-        with locate(partial(History, db, checkpoint), file, source_of(db, file, seen, None), seen, marker) as found:
+        with locate(
+            partial(History, db, checkpoint), file, source_of(db, file, seen, None, marker), seen, marker
+        ) as found:
             if status := _status(found):
                 yield found.source.id, status
 

@@ -20,7 +20,7 @@ def test_a_transcript_comes_back_after_the_original_is_gone(jcr):
 
 
 def test_a_branch_is_redacted_and_ends_at_the_nth_message(jcr):
-    session = Claude().add("system", subtype="init").prompt("Mail dev" + "@example.com").say("Sent").prompt("Thanks")
+    session = Claude().add("system", subtype="init").prompt("Mail dev" + "@postbox.net").say("Sent").prompt("Thanks")
     jcr("branch", session.write(), "--at", 2, "-o", "fork.jsonl")
     lines = Path("fork.jsonl").read_bytes().splitlines(keepends=True)
     assert len(lines) == 3 and b"[email:" in lines[1] and lines[2] == session.lines()[2]

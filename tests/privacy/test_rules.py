@@ -80,7 +80,7 @@ def test_ordinary_text_is_unharmed_in_every_wrapping(text):
         ("a?api_key=k3y4k3y5k3y6&page=2", "a?api_key=[secret]&page=2"),
         ('f(password="swordfish", port=1)', 'f(password="[secret]", port=1)'),
         ('{"password": 80412297, "port": 1}', '{"password": "[secret]", "port": 1}'),
-        ("curl -u ann@example.com:sw0rdfish x", "curl -u [email]:[secret] x"),
+        ("curl -u ann@postbox.net:sw0rdfish x", "curl -u [email]:[secret] x"),
         ("/Users/ann/shop/home/a.py", "/Users/[user]/shop/home/a.py"),
         ("-Users-ann-work-shop", "-Users-[user]-work-shop"),
         ("-rw-r--r-- 1 ann staff 12 Mar  2 a.py", "-rw-r--r-- 1 [user] staff 12 Mar  2 a.py"),
@@ -133,7 +133,7 @@ def test_a_prefix_by_chance_in_a_signature_is_left():
     ("before", "is_code"), [("", 0), ("7\t", 0), ("    ", 1), ("\t", 1), ("user.", 1), ("let ", 1)]
 )
 def test_a_bare_word_is_a_password_in_a_settings_file_but_not_in_code(before, is_code):
-    text = f"[client]\n{before}password = swordfish\nport = 3306"
+    text = f"port = 1\n{before}password = swordfish\nport = 3306"
     for wrapping in ("plain", "json", "nested"):
         assert ("swordfish" in redact(WRAPPINGS[wrapping][0](text))) == is_code, wrapping
 
@@ -141,7 +141,7 @@ def test_a_bare_word_is_a_password_in_a_settings_file_but_not_in_code(before, is
 def test_a_login_keeps_its_host_and_a_mailbox_does_not():
     assert redact("ssh -p 22 ann@db.example.com ls") == "ssh -p 22 [user]@db.example.com ls"
     assert redact("scp a.txt ann@db.example.com:/srv") == "scp a.txt [user]@db.example.com:/srv"
-    assert "example.com" not in redact("ssh-keygen -C ann@example.com")
+    assert "postbox.net" not in redact("ssh-keygen -C ann@postbox.net")
 
 
 @pytest.mark.parametrize(("value", "is_kept"), [("my-" + "secret-value", False), ("identifier", True), ("utf8", True)])

@@ -36,7 +36,7 @@ def _statements(run: Run) -> str:
 
 
 def _runs_a_file(run: Run) -> bool:
-    return split(run.words).has("f file") or not (is_known(run.stdin) or run.stdin == NO_INPUT)
+    return split(run.words, "p").has("f file") or not (is_known(run.stdin) or run.stdin == NO_INPUT)
 
 
 def _settings(run: Run) -> list[str]:
@@ -45,7 +45,7 @@ def _settings(run: Run) -> list[str]:
 
 
 def _is_elsewhere(run: Run) -> bool:
-    hosts = [*split(run.words, "h S host").values("h S host"), *filter(_URL.match, _settings(run))]
+    hosts = [*split(run.words, "h S host p").values("h S host"), *filter(_URL.match, _settings(run))]
     hosts += [value for name, value in run.variables.items() if name.endswith("HOST")]
     is_named = any(host and not host.startswith("/") and not names_loopback(host) for host in hosts)
     return is_named or any(map(_LIVE.search, _settings(run)))
