@@ -20,10 +20,10 @@ from jcr_ledger.jep_format.authority import PARENT, Authority
 from jcr_ledger.jep_format.declared import Declared, Verb, as_declared, normalised
 from jcr_ledger.jep_format.identity import MOCK, Adapter, Identities
 from jcr_ledger.jep_format.lines import Json, read_line
-from jcr_ledger.jep_format.report import Fault
 from jcr_ledger.jep_format.scopes import malformation
 from jcr_ledger.places import Places
 from jcr_ledger.sources.settings import load_privacy
+from jcr_ledger.trust.findings import Fault
 from jcr_ledger.trust.keyring import Keyring, read_keyring
 from jcr_ledger.verify.keyring import verify_with
 
@@ -89,11 +89,9 @@ class Session:
 
     def verify(self) -> Result:
         """Check the whole file or ledger, as `jcr-ledger verify` does."""
-        if self._archive:
-            report = verify_file(self._archive, self._places, self._keyring)[1]
-            return Result(report.exit_code == 0, report.codes(), report.warnings)
-        found = verify_with(self._places, {}, self._keyring)
-        return Result(found.verdict == "anchored", found.codes(), found.warnings)
+        places, keyring = self._places, self._keyring
+        report = verify_file(self._archive, places, keyring)[1] if self._archive else verify_with(places, {}, keyring)
+        return Result(report.exit_code == 0, report.codes(), report.warnings)
 
     def write(
         self,

@@ -9,6 +9,7 @@ from jcr_ledger.cli.terminal import plain, print_more
 
 if TYPE_CHECKING:
     from jcr_ledger.jep_format.report import FileReport
+    from jcr_ledger.trust.findings import Report
 
 LISTED = 10
 _COLOURS = {"anchored": "green", "valid": "green", "passed": "green", "broken": "red", "failed": "red"}
@@ -18,14 +19,17 @@ def print_verdict(verdict: str, meaning: str) -> None:
     click.echo(f"{click.style(verdict, fg=_COLOURS.get(verdict, 'yellow'), bold=True)}: {plain(meaning)}\n")
 
 
-def print_layer(layer: str, status: str, promise: str, findings: Sequence[tuple[str, str, str]]) -> None:
-    """Each finding is a code, what is wrong, and where."""
-    click.echo(f"  {layer:<10} {click.style(f'{status:<12}', fg=_COLOURS.get(status, 'yellow'))} {promise}")
-    for code, detail, where in findings[:LISTED]:
-        click.echo(f"      {click.style(code, fg='red')}: {plain(detail)}")
-        if where:
-            click.echo(f"        {plain(where)}")
-    print_more(len(findings) - LISTED, "--json", indent="      ")
+def print_layers(report: "Report") -> None:
+    from jcr_ledger.trust.findings import place
+
+    for layer, promise in report.layers.items():
+        status, findings = report.status(layer), [each for each in report.findings if each.layer == layer]
+        click.echo(f"  {layer:<10} {click.style(f'{status:<12}', fg=_COLOURS.get(status, 'yellow'))} {promise}")
+        for finding in findings[:LISTED]:
+            click.echo(f"      {click.style(finding.code, fg='red')}: {plain(finding.detail)}")
+            if where := place(finding):
+                click.echo(f"        {plain(where)}")
+        print_more(len(findings) - LISTED, "--json", indent="      ")
 
 
 def print_notes(warnings: Sequence[str]) -> None:
@@ -35,9 +39,7 @@ def print_notes(warnings: Sequence[str]) -> None:
 
 
 def print_file_report(report: "FileReport") -> None:
-    from jcr_ledger.jep_format.report import place
-
-    kind, skipped = report.kind, [layer for layer in report.layers if report.status(layer) == "not_checked"]
+    kind, skipped = report.kind, report.skipped
     held = f"this {kind} of {report.events:,} events" if report.events > 1 else f"this {kind}"
     meaning = {
         "anchored": f"{held} is as a trusted key signed it.",
@@ -49,9 +51,7 @@ def print_file_report(report: "FileReport") -> None:
         names = ", ".join(report.uncovered[:LISTED]) + (" and more" if len(report.uncovered) > LISTED else "")
         meaning["unanchored"] = f"{held} is consistent, but no signature covers {names}."
     print_verdict(report.verdict, meaning[report.verdict])
-    for layer, promise in report.layers.items():
-        findings = [(fault.code, fault.detail, place(fault)) for fault in report.faults.get(layer, ())]
-        print_layer(layer, report.status(layer), promise, findings)
+    print_layers(report)
     notes = report.warnings
     if skipped and report.verdict == "valid":
         notes = [f"Not checked: {', '.join(skipped)}. `verify --profile all` demands every layer", *notes]

@@ -93,7 +93,6 @@ def _replay_file(
     from jcr_ledger.jep.files import verify_evidence
     from jcr_ledger.jep.recording import read_into_memory
     from jcr_ledger.jep_format.replay import replay_file, shown
-    from jcr_ledger.verify.report import Finding
     from jcr_ledger.verify.session import SessionCheck
 
     report = verify_evidence(evidence, path, places, keyring)
@@ -106,7 +105,7 @@ def _replay_file(
     if as_json:
         print_json(replay_file(evidence, report))
         return exit_code
-    faults = [Finding(layer, fault.code, fault.detail) for layer, fault in report.findings()]
+    faults = report.findings
     verdict = "broken" if faults else "anchored" if report.status("signature") == "passed" else "unanchored"
     with closing(read_into_memory(places, evidence, str(path))) as db:
         for (session_id,) in db.execute("SELECT session_id FROM sessions ORDER BY started_at").fetchall():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from jcr_ledger.cli.evidence_text import LISTED, print_file_report, print_layer, print_notes, print_verdict
+from jcr_ledger.cli.evidence_text import LISTED, print_file_report, print_layers, print_notes, print_verdict
 from jcr_ledger.cli.options import (
     A_FILE,
     find_places,
@@ -20,7 +20,7 @@ from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
     from jcr_ledger.trust.keyring import Keyring
-    from jcr_ledger.verify.report import Finding, Verification
+    from jcr_ledger.verify.report import Verification
 
 
 @click.command()
@@ -118,7 +118,7 @@ def _verify_ledger(
 ) -> int:
     from jcr_ledger.verify.keyring import verify_with
     from jcr_ledger.verify.ledger import check_against_rules
-    from jcr_ledger.verify.report import EXIT_CODES, LAYERS
+    from jcr_ledger.verify.report import LAYERS
 
     # Every layer of a ledger is run anyway.
     if unknown := sorted(set(demanded) - {"all", *LAYERS}):
@@ -131,7 +131,7 @@ def _verify_ledger(
             print_json(result.as_json())
         else:
             _print_verification(result)
-        return EXIT_CODES[result.verdict]
+        return result.exit_code
 
     from jcr_ledger.cli.sources_text import print_sources, sources_document
     from jcr_ledger.versions.on_disk import compare_sources
@@ -142,7 +142,7 @@ def _verify_ledger(
     else:
         _print_verification(result)
         print_sources(on_disk)
-    return 1 if any(each.status == "rewritten" for each in on_disk) else EXIT_CODES[result.verdict]
+    return 1 if any(each.status == "rewritten" for each in on_disk) else result.exit_code
 
 
 def _read_note(path: Path) -> str:
@@ -160,7 +160,7 @@ def _read_note(path: Path) -> str:
 
 
 def _print_verification(result: "Verification") -> None:
-    from jcr_ledger.verify.report import LAYERS, TRUST_REASONS
+    from jcr_ledger.verify.report import TRUST_REASONS
 
     held = f"{count_of(result.events, 'event')} in {count_of(result.sessions, 'session')}"
     meaning = {
@@ -170,9 +170,7 @@ def _print_verification(result: "Verification") -> None:
         "broken": "the ledger is not the one that was signed.",
     }
     print_verdict(result.verdict, meaning[result.verdict])
-    for layer, promise in LAYERS.items():
-        findings = [(each.code, each.detail, _place(each)) for each in result.findings if each.layer == layer]
-        print_layer(layer, result.status(layer), promise, findings)
+    print_layers(result)
     if result.trust_events or result.erasures or result.warnings:
         click.echo()
     for event in result.trust_events:
@@ -183,11 +181,6 @@ def _print_verification(result: "Verification") -> None:
         _print_act("Erased", erasure, f"{erasure['what']} session {erasure['session_id']}")
     print_more(len(result.erasures) - LISTED, "--json")
     print_notes(result.warnings)
-
-
-def _place(finding: "Finding") -> str:
-    session = finding.session_id and f"session {finding.session_id}"
-    return ", ".join(filter(None, (session, finding.event_id and f"event {finding.event_id} (seq {finding.seq})")))
 
 
 def _print_act(act: str, event: dict[str, Any], what: str) -> None:

@@ -16,7 +16,6 @@ from jcr_ledger.jep.recording import session_name
 from jcr_ledger.jep_format.declared import Declared
 from jcr_ledger.jep_format.declared_archive import check_declared, readable
 from jcr_ledger.jep_format.lines import read_lines
-from jcr_ledger.jep_format.report import describe
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.sources.changes import Change
@@ -24,6 +23,7 @@ from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.sources.sanitiser import Sanitiser
 from jcr_ledger.store.writer import Writer
+from jcr_ledger.trust.findings import describe
 
 
 class Log(Protocol):
@@ -104,7 +104,7 @@ class FileLog:
 
     def _checked(self, content: bytes) -> list[Declared]:
         lines = list(read_lines(content))
-        if faults := [fault for layer, fault in check_declared(lines, None).findings() if layer != "identity"]:
+        if faults := [each for each in check_declared(lines, None).findings if each.layer != "identity"]:
             raise TamperedError(f"Refusing to append to {self._path}: {describe(faults[0])}.", faults[0].code)
         return [event for _, event in readable(lines)[0]]
 

@@ -6,7 +6,8 @@ from types import NoneType
 
 from jcr_ledger.jep_format.envelope import hash_of, is_signed, ours, seal_of, signed_bytes
 from jcr_ledger.jep_format.lines import Json, Line
-from jcr_ledger.jep_format.report import Fault, FileReport
+from jcr_ledger.jep_format.report import FileReport
+from jcr_ledger.trust.findings import Fault
 from jcr_ledger.trust.keyring import ED25519, Keyring
 
 LAYERS = {
@@ -17,6 +18,10 @@ LAYERS = {
     "evidence": "the files that events refer to match their digests",
     "policy": "no raw payload, and no preview without its digest",
 }
+# What an archive of either envelope can be found to have.
+CHANGED = ("invalid_event_hash", "the event was changed after it was hashed")
+UNCHAINED = ("broken_hash_chain", "the event before this one was removed, moved or replaced")
+NO_SEAL = "This archive has no seal, so events cut from its end would not show"
 REQUIRED = (
     "event_id", "session_id", "event_type", "verb", "actor", "subject", "intent", "delegation_chain",
     "previous_event_hash", "event_hash", "nonce", "timestamp", "authority_scope", "verification_state",
@@ -49,7 +54,7 @@ def check_archive(
 ) -> FileReport:
     """Like jep-claude-replay, this checks `evidence` and `policy` in one of its archives only on demand."""
     events = readable(lines)
-    report = FileReport("archive", dict(LAYERS), any(ours(event) for _, event in events), len(lines))
+    report = FileReport("archive", any(ours(event) for _, event in events), layers=dict(LAYERS), events=len(lines))
     report.run("basic", (fault for line in lines for fault in basic(line)))
     report.run("chain", _chain(events))
     report.run("replay", _replay(events))
@@ -62,13 +67,13 @@ def check_archive(
     if report.is_ours or "policy" in demanded:
         report.run("policy", _policy(events))
     if events and not report.is_ours:
-        report.warnings.append("This archive has no seal, so events cut from its end would not show")
+        report.warnings.append(NO_SEAL)
     return report
 
 
 def _at(number: int, event: Json, code: str, detail: str) -> Fault:
     event_id = event.get("event_id")
-    return Fault(code, detail, event_id if isinstance(event_id, str) else None, number)
+    return Fault(code, detail, event_id=event_id if isinstance(event_id, str) else None, line=number)
 
 
 def basic(line: Line) -> Iterator[Fault]:
@@ -80,7 +85,7 @@ def basic(line: Line) -> Iterator[Fault]:
     if missing := [name for name in REQUIRED if name not in event]:
         yield _at(number, event, "missing_required_field", f"it lacks {', '.join(missing)}")
     if event.get("event_hash") != hash_of(event):
-        yield _at(number, event, "invalid_event_hash", "the event was changed after it was hashed")
+        yield _at(number, event, *CHANGED)
     # The hash leaves these out, so anything could be written there.
     unhashed = [key for key in event if key.startswith("_")]
     if isinstance(signature := event.get("signature"), dict):
@@ -99,7 +104,7 @@ def _chain(events: Numbered) -> Iterator[Fault]:
     ids = {*_ROOTS, *(event.get("event_id") for _, event in events)}
     for number, event in events:
         if event.get("previous_event_hash") != heads.get(event.get("session_id")):
-            yield _at(number, event, "broken_hash_chain", "the event before this one was removed, moved or replaced")
+            yield _at(number, event, *UNCHAINED)
         heads[event.get("session_id")] = event.get("event_hash")
         if event.get("nonce") in nonces:
             yield _at(number, event, "duplicate_nonce", "an earlier event has the same nonce")

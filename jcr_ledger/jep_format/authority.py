@@ -19,8 +19,8 @@ from collections.abc import Iterator
 from jcr_ledger.jep_format.declared import Declared
 from jcr_ledger.jep_format.identity import MOCK
 from jcr_ledger.jep_format.lines import Json
-from jcr_ledger.jep_format.report import Fault
 from jcr_ledger.jep_format.scopes import LISTS, has_expired, widening
+from jcr_ledger.trust.findings import Fault
 
 PARENT = "parent_event_hash"
 
@@ -108,4 +108,4 @@ class Authority:
 
 
 def _fault(event: Declared, code: str, detail: str) -> Fault:
-    return Fault(code, detail, event.event_id)
+    return Fault(code, detail, event_id=event.event_id)

@@ -14,7 +14,8 @@ from jcr_ledger.jep_format.envelope import kid_of
 from jcr_ledger.jep_format.lines import BOM, Json, Line, is_event, read_line, read_lines
 from jcr_ledger.jep_format.members import ZIP_MAGIC, Members, read_members
 from jcr_ledger.jep_format.proof import check_proof
-from jcr_ledger.jep_format.report import Fault, FileReport
+from jcr_ledger.jep_format.report import FileReport
+from jcr_ledger.trust.findings import Fault
 from jcr_ledger.trust.keyring import Keyring
 from jcr_ledger.trust.tlog_proof import HEADER
 
@@ -120,7 +121,7 @@ def check(
 def _demand(report: FileReport, layers: set[str]) -> None:
     if unknown := sorted(layers - report.layers.keys()):
         raise InputError(f"This {report.kind} has no {unknown[0]} layer. Its layers are {', '.join(report.layers)}.")
-    for layer in sorted(layers - report.faults.keys()) if report.verdict != "broken" else ():
+    for layer in sorted(layers & report.not_checked) if report.verdict != "broken" else ():
         if layer == "signature":
             report.run(layer, [Fault("missing_keyring", "no keyring was given to check it. Add --keyring")])
         else:

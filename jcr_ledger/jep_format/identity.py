@@ -1,11 +1,12 @@
 """Binding a declared event to its actor. An event's `profile` names the adapter, and any doubt is a failure."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.jep_format.declared import Declared
-from jcr_ledger.jep_format.report import Fault
+from jcr_ledger.trust.findings import Fault
 from jcr_ledger.trust.keyring import ED25519, Keyring
 
 ENTRY_POINT = "jcr_ledger.identity"
@@ -94,14 +95,15 @@ class Identities:
             raise LedgerError(f"Profile {event.profile!r} cannot vouch for {event.actor}: {error}.") from error
 
     def fault(self, event: Declared) -> Fault | None:
+        fault = partial(Fault, event_id=event.event_id)
         try:
             identity = self._adapter(event.profile).resolve(event)
         except Exception as error:
             code = "identity_lookup_failed" if self._knows(event.profile) else "unknown_profile"
             code = "missing_keyring" if event.profile == KEYED and not self._keyring else code
-            return Fault(code, f"profile {event.profile!r}: {error}", event.event_id)
+            return fault(code, f"profile {event.profile!r}: {error}")
         if identity is None:
-            return Fault("invalid_credential", f"profile {event.profile!r} rejects its credential", event.event_id)
+            return fault("invalid_credential", f"profile {event.profile!r} rejects its credential")
         if identity != event.actor:
-            return Fault("identity_mismatch", f"its credential is for {identity}, not {event.actor}", event.event_id)
+            return fault("identity_mismatch", f"its credential is for {identity}, not {event.actor}")
         return None

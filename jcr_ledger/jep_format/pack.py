@@ -22,11 +22,12 @@ from jcr_ledger.jep_format.envelope import BLANK, as_lines, is_signed, kid_of, o
 from jcr_ledger.jep_format.lines import Json, Line, canonical, digest, read_line, read_lines
 from jcr_ledger.jep_format.members import Members, is_safe_name
 from jcr_ledger.jep_format.proof import checkpoint_faults, is_included
-from jcr_ledger.jep_format.report import Fault, FileReport
+from jcr_ledger.jep_format.report import FileReport
 from jcr_ledger.plurals import count_of
 from jcr_ledger.record.texts import SALT_BYTES, Detail, Text, salted_digest
+from jcr_ledger.trust.findings import Fault
 from jcr_ledger.trust.keyring import ED25519, LEDGER_KID, Keyring
-from jcr_ledger.trust.notes import NoteError, read_checkpoint
+from jcr_ledger.trust.notes import Checkpoint, NoteError, read_checkpoint
 
 INDEX, ARCHIVE, MANIFEST = "pack.json", "archive.jsonl", "manifest.json"
 SIGNATURES, REPORT, MANIFEST_SIGNATURE = "signatures.json", "verification-report.json", "manifest.sig.json"
@@ -126,7 +127,9 @@ def _artifact(name: str, content: bytes, policy: str) -> Json:
 
 
 def refused(error: TamperedError) -> FileReport:
-    return FileReport("pack", dict(LAYERS), faults={"manifest": [Fault(error.code, str(error))]})
+    report = FileReport("pack", layers=dict(LAYERS))
+    report.run("manifest", [Fault(error.code, str(error))])
+    return report
 
 
 def check_pack(
@@ -141,6 +144,7 @@ def check_pack(
     is_ours = bool(manifest.signature) or _was_packed_by_us(members, events)
     report = _check_archive(members, lines, keyring, "signature" in demanded or not is_ours)  # 3
     report.kind, report.layers, report.is_ours = "pack", dict(LAYERS), is_ours
+    report.not_checked |= LAYERS.keys() - archive.LAYERS.keys()
     report.run("manifest", _listing(members, manifest, is_ours))  # 1
     # A changed archive differs from the bundle too, and is reported once.
     if read_line(members[SIGNATURES]).record != _bundle(events) and report.is_intact:
@@ -244,7 +248,8 @@ def _check_texts(report: FileReport, members: Members, events: Sequence[Json]) -
     whole = [text for text in texts if text.salt is not None]
     wrong = [text.event_id for text in whole if not _is_covered(text, by_id.get(text.event_id, {}))]
     if whole:
-        report.run("texts", (Fault("evidence_digest_mismatch", "its text was changed", each) for each in wrong))
+        changed = Fault("evidence_digest_mismatch", "its text was changed")
+        report.run("texts", (changed._replace(event_id=each) for each in wrong))
     if lacking := sum("text_digest" in ours(event) for event in events) - len(whole):
         report.warnings.append(f"The pack has no text, or only an excerpt, to check for {count_of(lacking, 'event')}")
 
@@ -277,7 +282,10 @@ def _check_inclusion(report: FileReport, members: Members, events: Sequence[Json
     report.run("inclusion", faults or [])
     if (seal_of(events[-1]) or {}).get("checkpoint") != checkpoint.text():
         report.run("inclusion", [Fault("checkpoint_mismatch", "this is not the checkpoint that the seal names")])
-    for event in events[:-1]:
-        proof = by_id.get(event_id := str(event.get("event_id")))
-        if not proof or not is_included(event, proof.index, proof.path, checkpoint):
-            report.run("inclusion", [Fault("inclusion_mismatch", "no path leads from it to the root", event_id)])
+    report.run("inclusion", (fault for event in events[:-1] for fault in _inclusion(event, by_id, checkpoint)))
+
+
+def _inclusion(event: Json, proofs: dict[str, PackedProof], checkpoint: Checkpoint) -> Iterator[Fault]:
+    proof = proofs.get(event_id := str(event.get("event_id")))
+    if not proof or not is_included(event, proof.index, proof.path, checkpoint):
+        yield Fault("inclusion_mismatch", "no path leads from it to the root", event_id=event_id)

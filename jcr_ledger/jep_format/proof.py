@@ -11,8 +11,9 @@ from jcr_ledger.errors import InputError
 from jcr_ledger.jep_format.archive import basic
 from jcr_ledger.jep_format.envelope import hash_of
 from jcr_ledger.jep_format.lines import Json, Line, read_line
-from jcr_ledger.jep_format.report import Fault, FileReport
+from jcr_ledger.jep_format.report import FileReport
 from jcr_ledger.trust import tree
+from jcr_ledger.trust.findings import Fault
 from jcr_ledger.trust.keyring import Keyring
 from jcr_ledger.trust.notes import (
     Checkpoint,
@@ -58,7 +59,7 @@ def read_proof(content: bytes) -> Proof:
 
 def check_proof(content: bytes, keyring: Keyring | None, needs_key: bool, event: Line | None = None) -> FileReport:
     """The event is the proof's `extra`, unless one is given."""
-    report = FileReport("proof", dict(LAYERS), is_ours=True, events=1)
+    report = FileReport("proof", is_ours=True, layers=dict(LAYERS), events=1)
     try:
         proof = read_proof(content)
     except NoteError as error:
@@ -70,7 +71,8 @@ def check_proof(content: bytes, keyring: Keyring | None, needs_key: bool, event:
     report.run("basic", (fault._replace(line=None) for fault in basic(event)))  # 1
     if record := event.record:  # 2
         holds = is_included(record, proof.index, proof.path, read_checkpoint(proof.note))
-        fault = Fault("inclusion_mismatch", "the path does not lead to the signed root", str(record.get("event_id")))
+        event_id = str(record.get("event_id"))
+        fault = Fault("inclusion_mismatch", "the path does not lead to the signed root", event_id=event_id)
         report.run("inclusion", [] if holds else [fault])
     if (faults := checkpoint_faults(proof.note, keyring)) is not None:  # 3
         report.run("signature", faults)

@@ -1,12 +1,14 @@
 """What a verification found."""
 
 import sqlite3
-from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from jcr_ledger.record.erasure import Erasure
-from jcr_ledger.record.vocabulary import SOURCE_CHAIN
+from jcr_ledger.trust.findings import Fault, Finding, Report
 from jcr_ledger.trust.pins import Pin
+
+__all__ = ["LAYERS", "TRUST_REASONS", "Fault", "Finding", "Subject", "Verification", "what_went"]
 
 LAYERS = {
     "basic": "each event has its hash",
@@ -32,16 +34,6 @@ _ERASED = {
     "steps": "the steps that held {} in",
 }
 _FOUND_BY = {"redactor": "what a newer redactor found", "patterns": "what the user's patterns found"}
-EXIT_CODES = {"anchored": 0, "broken": 1, "unanchored": 3}
-
-
-class Fault(NamedTuple):
-    """One thing that is wrong, at the event `seq` or in the session, where it can be placed."""
-
-    code: str
-    detail: str
-    seq: int | None = None
-    session_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,41 +46,14 @@ class Subject:
     kept: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Finding:
-    layer: str
-    code: str
-    detail: str
-    session_id: str | None = None
-    event_id: str | None = None
-    seq: int | None = None
+@dataclass(kw_only=True)
+class Verification(Report):
+    PLACED_BY = ("session_id", "event_id", "seq")
 
-    @classmethod
-    def of(cls, layer: str, fault: Fault, db: sqlite3.Connection) -> "Finding":
-        row = None
-        if fault.seq is not None:
-            row = db.execute("SELECT session_id, event_id FROM events WHERE seq = ?", (fault.seq,)).fetchone()
-        session_id, event_id = map(str, row) if row else (fault.session_id, None)
-        return cls(
-            layer,
-            fault.code,
-            fault.detail,
-            session_id and str(session_id).removeprefix(SOURCE_CHAIN),
-            event_id,
-            fault.seq,
-        )
-
-
-@dataclass
-class Verification:
-    checked_at: str
+    checked_at: str = field(kw_only=False)
+    layers: dict[str, str] = field(default_factory=LAYERS.copy)
     is_anchored: bool = False
-    events: int = 0
     sessions: int = 0
-    checkpoint: str | None = None
-    findings: list[Finding] = field(default_factory=list)
-    not_checked: set[str] = field(default_factory=set)
-    warnings: list[str] = field(default_factory=list)
     trust_events: list[dict[str, Any]] = field(default_factory=list)
     erasures: list[dict[str, Any]] = field(default_factory=list)
 
@@ -96,36 +61,9 @@ class Verification:
     def verdict(self) -> str:
         return "broken" if self.findings else "anchored" if self.is_anchored else "unanchored"
 
-    def codes(self, layer: str | None = None) -> list[str]:
-        return list(dict.fromkeys(finding.code for finding in self.findings if layer in (None, finding.layer)))
-
-    def status(self, layer: str) -> str:
-        return "failed" if self.codes(layer) else "not_checked" if layer in self.not_checked else "passed"
-
     def as_json(self) -> dict[str, Any]:
-        profiles = {
-            layer: {
-                "status": self.status(layer),
-                "valid": self.status(layer) == "passed",
-                "failure_codes": self.codes(layer),
-            }
-            for layer in LAYERS
-        }
-        return {
-            "verdict": self.verdict,
-            "valid": self.verdict == "anchored",
-            "failure_codes": self.codes(),
-            "tampered_events": list(dict.fromkeys(finding.event_id for finding in self.findings if finding.event_id)),
-            "profiles": profiles,
-            "findings": [asdict(finding) for finding in self.findings],
-            "warnings": self.warnings,
-            "trust_events": self.trust_events,
-            "erasures": self.erasures,
-            "events": self.events,
-            "sessions": self.sessions,
-            "checkpoint": self.checkpoint,
-            "checked_at": self.checked_at,
-        }
+        own = ("trust_events", "erasures", "sessions", "checked_at")
+        return {**super().as_json(), **{name: getattr(self, name) for name in own}}
 
 
 def what_went(erasure: Erasure) -> str:
