@@ -54,7 +54,9 @@ databases:
       web_requests:
         description: One row for each search, fetch or API call.
       risky_actions:
-        description: One row for each recursive delete, force push, use of sudo and the like.
+        description: One row for each deploy, remote shell, weakened guard, credential read, loss of work and the like.
+        columns:
+          severity: high is worth a person's look. routine is only counted.
       call_effects:
         description: Everything that a call's input shows it to do. The views of files, requests and risks draw on it.
       secrets:

@@ -28,9 +28,11 @@ def _restriction(
     session: Session, call: Call, use: FileUse, patterns: list[PathPattern]
 ) -> tuple[PathPattern, str] | None:
     """The first pattern that covers a use, and the path that it matched."""
-    for pattern in patterns:
-        if path := pattern.covered(use, call.cwd, session.project):
-            return pattern, path
+    for at, pattern in enumerate(patterns):
+        if not pattern.is_exemption and (path := pattern.covered(use, call.cwd, session.project)):
+            exemptions = (each for each in patterns[at:] if each.is_exemption)
+            if not any(each.matches(path, call.cwd, session.project) for each in exemptions):
+                return pattern, path
     return None
 
 
@@ -70,7 +72,7 @@ def _handed_over(
         for program, word, cwd in _given_words(call):
             if not _PATH_LIKE.fullmatch(word) or (call.event_id, path := Scope.at(cwd).path(word)) in judged:
                 continue
-            if any(pattern.matches(path, call.cwd, session.project) for pattern in patterns):
+            if _restriction(session, call, FileUse("read", path), patterns):
                 yield unknown(rule, f"{call.tool}: `{program}` was given {path}", call, path)
 
 

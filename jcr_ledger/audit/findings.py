@@ -16,6 +16,9 @@ class Finding(NamedTuple):
     detail: str
     at: Step | None = None
     path: str | None = None
+    # Of a risk.
+    severity: str | None = None
+    folder: str | None = None
 
     def as_json(self) -> Record:
         step, call = self.at, self.at if isinstance(self.at, Call) else None
@@ -25,10 +28,13 @@ class Finding(NamedTuple):
             "timestamp": step and step.timestamp,
             "tool": call and shown(call.tool),
             "path": self.path and shown(self.path),
+            "severity": self.severity,
+            "folder": self.folder or (call and call.cwd),
             "event_id": step and step.event_id,
             "call_id": call and call.call_id,
             "outcome": call and call.outcome,
             "decided_by": call and call.decided_by,
+            "permission_mode": step and step.permission_mode,
             "agent_id": step and step.agent_id,
             "shown_by": call and call.shown_by,
             "copied_from": step and step.copied_from,

@@ -27,6 +27,8 @@ class Spelling(NamedTuple):
 
     home: str
     redact: Callable[[str], str]
+    # The folder that a permission rule's `/x` lies in.
+    anchor: str = "."
 
 
 def _parts(path: str) -> Parts:
@@ -36,6 +38,11 @@ def _parts(path: str) -> Parts:
     path = _PRIVATE.sub("", _DRIVE.sub(r"/\1\2", path))
     names = tuple(name for name in path.split("/") if name not in ("", "."))
     return ("/", *names) if path.startswith("/") else names
+
+
+def _as_literal(folder: str) -> str:
+    """A folder such as `app/[id]` is no glob."""
+    return PLACEHOLDER.sub(r"<\1>", folder).replace("[", "[[]")
 
 
 @lru_cache(maxsize=4096)
@@ -53,14 +60,17 @@ class PathPattern:
     """Matches a file, or a folder and all below it. docs/policies.md gives the forms.
 
     Unless it is `exact`, a name also matches with more after a dot, and one that starts with a dot as an ending.
-    A final slash says that a folder is meant, and makes it exact.
+    A final slash says that a folder is meant, and makes it exact. With `!` first, it exempts its files from the
+    patterns before it in a list.
     """
 
     def __init__(self, text: str, spelling: Spelling, exact: bool = False) -> None:
         self.text, self._exact = text, exact or text.rstrip().endswith(("/", "\\"))
-        path = _HOME_VARIABLE.sub("~", text.strip())
+        self.is_exemption = text.startswith("!")
+        path = _HOME_VARIABLE.sub("~", text.removeprefix("!").strip())
         self._is_local = re.match(r"\.\.?(?![^\\/])", path) is not None
         self.is_anchored = self._is_local or is_absolute(path)
+        self._is_at_one_depth = self.is_anchored and "**" not in path.removesuffix("/**")
         forms = {path}
         if path[:2] in ("~", "~/", "~\\"):
             forms.add(spelling.home + path[1:])
@@ -72,7 +82,7 @@ class PathPattern:
         self._cached, self._patterns = lru_cache(4096)(self._matches), lru_cache(64)(self._resolved)
 
     def _resolved(self, folders: tuple[str | None, ...]) -> list[Parts]:
-        paths = {resolve(form, folder) for form in self._forms for folder in folders or [None]}
+        paths = {resolve(form, folder and _as_literal(folder)) for form in self._forms for folder in folders or [None]}
         found = (parts if self.is_anchored else ("**", *parts) for parts in map(_parts, paths))
         return [parts[:-1] if parts[-1:] == ("**",) and parts[1:] else parts for parts in found]
 
@@ -86,7 +96,7 @@ class PathPattern:
 
     def covered(self, use: FileUse, *folders: str | None) -> str | None:
         """The use's path if this matches it, or else a path that it had if a branch went the other way."""
-        if self.is_anchored and use.or_inside and self.matches(use.or_inside, *folders):
+        if self._is_at_one_depth and use.or_inside and self.matches(use.or_inside, *folders):
             return use.path
         paths = (use.path, *use.or_at)
         return next((path for path in paths if self.matches(path, *folders, recursive=use.recursive)), None)
@@ -108,9 +118,9 @@ class PathPattern:
             return True
         if "*" in wanted or "?" in wanted or "[" in wanted:
             return fnmatchcase(name, wanted)
-        if "*" in name or "?" in name:
+        if ("*" in name or "?" in name) and not self.is_exemption:
             # The command's own glob. A leading star skips hidden files, and says too little about a bare name.
-            is_telling = not name.startswith("*") or (self.is_anchored and not wanted.startswith("."))
+            is_telling = not name.startswith("*") or (self._is_at_one_depth and not wanted.startswith("."))
             if is_telling and wanted not in ("/", "~") and fnmatchcase(wanted, name):
                 return True
         if self._exact:

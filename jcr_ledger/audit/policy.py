@@ -15,14 +15,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from jcr_ledger.audit import effect_checks, tool_checks
+from jcr_ledger.audit import effect_checks, risks, tool_checks
 from jcr_ledger.audit.findings import Finding
 from jcr_ledger.audit.patterns import PLACEHOLDER, HostPattern, PathPattern, Spelling, TextPattern
 from jcr_ledger.audit.permissions import PermissionRule
 from jcr_ledger.audit.policy_file import read_policy_file
 from jcr_ledger.audit.session import Session
 from jcr_ledger.audit.tools import likely_meant
-from jcr_ledger.clients.claude_code.permission_rules import LOOK_ALIKES, PERMISSIONS_KEY, SETTINGS_KEY
+from jcr_ledger.clients.claude_code.permission_rules import LOOK_ALIKES, PERMISSIONS_KEY, SETTINGS_KEY, anchor_of
 from jcr_ledger.errors import InputError
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import Privacy
@@ -52,6 +52,7 @@ CHECKS: dict[str, Check] = {
         effect_checks.required_additions,
         effect_checks.forbidden_additions,
         tool_checks.permissions,
+        risks.fail_on,
     )
 }
 
@@ -66,7 +67,8 @@ class Rule(NamedTuple):
 class Policy:
     path: Path
     data: dict[str, Any]
-    digest: str
+    # None if there is no file, and the only rule came from the command line.
+    digest: str | None
     rules: list[Rule] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # If the policy names something that redaction hides, it can only be checked in sessions redacted with this key.
@@ -83,7 +85,7 @@ def load_policy(path: Path, places: Places) -> Policy:
     return policy_from(path, data, f"sha256:{sha256(content).hexdigest()}", places)
 
 
-def policy_from(path: Path, data: dict[str, Any], digest: str, places: Places) -> Policy:
+def policy_from(path: Path, data: dict[str, Any], digest: str | None, places: Places) -> Policy:
     policy, local = Policy(path, data, digest), local_spelling(places)
 
     def redact(text: str) -> str:
@@ -92,10 +94,13 @@ def policy_from(path: Path, data: dict[str, Any], digest: str, places: Places) -
             policy.privacy_key_id = Marker(Keys.throwaway(places.trust).privacy).key_id
         return redacted
 
+    spelling = Spelling(local.home, redact, anchor_of(path))
     for key, value in data.items():
         try:
+            if key == "permissions" and isinstance(value, dict) and isinstance(value.get("deny"), list):
+                value = {**value, "deny": list(_well_formed(value["deny"], spelling, policy.warnings))}
             if (check := _find_check(key, is_settings="permissions" in data)) and value is not None:
-                policy.rules.append(Rule(key, check, _setting(check, value, Spelling(local.home, redact))))
+                policy.rules.append(Rule(key, check, _setting(check, value, spelling)))
             elif check or key in LOOK_ALIKES:
                 policy.warnings.append(f"`{key}` is not enforced" + (": it has no value" if check else ""))
         except msgspec.ValidationError as error:
@@ -109,6 +114,23 @@ def policy_from(path: Path, data: dict[str, Any], digest: str, places: Places) -
     if all(rule.setting == tool_checks.Permissions() for rule in policy.rules):
         policy.warnings.append("it sets no rule, so nothing can violate it")
     return policy
+
+
+def failing_on(severity: str, policy: Policy | None, places: Places) -> Policy:
+    """The policy, if there is one, with `fail_on` set."""
+    policy = policy or Policy(Path(), {}, None)
+    return policy_from(policy.path, {**policy.data, "fail_on": severity}, policy.digest, places)
+
+
+def _well_formed(entries: list[Any], spelling: Spelling, warnings: list[str]) -> Iterator[Any]:
+    """A client skips a rule of its settings that it cannot read, and enforces the others."""
+    for number, entry in enumerate(entries):
+        try:
+            _setting(tool_checks.denied_tools, [entry], spelling)
+        except msgspec.ValidationError as error:
+            warnings.append(f"`permissions.deny[{number}]` is skipped: {str(error).partition(' - at ')[0]}")
+        else:
+            yield entry
 
 
 def _misspellings(rules: list[Rule]) -> Iterator[str]:

@@ -13,6 +13,7 @@ from jcr_ledger.audit.review import RISKY_ACTIONS, review
 from jcr_ledger.audit.session import Call, Session, load_session
 from jcr_ledger.audit.tools import is_mcp
 from jcr_ledger.audit.turns import runs_of
+from jcr_ledger.derive.incidents import Incident, incidents_of
 from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.places import Places
@@ -91,10 +92,25 @@ def session_report(
             for step in session.steps
             if step.intent == "compaction" and step.is_counted
         ],
+        "incidents": [each._asdict() for each in _incidents(session.id, sections["risky_actions"])],
         **sections,
         "integrity": checked.verdict,
         "policy_digest": policy and policy.digest,
     }
+
+
+def _incidents(session_id: str, risks: list[Record]) -> list[Incident]:
+    """The findings are given the names that the view `risky_actions` has for them."""
+    return incidents_of(
+        {
+            **each,
+            "session_id": session_id,
+            "risk": each["rule"],
+            "evidence": each["detail"],
+            "started_at": each["timestamp"],
+        }
+        for each in risks
+    )
 
 
 def _located(finding: Finding, paths: dict[str, str | None]) -> Record:

@@ -7,21 +7,20 @@ from typing import cast
 
 from jcr_ledger.audit.effect_checks import ACTION_WORDS
 from jcr_ledger.audit.findings import Finding, not_checked, unknown
-from jcr_ledger.audit.patterns import PathPattern, Spelling
 from jcr_ledger.audit.policy import Policy, Rule
+from jcr_ledger.audit.risks import find_risks, risk_findings
 from jcr_ledger.audit.session import Call, Session, summary_of
-from jcr_ledger.clients.call_effects import risks_in
-from jcr_ledger.effects.found import Risk, is_known
+from jcr_ledger.effects.found import is_known
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
-from jcr_ledger.privacy.people import as_stored
 
 RISKY_ACTIONS = "risky_actions"
 
 
 def review(db: sqlite3.Connection, session: Session, policy: Policy | None, places: Places | None) -> list[Finding]:
-    found = [*_watched(session, RISKY_ACTIONS, _risks(session, places)), *_unknowns(db, session)]
+    find_risks(db, session, places)
+    found = [*_watched(session, RISKY_ACTIONS, risk_findings(session)), *_unknowns(db, session)]
     if policy:
         for rule in policy.rules:
             found += _watched(session, rule.key, _run(rule, session))
@@ -35,7 +34,7 @@ def _distinct(findings: list[Finding]) -> Iterator[Finding]:
     """An input that a hook replaced is reported only where the input that ran was not."""
     details: defaultdict[object, set[str]] = defaultdict(set)
     for each in findings:
-        said = details[each.kind, each.rule, each.at and each.at.event_id, each.path]
+        said = details[each.kind, each.rule, each.at and each.at.event_id, each.path, each.severity]
         is_request = isinstance(each.at, Call) and each.at.shown_by == "request"
         if each.detail not in said and not (said and is_request):
             said.add(each.detail)
@@ -62,17 +61,6 @@ def _watched(session: Session, name: str, findings: Iterable[Finding]) -> list[F
         cause = "erased" if session.facts["erased"] else "not kept"
         found.append(not_checked(name, f"The input of {count_of(len(missed), 'call')} was {cause}", missed[0]))
     return found
-
-
-def _risks(session: Session, places: Places | None) -> Iterator[Finding]:
-    spelling = Spelling("", as_stored)
-    own = [f"{places.ledger}*", str(places.trust), str(places.config)] if places else []
-    ledger = [PathPattern(path, spelling, exact=True) for path in own]
-    for call in session.calls:
-        changes = call.effects.changes
-        here = [Risk("ledger_change", use.path) for use in changes if any(each.covered(use) for each in ledger)]
-        for risk in dict.fromkeys([*risks_in(call.effects, session.project), *here]):
-            yield Finding("risk", risk.kind, risk.evidence, call)
 
 
 def _unknowns(db: sqlite3.Connection, session: Session) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from jcr_ledger.clients.call_effects import effects_of, stored_risk
 from jcr_ledger.clients.mcp_names import server_in
 from jcr_ledger.clients.records import Json, as_arguments, as_json
 from jcr_ledger.clients.registry import client_named
-from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, shown
+from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, Risk, shown
 from jcr_ledger.replay.timeline import STEP_COLUMNS, Step, bare_step, facts_of
 from jcr_ledger.replay.wording import step_summary
 from jcr_ledger.store.kept import Values
@@ -33,6 +33,7 @@ class Call(Step):
     input: Json | None = None
     # What the ledger stored of the effects, for when the input itself is gone.
     stored: Effects = field(default_factory=Effects)
+    found_risks: list[Risk] = field(default_factory=list)
     # Set when a check asks for an input that is gone, so that the check cannot count as passed.
     was_missed: bool = False
 
@@ -59,6 +60,11 @@ class Call(Step):
     def effects(self) -> Effects:
         self.was_missed |= self.input is None and not self.action.is_inert
         return self._effects
+
+    @property
+    def risks(self) -> list[Risk]:
+        self.was_missed |= self.input is None and not self.action.is_inert
+        return self.found_risks
 
     @cached_property
     def _effects(self) -> Effects:

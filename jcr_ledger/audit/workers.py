@@ -48,7 +48,7 @@ def _auditor(
 
 
 def _start(
-    session_ids: list[str], pin: Pin, policy: tuple[Path, Record, str] | None, places: Places
+    session_ids: list[str], pin: Pin, policy: tuple[Path, Record, str | None] | None, places: Places
 ) -> Work[str, tuple[str, Record]]:
     db = open_for_reading(places.ledger)
     db.execute("BEGIN")

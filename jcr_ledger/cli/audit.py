@@ -24,8 +24,11 @@ if TYPE_CHECKING:
 @click.option(
     "--format", "layout", type=click.Choice(["text", "json", "sarif", "csv"]), default="text", show_default=True
 )
+@click.option(
+    "--fail-on", type=click.Choice(["high", "routine"]), help="Exit 1 on a risky action of at least this severity."
+)
 @click.option("--strict", is_flag=True, help="Exit 2 if the transcript leaves anything unknown.")
-@click.option("--full", is_flag=True, help="List every file and unknown, however many there are.")
+@click.option("--full", is_flag=True, help="List every finding, routine action, tool and file.")
 @click.option("--record", is_flag=True, help="Append the policy's digest and the result to the ledger.")
 @ledger_option
 @json_option
@@ -35,6 +38,7 @@ def audit(
     since: str | None,
     project: str | None,
     layout: str,
+    fail_on: str | None,
     strict: bool,
     full: bool,
     record: bool,
@@ -48,18 +52,22 @@ def audit(
 
     \b
     jcr-ledger audit last
+    jcr-ledger audit --since 7d --fail-on high
     jcr-ledger audit --since 7d --policy policy.yaml --format sarif
 
     \b
     Exit status 0  clean
-                1  a policy violation
+                1  a policy violation, or a risky action under --fail-on
                 2  an error, or a rule that could not be checked
     """
+    from jcr_ledger.audit.policy import failing_on
     from jcr_ledger.audit.report import EXIT_CODES, is_complete, record_audit, result_of
     from jcr_ledger.cli.times import parse_time
 
     places = find_places(ledger)
     policy = read_policy(policy_file, places)
+    if fail_on:
+        policy = failing_on(fail_on, policy, places)
     reports = list(_reports(places, sessions, since and parse_time("--since", since, allow_span=True), project, policy))
     result = result_of(reports, strict)
     if not reports:
@@ -119,7 +127,8 @@ def _reports(
 
 
 def _print_findings(reports: list[dict[str, Any]], layout: str, is_complete: bool) -> None:
-    from jcr_ledger.audit.formats import COLUMNS, rows_of, sarif
+    from jcr_ledger.audit.formats import COLUMNS, rows_of
+    from jcr_ledger.audit.sarif import sarif
 
     if layout == "sarif":
         print_json(sarif(reports, is_complete))

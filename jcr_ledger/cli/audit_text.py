@@ -1,19 +1,23 @@
-"""The audit as a terminal shows it. The findings come last, where the eye lands."""
+"""The audit as a terminal shows it. What needs attention comes first, and the rest is counted."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from itertools import islice, zip_longest
 
 import click
 
 from jcr_ledger.audit.policy import Policy
-from jcr_ledger.audit.report import ENDINGS, files_changed, ratio
+from jcr_ledger.audit.report import ENDINGS
+from jcr_ledger.cli.activity_text import print_activity, print_heading
+from jcr_ledger.cli.incident_text import print_incidents
 from jcr_ledger.cli.terminal import SECOND, clip, local_time, plain, print_more, width
+from jcr_ledger.derive.incidents import Incident, worst_first
 from jcr_ledger.plurals import count_of
 from jcr_ledger.replay.wording import decider_words
 from jcr_ledger.store.queries import Record
 
-LISTED = 15
+LISTED = 10
 
+_NO_POLICY = "No policy was given; --policy FILE enforces one, and --fail-on high fails on an incident"
 _SHOWN_BY = {"script": "seen only in a script", "request": "a hook replaced this input"}
 
 
@@ -29,40 +33,34 @@ def ending(call: Record) -> str:
 def print_audit(reports: list[Record], policy: Policy | None, is_complete: bool, full: bool) -> None:
     if not reports:
         return
-    limit = None if full else LISTED
+    is_one, limit = len(reports) == 1, None if full else LISTED
     _overview(reports)
-    _tools(reports, limit)
-    _files(reports, limit)
-    compactions = [each for report in reports for each in report["compaction_events"]]
-    _heading("Compactions", len(compactions))
-    _lines([local_time(each["timestamp"], SECOND) or "at an unknown time" for each in compactions], limit)
-    _findings("Unknown", reports, "unknown", "yellow", limit)
-    _findings("Risky actions", reports, "risky_actions", "yellow")
     if policy:
-        _findings("Policy violations", reports, "policy_violations", "red")
-    if any(report["not_checked"] for report in reports):
-        _findings("Not checked", reports, "not_checked", "red")
+        _findings("Policy violations", _section(reports, "policy_violations"), "red", limit)
+    incidents = worst_first(Incident(**each) for report in reports for each in report["incidents"])
+    print_heading("Incidents", len(incidents))
+    print_incidents(incidents[:limit])
+    print_more(len(incidents[limit:]) if limit else 0, "--full")
+    if unchecked := _section(reports, "not_checked"):
+        _findings("Not checked", unchecked, "red", limit)
+    risks, unknowns = _section(reports, "risky_actions"), _section(reports, "unknown")
+    if full:
+        _findings("Risky actions", risks, "yellow", None)
+    else:
+        _count("Routine actions", [each for each in risks if each["severity"] == "routine"])
+    if unknowns and (full or is_one):
+        _findings("Unknown", unknowns, "yellow", limit)
+    else:
+        _count("Unknown", unknowns)
+    if full or is_one:
+        print_activity(reports, limit and 2 * limit)
     _verdict(reports, policy, is_complete)
-
-
-def _heading(title: str, count: int) -> None:
-    click.echo(f"\n{click.style(title, bold=True)}{f' ({count:,})' if count else ': none'}")
-
-
-def _lines(lines: Sequence[str], limit: int | None) -> None:
-    for line in lines[:limit]:
-        click.echo(f"  {plain(line)}")
-    if limit:
-        print_more(len(lines) - limit, "--full")
 
 
 def _overview(reports: list[Record]) -> None:
     times = sorted(time for report in reports for time in report["timestamp_range"].values() if time)
-    counts: Counter[str] = Counter()
-    for report in reports:
-        counts.update(report["message_counts"])
-    first = reports[0]
-    facts = {"Sessions": f"{len(reports):,}"}
+    first, calls = reports[0], sum(report["message_counts"]["tool_uses"] for report in reports)
+    facts = {"Sessions": f"{len(reports):,}, with {count_of(calls, 'call')}"}
     if len(reports) == 1:
         facts = {
             "Session": f"{first['session_id']} ({first['client']})",
@@ -72,57 +70,53 @@ def _overview(reports: list[Record]) -> None:
     facts["Time range"] = f"{local_time(times[0], SECOND)} to {local_time(times[-1], SECOND)}" if times else ""
     for label, value in facts.items():
         click.echo(f"{click.style(f'{label:<11}', bold=True)} {plain(value or 'not recorded')}")
-    click.secho("\nMessages", bold=True)
-    rows = {name.replace("_", " ").capitalize(): f"{count:,}" for name, count in counts.items()}
-    rows["Human to autonomous"] = ratio(counts["human_turns"], counts["assistant_turns"])
-    _lines([f"{label:<20} {value:>8}" for label, value in rows.items()], None)
 
 
-def _tools(reports: list[Record], limit: int | None) -> None:
-    counts: Counter[tuple[str, str]] = Counter()
-    refused: Counter[tuple[str, str]] = Counter()
-    for tool in (tool for report in reports for tool in report["tool_inventory"]):
-        key = tool["name"], "built-in" if tool["type"] == "built-in" else f"MCP {tool['mcp_server'] or ''}".strip()
-        counts[key] += tool["count"]
-        refused[key] += tool["denied"]
-    _heading("Tool inventory", len(counts))
-    size = min(48, max((len(name) for name, _ in counts), default=0))
-    rows = [
-        f"{name:<{size}} {count:>7,}  {kind}" + (f", {refused[name, kind]:,} refused" if refused[name, kind] else "")
-        for (name, kind), count in counts.most_common()
-    ]
-    _lines(rows, limit if len(reports) > 1 else None)
-    servers = sorted({server for report in reports for server in report["mcp_servers"]})
-    _heading("MCP servers", len(servers))
-    _lines(servers, None)
+def _section(reports: list[Record], section: str) -> list[Record]:
+    return [{**each, "session_id": report["session_id"]} for report in reports for each in report[section]]
 
 
-def _files(reports: list[Record], limit: int | None) -> None:
-    files = files_changed(reports)
-    _heading("File modifications", len(files))
-    rows = [f"{each['path']}{'' if each['known'] else ' (unknown)'}  {each['changes']}" for each in files]
-    _lines(rows, 4 * limit if limit and len(reports) == 1 else limit)
+def _by_rule(findings: list[Record]) -> str:
+    counts = Counter(each["rule"] for each in findings)
+    return plain(", ".join(f"{count:,} {rule}" for rule, count in counts.most_common()))
 
 
-def _findings(title: str, reports: list[Record], section: str, colour: str, limit: int | None = None) -> None:
-    found = [(report["session_id"], each) for report in reports for each in report[section]]
-    _heading(title, len(found))
-    for session_id, each in found[:limit]:
-        detail = clip(plain(each["detail"]), max(60, 2 * width() - 40))
-        click.echo(f"  {click.style(plain(each['rule']), fg=colour)}  {detail}")
+def _count(title: str, findings: list[Record]) -> None:
+    if findings:
+        print_heading(title, len(findings))
+        click.secho(f"  {_by_rule(findings)}; --full lists them", dim=True)
+
+
+def _findings(title: str, findings: list[Record], colour: str, limit: int | None) -> None:
+    print_heading(title, len(findings))
+    listed = findings
+    if limit and len(findings) > limit:
+        click.echo(f"  {_by_rule(findings)}")
+        listed = _sample(findings, limit)
+    for each in listed:
+        rule = f"{each['rule']} (routine)" if each["severity"] == "routine" else each["rule"]
+        click.echo(f"  {click.style(plain(rule), fg=colour)}  {clip(plain(each['detail']), max(60, 2 * width() - 40))}")
         evidence = (
             local_time(each["timestamp"], SECOND),
             each["outcome"] and ending(each),
             _SHOWN_BY.get(each["shown_by"]),
+            each["severity"] and each["folder"] and f"in {each['folder']}",
             each["agent_id"] and f"subagent {each['agent_id']}",
             each["copied_from"] and f"copied from {each['copied_from']}",
-            f"session {session_id[:13]}" if len(reports) > 1 else None,
+            f"session {each['session_id'][:13]}",
             each["outcome"] and f"call {each['call_id'] or each['event_id']}",
         )
-        if any(evidence):
-            click.secho(f"    {plain(' · '.join(filter(None, evidence)))}", dim=True)
-    if limit:
-        print_more(len(found) - limit, "--full")
+        click.secho(f"    {plain(' · '.join(filter(None, evidence)))}", dim=True)
+    print_more(len(findings) - len(listed), "--full")
+
+
+def _sample(findings: list[Record], limit: int) -> list[Record]:
+    """The newest of each rule in turn, so that a rule which is often broken does not hide the others."""
+    by_rule = defaultdict(list)
+    for each in sorted(findings, key=lambda each: each["timestamp"] or "", reverse=True):
+        by_rule[each["rule"]].append(each)
+    in_turn = (each for turn in zip_longest(*by_rule.values()) for each in turn if each)
+    return sorted(islice(in_turn, limit), key=lambda each: each["rule"])
 
 
 def _verdict(reports: list[Record], policy: Policy | None, is_complete: bool) -> None:
@@ -134,7 +128,7 @@ def _verdict(reports: list[Record], policy: Policy | None, is_complete: bool) ->
             f", of which {refused:,} only attempted and refused" if refused else ""
         )
     else:
-        words = "No violations found" if policy else "No policy was given; --policy FILE enforces one"
+        words = "No violations found" if policy else _NO_POLICY
     if not is_complete:
         words += ". The audit is not complete"
     elif unknown and policy:

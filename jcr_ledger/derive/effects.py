@@ -6,6 +6,7 @@ from functools import partial
 from jcr_ledger.clients.call_effects import Effect, call_effects, stored_risk
 from jcr_ledger.derive.calls import Call
 from jcr_ledger.derive.record import Record
+from jcr_ledger.effects.risks.asked import was_asked_for
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import EFFECT_KINDS, Detail
 from jcr_ledger.store.blocks import Row
@@ -19,6 +20,12 @@ def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[R
         label, _, rest = effect.label.partition(" ")
         method, _, origin = rest.partition(" ") if effect.kind == "web" else ("", "", "")
         severity = rest if effect.kind == "risk" else None
+        if (
+            severity == "high"
+            and call.prompt
+            and was_asked_for(label, effect.value, record.text(call.prompt).text or "")
+        ):
+            severity = "routine"
         texts = (record.hide(each) if each else None for each in (method, origin, effect.value, effect.folder))
         yield call.step.seq, n, effect.kind, label, severity, *texts
 

@@ -184,7 +184,7 @@ class Shell:
             inner.is_captured |= kind != "subshell"
             return self._sequence(node, inner, stdin)
         if kind in _DECLARATIONS:
-            scope.effects.commands.append([words.source(child) for child in node.children])
+            scope.effects.commands.append([words.source(child).replace('"', "") for child in node.children])
         if kind == "function_definition":
             # A call of it may leave the shell in the folder where it ends.
             output = self._sequence(node, body := scope.inside(), stdin)

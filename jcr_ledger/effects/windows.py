@@ -24,11 +24,31 @@ _VARIABLE = re.compile(r"\$env:(\w+)|%(\w+)%", re.IGNORECASE)
 # Names that mean something else in a POSIX shell.
 _ALIASES = {"rm": "Remove-Item", "rmdir": "Remove-Item", "type": "Get-Content", "cat": "Get-Content"}
 _ALIAS = re.compile(rf"(^|[;|&\n])([ \t]*+)({'|'.join(_ALIASES)})(?= )", re.IGNORECASE)
+_CMDLETS = {
+    alias: cmdlet
+    for cmdlet, aliases in {
+        "remove-item": "rm ri del erase rd rmdir", "copy-item": "cp cpi copy", "move-item": "mv mi move",
+        "rename-item": "ren rni", "new-item": "ni", "get-item": "gi", "get-childitem": "ls gci dir",
+        "get-content": "cat gc type", "add-content": "ac", "clear-content": "clc", "select-string": "sls",
+        "set-location": "cd sl chdir", "push-location": "pushd", "pop-location": "popd", "get-location": "pwd gl",
+        "invoke-webrequest": "iwr", "invoke-restmethod": "irm", "invoke-expression": "iex", "invoke-command": "icm",
+        "invoke-item": "ii", "start-process": "start saps", "stop-process": "kill spps", "get-process": "ps gps",
+        "start-service": "sasv", "stop-service": "spsv", "write-output": "echo write", "tee-object": "tee",
+        "set-item": "si", "set-itemproperty": "sp", "remove-itemproperty": "rp", "import-module": "ipmo",
+    }.items()
+    for alias in aliases.split()
+}  # fmt: skip
 
 
 def as_shell(code: str) -> str:
     code = _VARIABLE.sub(lambda match: "${" + (match[1] or match[2]).upper() + "}", code.replace("\\", "/"))
     return _ALIAS.sub(lambda match: match[1] + match[2] + _ALIASES[match[3].lower()], code)
+
+
+def canonical(line: str) -> str:
+    """A line of PowerShell in lowercase, with `/` in its paths and its command's own name for an alias."""
+    name, space, rest = line.lower().replace("\\", "/").partition(" ")
+    return _CMDLETS.get(name, name) + space + rest
 
 
 def code_of(command: list[str]) -> str | None:

@@ -125,10 +125,8 @@ def _excerpt(packed: PackedText, event: Event, policy: Policy) -> PackedText:
     text, details = packed.text and policy.keep(event.intent, packed.text), packed.details
     if event.intent == "tool_call" and text != packed.text and not any(each.kind in EFFECT_KINDS for each in details):
         arguments = as_arguments(packed.text)
-        details = [
-            *call_effects(event.client, event.tool_name or "", event.mcp_server, arguments, packed.cwd),
-            *details,
-        ]
+        effects = call_effects(event.client, event.tool_name or "", event.mcp_server, arguments, packed.cwd)
+        details = [*(Detail(each.kind, each.label, each.value) for each in effects), *details]
     return replace(packed, text=text, details=details, whole=None)
 
 

@@ -47,7 +47,7 @@ def test_a_policy_works_however_it_was_saved(jcr, transcript, name, text):
         ("p.json", '{"max_autonomous_turns": true}', "`max_autonomous_turns`"),
         ("p.json", '{"max_autonomous_turns": -1}', "`max_autonomous_turns`"),
         ("p.json", '{"denied_permission_modes": ["bypass"]}', "`denied_permission_modes[0]`"),
-        ("p.json", '{"permissions": {"deny": ["Bash(ls"]}}', "`permissions.deny[0]`"),
+        ("p.json", '{"fail_on": ["deploys"]}', "`fail_on[0]`"),
         ("p.json", '{"forbidden_additions": {"a": [{"regex": "("}]}}', "`forbidden_additions"),
         ("p.json", '{"denied_tools": ["Bash"], "denied_tools": []}', "`denied_tools` is given twice"),
         ("p.json", '{\n"denied_tools": ["Bash",]\n}', "line 2"),

@@ -53,20 +53,33 @@ def test_the_json_report(jcr, transcript):
 
 def test_the_terminal_report(jcr, transcript):
     text = jcr("audit", transcript, "--policy", "policy.json", exits=1).stdout
-    for words in ("1:4", "MCP docs", "Compactions (1)", "rm -rf build", "refused (human)", "1 only attempted"):
+    for words in ("1:4", "MCP docs", "Compactions (1)", "1 recursive_delete", "refused (human)", "1 only attempted"):
         assert words in text
     assert "\x1b" not in text
 
 
 def test_sarif_points_at_the_transcripts_line(jcr, transcript):
     log = json.loads(jcr("audit", transcript.name, "--policy", "policy.json", "--format", "sarif", exits=1).stdout)
-    violation, risk, _ = log["runs"][0]["results"]
-    assert [(each["ruleId"], each["level"]) for each in (violation, risk)] == [
+    results = log["runs"][0]["results"]
+    assert [(each["ruleId"], each["level"]) for each in results] == [
         ("restricted_path", "error"),
-        ("recursive_delete", "warning"),
+        ("recursive_delete", "note"),
+        ("system_change", "warning"),
     ]
-    place = violation["locations"][0]["physicalLocation"]
+    place = results[0]["locations"][0]["physicalLocation"]
     assert "/etc/" in Path(place["artifactLocation"]["uri"]).read_text().splitlines()[place["region"]["startLine"] - 1]
+
+
+def test_sarif_has_what_github_requires_and_names_the_projects_file(jcr):
+    path = Claude().prompt("Go").run("rm 'my api/.env'").run("rm 'my api/.env'").write()
+    (run,) = json.loads(jcr("audit", path.name, "--format", "sarif").stdout)["runs"]
+    (rule,) = run["tool"]["driver"]["rules"]
+    assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+    for result in run["results"]:
+        here, transcript = (result[key][0]["physicalLocation"] for key in ("locations", "relatedLocations"))
+        assert (here["artifactLocation"]["uri"], transcript["artifactLocation"]["uri"]) == ("my%20api/.env", path.name)
+        assert here["region"].keys() == {"startLine", "startColumn", "endLine", "endColumn"}
+    assert len({result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}) == 2
 
 
 def test_a_formula_stays_text_in_csv(jcr):
@@ -196,7 +209,7 @@ def test_the_corpus(corpus):
     reports = corpus.json("audit")
     risks = Counter(each["rule"] for report in reports for each in report["risky_actions"])
     assert (risks["recursive_delete"], risks["force_push"]) == (5, 8)
-    assert set(risks) == set(corpus.column("SELECT risk FROM risky_actions"))
+    assert risks == Counter(corpus.column("SELECT risk FROM risky_actions"))
     assert sum(report["message_counts"]["tool_uses"] for report in reports) == len(
         corpus.rows("SELECT 1 FROM tool_calls")
     )

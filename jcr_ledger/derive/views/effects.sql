@@ -12,13 +12,16 @@ SELECT
   CASE WHEN c.action = 'script' AND c.outcome <> 'denied' THEN 'unknown' ELSE c.decided_by END AS decided_by,
   e.timestamp AS started_at,
   coalesce((SELECT mcp_server FROM events WHERE seq = c.context_seq), e.mcp_server) AS mcp_server,
-  c.input_seq, c.result_seq, d.method, d.origin
+  c.input_seq, c.result_seq, d.method, d.origin, d.severity, d.folder,
+  coalesce((SELECT permission_mode FROM events WHERE seq = c.context_seq), e.permission_mode) AS permission_mode
 FROM summary_effects d
 JOIN summary_calls c ON c.seq = d.seq
 JOIN events e ON e.seq = c.seq
 WHERE NOT (c.action = 'script' AND EXISTS (
   SELECT 1 FROM summary_calls inner_call CROSS JOIN summary_effects same ON same.seq = inner_call.seq
-  WHERE inner_call.parent_seq = c.seq AND +same.kind = d.kind AND same.value = d.value
+  WHERE inner_call.parent_seq = c.seq AND +same.kind = d.kind
+    -- A script spells the name of a server's tool in its own way.
+    AND (same.value = d.value OR (same.label = d.label AND d.value LIKE 'tool %'))
 ));
 
 CREATE VIEW file_changes AS
@@ -28,7 +31,13 @@ FROM call_effects WHERE kind = 'file';
 
 CREATE VIEW risky_actions AS
 SELECT
-  session_id, call_id, label AS risk, value AS evidence, outcome, decided_by, tool, agent_id, started_at, event_id, seq
+  session_id, call_id, label AS risk, value AS evidence, outcome, decided_by, tool, agent_id, started_at, event_id, seq,
+  CASE
+    -- Working on the default branch is a person's own choice once they have approved the push.
+    WHEN label = 'default_branch' AND decided_by IN ('human', 'human_or_hook') AND outcome <> 'denied' THEN 'routine'
+    ELSE severity
+  END AS severity,
+  folder, permission_mode
 FROM call_effects WHERE kind = 'risk';
 
 CREATE VIEW web_requests AS
