@@ -6,7 +6,8 @@ import sys
 import time
 from functools import partial
 
-from jcr_ledger.clients.hook_payloads import essence, hook_format
+from jcr_ledger.clients.contract import Hooks
+from jcr_ledger.clients.hook_payloads import essence, sender_of
 from jcr_ledger.places import Places
 from jcr_ledger.sources import spool
 from jcr_ledger.sources.spool_lines import MAX_MESSAGE, Json, LineMaker, encode, only, stamped
@@ -14,6 +15,8 @@ from jcr_ledger.sources.spool_lines import MAX_MESSAGE, Json, LineMaker, encode,
 # The events that start an import, and how many seconds the agent may be kept waiting for it.
 # Compaction can rewrite a transcript. At a session's end the clients allow a hook hardly any time.
 IMPORT_ON = {"PreCompact": 20, "SessionEnd": 0}
+# Then a client may stop us within a second, and the import matters more than the payload, which holds no step.
+_LOCK_SECONDS_AT_END = 0.25
 
 _SESSION_ID = re.compile(r"[\w.@+=-]{1,128}", re.ASCII)
 _IDS_AND_WORDS = (
@@ -23,17 +26,18 @@ _IDS_AND_WORDS = (
 
 
 def record(places: Places, data: bytes) -> None:
-    """Spool a payload. Anything else is passed over."""
+    """Spool a payload. Anything else is passed over, and so is a payload from a program that we do not know."""
     now = time.time()
     payload = json.loads(data.decode("utf-8-sig", errors="replace")) if len(data) <= MAX_MESSAGE else None
-    if not isinstance(payload, dict) or not (format_name := hook_format(payload)):
+    if not isinstance(payload, dict) or not (hooks := sender_of(payload)):
         return
     try:
         maker = LineMaker(places)
         # Shows whether an input was changed, even under a policy that keeps none of it.
         given = {"input": maker.digest(essence(payload["tool_input"]))} if "tool_input" in payload else {}
-        line = maker.line(stamped(payload, now, **given), partial(_outline, maker))
-        spool.append(places.spool, format_name, _session_name(payload["session_id"]), line)
+        line = maker.line(stamped(payload, now, format=hooks.format, **given), partial(_outline, maker, hooks))
+        patience = _LOCK_SECONDS_AT_END if payload["hook_event_name"] == "SessionEnd" else spool.LOCK_SECONDS
+        spool.append(places.spool, hooks.format, _session_name(payload["session_id"]), line, patience)
     finally:
         if payload["hook_event_name"] in IMPORT_ON:
             _start_import(places, payload.get("transcript_path"), IMPORT_ON[payload["hook_event_name"]])
@@ -48,14 +52,14 @@ def _session_name(session_id: str) -> str:
     return f"session-{digest_of(session_id)}"
 
 
-def _outline(maker: LineMaker, payload: Json) -> Json:
+def _outline(maker: LineMaker, hooks: Hooks, payload: Json) -> Json:
     kept = only(payload, *_IDS_AND_WORDS)
     if "tool_input" in payload:
         kept["tool_input"] = maker.preview_of_input(payload["tool_input"])
     if server := only(payload.get("mcp_server"), "name"):
         kept["mcp_server"] = server
     response = payload.get("tool_response")
-    if outcome := only(response, "interrupted", "backgroundTaskId"):
+    if outcome := only(response, *hooks.outcome_fields):
         kept["tool_response"] = outcome
     elif response is not None:
         kept["tool_response"] = maker.preview(response if isinstance(response, str) else encode(response).decode())
@@ -76,7 +80,8 @@ def _start_import(places: Places, transcript: object, patience: float) -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        # Not DETACHED_PROCESS: with no console to inherit, the process's own children would each open a window.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     with suppress(subprocess.TimeoutExpired):
         process.wait(patience)

@@ -7,71 +7,59 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from jcr_ledger.capture.hook import IMPORT_ON
+from jcr_ledger.clients.contract import Hooks
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.trust.files import write_private
 
-# Only the events that add to the transcript, since each costs the agent a moment.
-_EVENTS = ("PreToolUse", "PermissionRequest", "PostToolUse", *IMPORT_ON)
 _WHERE_WE_LIVE = ("JCR_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 _OURS = re.compile(r"""(?:jcr-ledger(?:\.exe)?["']?|-m jcr_ledger) hook(?: --ledger .+?)?(?: \|\| true)?\Z""")
 
 
-class Client(NamedTuple):
-    title: str
-    variable: str
-    folder: str
-    file: str
-    events: tuple[str, ...]
-
-    @property
-    def settings(self) -> Path:
-        return Path(os.environ.get(self.variable) or Path.home() / self.folder).expanduser() / self.file
-
-
-CLIENTS = {
-    "claude-code": Client(
-        "Claude Code", "CLAUDE_CONFIG_DIR", ".claude", "settings.json", (*_EVENTS, "PostToolUseFailure")
-    ),
-    "codex": Client("Codex", "CODEX_HOME", ".codex", "hooks.json", _EVENTS),
-}
-
-
-def hook_command(ledger: Path | None) -> str:
-    """Complete in itself, because a client may have neither this shell's PATH nor its other variables."""
+def command_for(hooks: Hooks, ledger: Path | None, platform: str) -> dict[str, Any]:
+    """The fields of an entry that run `hook`. They name all they need, as a client may lack this shell's variables."""
     # -P, because the working folder is the agent's project, and nothing in it may be run as one of our modules.
     words = [Path(sys.executable).as_posix(), "-P", "-m", "jcr_ledger", "hook"]
     if ledger:
         words += ["--ledger", ledger.as_posix()]
-    if sys.platform == "win32":
-        return " ".join(f'"{word}"' if " " in word else word for word in words)
+    if platform == "win32" and hooks.takes_args:
+        # No quoting suits both shells that the client may use there.
+        return {"command": words[0], "args": words[1:]}
+    if platform == "win32":
+        # Without `&`, PowerShell takes a quoted path for a string, and runs nothing.
+        return {"command": " ".join(["&", *map(_quoted_for_powershell, words)])}
     folders = {name: folder for name in _WHERE_WE_LIVE if (folder := os.environ.get(name))}
     if folders:
         words = ["env", *(f"{name}={Path(folder).expanduser().resolve()}" for name, folder in folders.items()), *words]
     # Should jcr-ledger be removed and the hook left behind, the agent carries on.
-    return f"{shlex.join(words)} || true"
+    return {"command": f"{shlex.join(words)} || true"}
 
 
-def install(client: Client, command: str) -> bool:
+def _quoted_for_powershell(word: str) -> str:
+    """It takes curly quotes for straight ones, so those are doubled too."""
+    return word if re.fullmatch(r"[\w-]+", word) else "'" + re.sub("['\\u2018-\\u201b]", r"\g<0>\g<0>", word) + "'"
+
+
+def install(hooks: Hooks, command: dict[str, Any]) -> bool:
     """Returns whether the file had to change."""
-    file = _SettingsFile(client.settings)
-    entry = {"type": "command", "command": command}
-    for event in client.events:
+    file = _SettingsFile(hooks.file())
+    for event, seconds in hooks.timeouts.items():
         groups = file.settings.setdefault("hooks", {}).setdefault(event, [])
         ours = [hook for group in groups for hook in group.get("hooks", []) if _is_ours(hook)]
-        for hook in ours:
-            hook.update(entry)
         if not ours:
-            # Last, because Codex knows a trusted hook by its place in the list.
-            groups.append({"hooks": [entry]})
+            # Last, because a client may know a trusted hook by its place in the list.
+            groups.append({"hooks": (ours := [{}])})
+        for hook in ours:
+            hook.pop("args", None)
+            hook.update(type="command", **command)
+            hook.setdefault("timeout", seconds)
     return file.save()
 
 
-def uninstall(client: Client) -> bool:
+def uninstall(hooks: Hooks) -> bool:
     """Returns whether the file had to change. Only what this leaves empty is removed."""
-    file = _SettingsFile(client.settings)
+    file = _SettingsFile(hooks.file())
     events = file.settings.get("hooks", {})
     for event, groups in list(events.items()):
         for group in list(groups):
@@ -87,7 +75,10 @@ def uninstall(client: Client) -> bool:
 
 
 def _is_ours(hook: Any) -> bool:
-    return isinstance(hook, dict) and _OURS.search(str(hook.get("command"))) is not None
+    if not isinstance(hook, dict):
+        return False
+    arguments = hook["args"] if isinstance(hook.get("args"), list) else []
+    return _OURS.search(" ".join(map(str, (hook.get("command"), *arguments)))) is not None
 
 
 class _SettingsFile:

@@ -15,7 +15,9 @@ from jcr_ledger.cli.options import (
 )
 from jcr_ledger.cli.start import record_payload
 from jcr_ledger.cli.terminal import note, plain, print_json
+from jcr_ledger.clients.registry import all_clients, client_named
 
+_HOOKS = {client.name: client.hooks for client in all_clients() if client.hooks}
 _OUTCOMES = {
     (True, True): "installed in",
     (True, False): "already installed in",
@@ -26,7 +28,7 @@ _OUTCOMES = {
 
 @click.command()
 @click.option("--install/--uninstall", default=None, help="Add the hook to the clients' settings, or take it out.")
-@click.option("--client", type=click.Choice(["claude-code", "codex"]), help="Change only this client's settings.")
+@click.option("--client", type=click.Choice(list(_HOOKS)), help="Change only this client's settings.")
 @click.option("--import", "transcript", hidden=True)
 @ledger_option
 @json_option
@@ -69,7 +71,6 @@ def _import(transcript: str, ledger: Path | None) -> None:
 
 def _edit_settings(install: bool, only: str | None, ledger: Path | None, as_json: bool) -> None:
     from jcr_ledger.capture import hook_settings
-    from jcr_ledger.capture.hook_settings import CLIENTS
     from jcr_ledger.sources.settings import load_privacy
 
     places = find_places(ledger)
@@ -77,17 +78,17 @@ def _edit_settings(install: bool, only: str | None, ledger: Path | None, as_json
         # The hook cannot complain about this file. It would just record nothing.
         load_privacy(places.config)
     is_named = ledger or click.get_current_context().find_root().params.get("ledger") or os.environ.get("JCR_LEDGER")
-    command = hook_settings.hook_command(places.ledger if is_named else None)
-    in_use = [name for name, client in CLIENTS.items() if client.settings.parent.is_dir()]
+    in_use = [name for name, hooks in _HOOKS.items() if hooks.file().parent.is_dir()]
     results = []
-    for name in [only] if only else in_use or CLIENTS:
-        client = CLIENTS[name]
-        changed = hook_settings.install(client, command) if install else hook_settings.uninstall(client)
-        results.append({"client": name, "settings": str(client.settings), "installed": install, "changed": changed})
+    for name in [only] if only else in_use or _HOOKS:
+        hooks = _HOOKS[name]
+        command = hook_settings.command_for(hooks, places.ledger if is_named else None, sys.platform)
+        changed = hook_settings.install(hooks, command) if install else hook_settings.uninstall(hooks)
+        results.append({"client": name, "settings": str(hooks.file()), "installed": install, "changed": changed})
         if not as_json:
-            click.echo(plain(f"{client.title}: {_OUTCOMES[install, changed]} {client.settings}"))
-        if name == "codex" and install and changed:
-            note("Codex runs a new hook only once you have reviewed and trusted it there.")
+            click.echo(plain(f"{client_named(name).title}: {_OUTCOMES[install, changed]} {hooks.file()}"))
+        if hooks.advice and install and changed:
+            note(hooks.advice)
     if as_json:
         print_json(results)
 

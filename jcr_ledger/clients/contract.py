@@ -119,6 +119,25 @@ class UncheckedMode(NamedTuple):
     name: str
 
 
+class Hooks(NamedTuple):
+    """How `hook` is installed in a client, and knows the client's payloads."""
+
+    # What its payloads are spooled as.
+    format: str
+    # The JSON file whose `hooks` object lists, by event, the commands to run.
+    file: Callable[[], Path]
+    # The events that we want, each with its timeout in seconds.
+    timeouts: Mapping[str, int]
+    # Whether this client sent a payload. It must be false for another's, even if that one ran this client's hooks.
+    sent: Callable[[dict[str, Any]], bool]
+    # Whether an entry can list `args`, and so needs no shell.
+    takes_args: bool = False
+    # The fields of a tool's response that show its outcome. They are kept under every evidence policy.
+    outcome_fields: tuple[str, ...] = ()
+    # What the user must still do once it is installed.
+    advice: str | None = None
+
+
 class Client:
     """Each folder's `client.py` has one subclass, and its instance as `CLIENT`. The defaults say "has none"."""
 
@@ -131,6 +150,7 @@ class Client:
     # Its subclass of `Pairing`, as `package.module:Class`.
     pairing_name: str = "jcr_ledger.clients.pairing:Pairing"
     own_paths: OwnPaths | None = None
+    hooks: Hooks | None = None
     # The words of its permission modes. A recorded mode is one of them, or several with `/` between.
     modes: tuple[str, ...] = ()
     unchecked_mode: UncheckedMode | None = None

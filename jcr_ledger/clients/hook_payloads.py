@@ -1,8 +1,14 @@
-"""What both `hook` and the reader need to know of a payload. `hook` runs on every call, so this imports nothing."""
+"""What both `hook` and the readers need to know of a payload. `hook` runs on every call, so this imports little."""
 
 from typing import Any
 
-CLAUDE_HOOKS, CODEX_HOOKS = "claude-hooks", "codex-hooks"
+from jcr_ledger.clients.contract import Hooks
+from jcr_ledger.clients.registry import all_clients
+
+# The events that add to a transcript, and the seconds after which a client should give up on `hook`.
+# No more events than these, since each costs the agent a moment. Clients allow little time at a session's end.
+TIMEOUTS = {"PreToolUse": 10, "PermissionRequest": 10, "PostToolUse": 10, "PreCompact": 30, "SessionEnd": 3}
+
 # The field that `hook` and `proxy` add to what they record.
 CAPTURE = "jcr_ledger"
 
@@ -16,15 +22,19 @@ READ_ONLY = RAN + ': "Read-only file system"'
 NOT_PERMITTED = RAN + ': "not permitted" or "Permission denied"'
 
 
-def hook_format(payload: dict[str, Any]) -> str | None:
-    """Whose hook payload this is, if it is one."""
+def sender_of(payload: dict[str, Any]) -> Hooks | None:
+    """The hooks of the client that sent this. None if it is no payload, or comes from a program that we do not know."""
     if not isinstance(payload.get("hook_event_name"), str) or not isinstance(payload.get("session_id"), str):
         return None
-    file_name = str(payload.get("transcript_path")).replace("\\", "/").rpartition("/")[2]
-    if file_name == f"{payload['session_id']}.jsonl":
-        return CLAUDE_HOOKS
-    is_codex = file_name.startswith("rollout-") or ("turn_id" in payload and "prompt_id" not in payload)
-    return CODEX_HOOKS if is_codex else CLAUDE_HOOKS
+    known = [client.hooks for client in all_clients() if client.hooks]
+    if isinstance(capture := payload.get(CAPTURE), dict) and "format" in capture:
+        return next((hooks for hooks in known if hooks.format == capture["format"]), None)
+    return next((hooks for hooks in known if hooks.sent(payload)), None)
+
+
+def transcript_parts(payload: dict[str, Any]) -> list[str]:
+    """The folders and then the name of a payload's transcript, whichever system it is from."""
+    return str(payload.get("transcript_path") or "").replace("\\", "/").split("/")
 
 
 def essence(tool_input: Any) -> Any:

@@ -1,7 +1,7 @@
 """Hook payloads, as `hook` spools them or as any logging hook writes them, one a line.
 
 They tell of calls that the transcript mostly has too, so their steps carry the call's own key, and a `basis`
-that marks them as a hook's. `store/hook_facts.py` joins the two.
+that marks them as a hook's. `derive` joins the two.
 """
 
 import re
@@ -16,7 +16,7 @@ from jcr_ledger.clients.hook_payloads import (
     CHANGED,
     RAN,
     essence,
-    hook_format,
+    sender_of,
 )
 from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, Verdict, digest_of, is_unique, remember
 from jcr_ledger.clients.records import Json, as_json, identifier, obj, string, text_of, timestamp, word
@@ -26,6 +26,7 @@ from jcr_ledger.record.vocabulary import RETURNED, RUNNING
 
 MCP_NAME = re.compile(r"mcp__(.+)__(.+)", re.DOTALL)
 _OPEN_CALLS = 32
+_DISOWNED = "Another program ran this client's hooks. Its payloads are kept, and not read."
 
 
 class Call(msgspec.Struct, array_like=True, gc=False):
@@ -41,6 +42,7 @@ class State(msgspec.Struct, omit_defaults=True):
     # Requests that matched no call, as happens when a hook has changed the input. The result will match.
     stray_requests: dict[str, bool] = {}
     has_folder: bool = False
+    is_disowned: bool = False
 
 
 class HooksReader(Reader[State]):
@@ -50,7 +52,7 @@ class HooksReader(Reader[State]):
 
     @classmethod
     def recognises(cls, record: Json) -> bool:
-        return hook_format(record) == cls.format
+        return (hooks := sender_of(record)) is not None and hooks.format == cls.format
 
     @classmethod
     def identify(cls, records: Iterator[Json], name: str) -> Identity:
@@ -60,6 +62,10 @@ class HooksReader(Reader[State]):
     def read(self, record: Json) -> tuple[str, bool]:
         kind, call_id = word(record.get("hook_event_name")), identifier(record.get("tool_use_id"))
         self._payload = record
+        if kind and not self._is_own(record):
+            if CAPTURE in record and call_id and kind.startswith(("PreToolUse", "PostToolUse")):
+                self._disown()
+            return "another program's hook payload", False
         if kind == "PermissionRequest":
             self._request()
         # Without an id that means one call everywhere, a step could only be counted twice.
@@ -69,6 +75,19 @@ class HooksReader(Reader[State]):
             elif kind in ("PostToolUse", "PostToolUseFailure"):
                 self._result(call_id, failed=kind != "PostToolUse")
         return kind or "untyped", kind is not None
+
+    def _is_own(self, record: Json) -> bool:
+        """A log can hold any program's payloads, and so can what 0.1.0 spooled."""
+        # Under a policy that keeps no lines, 0.1.0 left too little of a payload to tell.
+        return self.recognises(record) or (CAPTURE in record and not record.keys() & {"cwd", "transcript_path"})
+
+    def _disown(self) -> None:
+        """0.1.0 made this client's calls of such payloads. Only a reading that has a step can take their place."""
+        if not self.state.is_disowned:
+            self.state.is_disowned = True
+            own, self.client = self.client, "unknown"  # type: ignore[misc]
+            self._emit(ParsedStep("notice", "client", _DISOWNED))
+            self.client = own  # type: ignore[misc]
 
     def _likeness(self) -> str:
         payload = self._payload

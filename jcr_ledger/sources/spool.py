@@ -41,9 +41,9 @@ def _private(path: str, flags: int) -> int:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _locked(folder: Path, patience: float = LOCK_SECONDS) -> Iterator[None]:
     """Not `filelock`, which takes longer to load than all else that `hook` does."""
-    give_up = time.monotonic() + LOCK_SECONDS
+    give_up = time.monotonic() + patience
     with open(folder / "lock", "ab", opener=_private) as lock:
         while True:
             try:
@@ -65,12 +65,12 @@ def _add(path: Path, lines: bytes) -> None:
         file.write(lines)
 
 
-def append(folder: Path, format_name: str, session: str, lines: bytes) -> None:
+def append(folder: Path, format_name: str, session: str, lines: bytes, patience: float = LOCK_SECONDS) -> None:
     if not folder.is_dir():
         from jcr_ledger.trust.files import make_private_folder
 
         make_private_folder(folder)
-    with _locked(folder):
+    with _locked(folder, patience):
         _add(folder / f"{format_name}.{session}.jsonl", lines)
 
 

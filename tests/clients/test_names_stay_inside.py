@@ -18,10 +18,6 @@ EXEMPT = (
     "jcr_ledger/clients/registry.py",
     # Frozen as 0.1.0 had it.
     "jcr_ledger/store/format1/",
-    # These have yet to ask the registry.
-    "jcr_ledger/capture/hook_settings.py",
-    "jcr_ledger/cli/capture.py",
-    "jcr_ledger/clients/hook_payloads.py",
 )
 # Names that a file may use, because there they belong to no one client.
 SHARED = {

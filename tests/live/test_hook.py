@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from captures import AWS_KEY, configure, eventually, payload, send, spooled
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transcripts import Claude, Codex
 
+from jcr_ledger.capture import hook
 from jcr_ledger.importer import tasks
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.sources import spool
@@ -123,9 +125,9 @@ def test_spooled_lines_come_through_a_second_redaction_unchanged(new_jcr, text):
 def test_concurrent_hooks_and_imports_lose_and_mix_nothing(jcr):
     with ThreadPoolExecutor(8) as pool:
         hooks = [pool.submit(run_hook, jcr, announce(f"echo {'ab ' * 50_000}", number)) for number in range(24)]
-        while not all(hook.done() for hook in hooks):
+        while not all(each.done() for each in hooks):
             jcr("import")
-    assert [hook.exception() for hook in hooks] == [None] * 24
+    assert [each.exception() for each in hooks] == [None] * 24
     jcr("import")
     assert calls(jcr) == 24 and spooled(jcr) == b""
     assert jcr.rows("SELECT count(DISTINCT source_id), max(version), max(lines), max(damaged) FROM versions") == [
@@ -200,6 +202,16 @@ def test_a_sessions_end_starts_an_import_into_the_named_ledger(jcr, tmp_path):
     run_hook(jcr, ended, "--ledger", jcr.ledger)
     eventually(lambda: jcr.column("SELECT DISTINCT format FROM versions ORDER BY 1") == ["codex", "codex-hooks"])
     assert calls(jcr) == 1
+
+
+def test_at_a_sessions_end_a_locked_spool_is_not_waited_for(jcr, monkeypatch):
+    send(jcr, announce())
+    started, naps = [], []
+    monkeypatch.setattr(hook, "_start_import", lambda *arguments: started.append(arguments))
+    monkeypatch.setattr(spool, "time", SimpleNamespace(monotonic=lambda: sum(naps), sleep=naps.append))
+    with spool._locked(jcr.places.spool), pytest.raises(TimeoutError):
+        send(jcr, announce(hook_event_name="SessionEnd"))
+    assert started and sum(naps) < 0.5
 
 
 def test_erasing_a_value_takes_it_out_of_the_spool_too(jcr):

@@ -1,9 +1,16 @@
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from captures import configure, spooled
+
+from jcr_ledger.capture import hook_settings
+from jcr_ledger.capture.hook import IMPORT_ON
+from jcr_ledger.clients.registry import client_named
+from jcr_ledger.sources import spool
 
 THEIRS = {
     "model": "opus",
@@ -98,3 +105,55 @@ def test_the_installed_command_needs_no_environment_and_runs_nothing_of_the_proj
     bare = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
     done = subprocess.run(commands(settings)[0], shell=True, input=data, capture_output=True, env=bare)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"") and b'"Stop"' in spooled(jcr)
+
+
+def entries(path):
+    events = json.loads(path.read_bytes())["hooks"]
+    return {event: hook for event, groups in events.items() for group in groups for hook in group["hooks"]}
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+def test_each_timeout_outlasts_what_the_hook_may_wait_for(jcr, client):
+    (done,) = jcr.json("hook", "--install", "--client", client)
+    timeouts = {event: hook["timeout"] for event, hook in entries(Path(done["settings"])).items()}
+    assert timeouts["PreCompact"] > IMPORT_ON["PreCompact"] + spool.LOCK_SECONDS
+    # Codex warns of a longer one in every session.
+    assert timeouts.pop("SessionEnd") == 3 and min(timeouts.values()) > spool.LOCK_SECONDS
+
+
+@pytest.fixture
+def installed_as_on_windows(jcr, tmp_path, monkeypatch):
+    """Gives a client's entry, made for a Python and a ledger whose paths need quoting."""
+    folder = tmp_path / "Jo O'Neil\u2019s $work (x86)"
+    folder.symlink_to(sys.prefix)
+    monkeypatch.setattr(sys, "executable", str(folder / Path(sys.executable).relative_to(sys.prefix)))
+    monkeypatch.setenv("JCR_HOME", str(jcr.folder))
+
+    def install(client):
+        hooks = client_named(client).hooks
+        command = hook_settings.command_for(hooks, tmp_path / "my ledger.db", "win32")
+        assert [hook_settings.install(hooks, command) for _ in range(2)] == [True, False]
+        entry = entries(hooks.file())["PreToolUse"]
+        assert hook_settings.uninstall(hooks) and json.loads(hooks.file().read_bytes()) == {}
+        return entry
+
+    return install
+
+
+def assert_it_records(command, tmp_path):
+    data = json.dumps({"session_id": "s1", "hook_event_name": "Stop", "cwd": "日本"}, ensure_ascii=False).encode()
+    done = subprocess.run(command, input=data, capture_output=True, timeout=120)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert "日本" in (tmp_path / "my ledger.db.spool" / "claude-hooks.s1.jsonl").read_text("utf-8")
+
+
+def test_on_windows_claude_code_runs_the_hook_with_no_shell(installed_as_on_windows, tmp_path):
+    entry = installed_as_on_windows("claude-code")
+    assert_it_records([entry["command"], *entry["args"]], tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell (pwsh) is not installed")
+def test_on_windows_codex_runs_the_hook_under_powershell(installed_as_on_windows, tmp_path, monkeypatch):
+    monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
+    monkeypatch.setenv("POWERSHELL_UPDATECHECK", "Off")
+    assert_it_records(["pwsh", "-NoProfile", "-Command", installed_as_on_windows("codex")["command"]], tmp_path)

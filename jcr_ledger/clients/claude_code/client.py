@@ -7,6 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from jcr_ledger.clients.claude_code.cowork import cowork_roots
+from jcr_ledger.clients.claude_code.hook_settings import HOOKS
 from jcr_ledger.clients.contract import Client, Companion, Format, OwnPaths, Role, SideFile, UncheckedMode
 
 # The name of a transcript that was moved out of the way of another: the session, and what was added.
@@ -21,7 +22,7 @@ class ClaudeCode(Client):
     name = "claude-code"
     title = "Claude Code"
     formats = (
-        Format("claude-hooks", 1, f"{__package__}.hook_reader:ClaudeHooksReader", Role.CAPTURE),
+        Format(HOOKS.format, 2, f"{__package__}.hook_reader:ClaudeHooksReader", Role.CAPTURE),
         Format("claude-stream", 2, f"{__package__}.variants:StreamReader"),
         Format("claude-code", 2, f"{__package__}.reader:ClaudeReader", is_first_hand=True),
         Format("messages", 2, f"{__package__}.variants:MessagesReader", Role.BARE),
@@ -37,6 +38,7 @@ class ClaudeCode(Client):
         transcripts=rf"{_FOLDER}/(?:projects(?:/(?![^/]+/(?:memory|[^/]+/workflows/scripts)\b)|\Z)|history\.jsonl)",
         settings=rf"{_FOLDER}/(?:settings(?:\.local)?\.json\Z|hooks/)|/(?:\.claude|\.mcp|managed-settings)\.json\Z",
     )
+    hooks = HOOKS
     modes = ("default", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions")
     unchecked_mode = UncheckedMode("bypassPermissions", "bypassPermissions")
 

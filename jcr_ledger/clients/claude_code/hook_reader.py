@@ -2,8 +2,9 @@
 
 import re
 
+from jcr_ledger.clients.claude_code.hook_settings import HOOKS
 from jcr_ledger.clients.claude_code.outcomes import background_task
-from jcr_ledger.clients.hook_payloads import CLAUDE_HOOKS, RAN
+from jcr_ledger.clients.hook_payloads import RAN
 from jcr_ledger.clients.hooks import MCP_NAME, HooksReader
 from jcr_ledger.clients.reader import Verdict
 from jcr_ledger.clients.records import Json, as_arguments, identifier, obj, word
@@ -12,7 +13,7 @@ _EXIT_CODE = re.compile(r"Exit code (\d{1,9})\b")
 
 
 class ClaudeHooksReader(HooksReader):
-    format = CLAUDE_HOOKS
+    format = HOOKS.format
     client = "claude-code"
 
     def _as_in_transcript(self) -> tuple[str, str | None, Json]:

@@ -1,8 +1,8 @@
 """Codex: where it keeps its sessions, and in which formats."""
 
-import os
 from pathlib import Path
 
+from jcr_ledger.clients.codex.hook_settings import HOOKS, codex_home
 from jcr_ledger.clients.contract import Client, Format, OwnPaths, Role, UncheckedMode
 
 _FOLDER = r"(?:/\.codex|\$codex_home)"
@@ -12,7 +12,7 @@ class Codex(Client):
     name = "codex"
     title = "Codex"
     formats = (
-        Format("codex-hooks", 1, f"{__package__}.hook_reader:CodexHooksReader", Role.CAPTURE),
+        Format(HOOKS.format, 2, f"{__package__}.hook_reader:CodexHooksReader", Role.CAPTURE),
         Format("codex", 1, f"{__package__}.reader:CodexReader", is_first_hand=True),
         Format("codex-exec", 1, f"{__package__}.exec_json:CodexExecReader"),
     )
@@ -25,6 +25,7 @@ class Codex(Client):
         settings=rf"{_FOLDER}/(?:config\.toml\Z|hooks\.json\Z|rules/)",
         credentials=("auth.json",),
     )
+    hooks = HOOKS
     # When to ask, and then how to confine.
     modes = (
         "untrusted", "on-failure", "on-request", "never", "granular",
@@ -34,7 +35,7 @@ class Codex(Client):
     marks_each_response = False
 
     def roots(self) -> list[Path]:
-        folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
+        folder = codex_home()
         return [folder / "sessions", folder / "archived_sessions"]
 
     def server_of(self, tool: str, server: str | None) -> str | None:

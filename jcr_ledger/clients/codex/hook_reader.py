@@ -1,13 +1,14 @@
 """What Codex tells its hooks."""
 
-from jcr_ledger.clients.hook_payloads import CODEX_HOOKS, NOT_PERMITTED, RAN, READ_ONLY
+from jcr_ledger.clients.codex.hook_settings import HOOKS
+from jcr_ledger.clients.hook_payloads import NOT_PERMITTED, RAN, READ_ONLY
 from jcr_ledger.clients.hooks import MCP_NAME, HooksReader
 from jcr_ledger.clients.reader import Verdict
 from jcr_ledger.clients.records import Json, as_arguments, identifier
 
 
 class CodexHooksReader(HooksReader):
-    format = CODEX_HOOKS
+    format = HOOKS.format
     client = "codex"
 
     def _as_in_transcript(self) -> tuple[str, str | None, Json]:
