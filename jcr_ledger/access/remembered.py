@@ -16,15 +16,16 @@ from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.erased import ErasedValues, Trace
 from jcr_ledger.record.erasure import ABSENT_STEPS, LINE_TRACES, SESSION_ERASURES, Erasure, LineTraces, step_name
+from jcr_ledger.record.event import Event
 from jcr_ledger.record.vocabulary import ERASURE_CHAIN
 from jcr_ledger.store.erased_steps import AbsentSteps, ErasedSteps
 from jcr_ledger.store.erasures import ErasedValue, proven_traces
+from jcr_ledger.store.proofs import proven_event
 from jcr_ledger.store.writer import Writer
 from jcr_ledger.trust.files import write_private
 
 _NEWER_EVENTS = " UNION ALL ".join(
-    f"SELECT seq, event_hash, session_id, data FROM events"
-    f" WHERE session_id >= '{chain}' AND session_id < '{chain}' || char(127) AND seq > ?1"
+    f"SELECT seq FROM events WHERE session_id >= '{chain}' AND session_id < '{chain}' || char(127) AND seq > ?1"
     for chain in (ERASURE_CHAIN, LINE_TRACES, ABSENT_STEPS)
 )
 _KEYED_STEPS = """
@@ -93,23 +94,25 @@ def remember(writer: Writer, places: Places) -> None:
     """Bring the trust folder up to date with the committed ledger."""
     db = writer.db
     held = (_last_event(path)[0] for path in _files(places.erasures) if _is_held(db, path))
-    if events := sorted(db.execute(_NEWER_EVENTS, (max(held, default=0),))):
-        seq, event_hash, *_ = events[-1]
-        name = f"{_short(writer.checkpoint.origin)}.{seq}.{event_hash[-16:]}.json"
-        write_private(places.erasures / name, msgspec.json.encode(_batch(writer, [each[2:] for each in events])))
+    newer = sorted(db.execute(_NEWER_EVENTS, (max(held, default=0),)))
+    if proven := [found for (seq,) in newer if (found := proven_event(db, writer.checkpoint, "seq = ?", seq))]:
+        seq, last = proven[-1]
+        name = f"{_short(writer.checkpoint.origin)}.{seq}.{last.event_hash[-16:]}.json"
+        write_private(places.erasures / name, msgspec.json.encode(_batch(writer, [event for _, event in proven])))
     if traces := proven_traces(db, writer.checkpoint):
         content = ErasedValues(writer.keys.privacy, traces).dump()
         if not places.erased_values.exists() or places.erased_values.read_bytes() != content:
             write_private(places.erased_values, content)
 
 
-def _batch(writer: Writer, events: list[tuple[str, str]]) -> Batch:
+def _batch(writer: Writer, events: list[Event]) -> Batch:
     batch, erased = Batch(), ErasedSteps(writer.db, writer.checkpoint)
 
     def loss_of(session_id: str) -> SessionLoss:
         return batch.sessions.setdefault(session_id, SessionLoss())
 
-    for chain, data in events:
+    for event in events:
+        chain, data = event.session_id, event.data or ""
         if chain == ERASURE_CHAIN:
             batch.values += msgspec.json.decode(data, type=ErasedValue).traces
         elif chain == ABSENT_STEPS:

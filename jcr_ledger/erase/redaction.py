@@ -4,9 +4,12 @@ from jcr_ledger.erase.eraser import Eraser
 from jcr_ledger.erase.replacing import Replacement
 from jcr_ledger.errors import InputError
 from jcr_ledger.privacy.policy import Privacy
+from jcr_ledger.privacy.spans import PLACEHOLDER, pattern
 from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.record.texts import Detail
 from jcr_ledger.sources.sanitiser import Sanitiser
+
+_PLACEHOLDER = pattern(PLACEHOLDER)
 
 
 class Redaction:
@@ -22,7 +25,10 @@ class Redaction:
         return is_due and snapshot.policy != "allow-raw"
 
     def replace(self, lines: bytes, first_line: int) -> tuple[bytes, list[Detail]]:
-        return self._sanitiser.redact(lines, first_line)
+        rest, secrets = self._sanitiser.redact(lines, first_line)
+        # The redactor also spells out needless escapes. That alone is no reason to erase.
+        is_same = rest == lines or _PLACEHOLDER.findall(rest) == _PLACEHOLDER.findall(lines)
+        return (lines, []) if is_same else (rest, secrets)
 
     def starts_at_end_of(self, preview: str) -> bool:
         return False

@@ -84,7 +84,8 @@ class Plan:
             self._add_whole(history, end, originals)
             return
         texts, leading = ErasedTexts(self._marker.text), {}
-        sifting = Sifting(history, Unwanted(moment, ErasedTexts(self._marker.text), {}))
+        # With nothing else unwanted, the sieve shows what is old.
+        sifting = Sifting(history, Unwanted(moment, ErasedTexts(self._marker.text), {}, summaries=False))
         for each, lines, sifted in sifting.changed_chunks():
             snapshot = each.snapshot
             for number, line in enumerate([lines] if snapshot.is_document else lines.split(b"\n"), snapshot.first_line):

@@ -23,6 +23,7 @@ class Unwanted(NamedTuple):
     texts: ErasedTexts
     steps: Mapping[str | None, Container[str]]
     copied_before: str = ""
+    summaries: bool = True
 
 
 class Sifting:
@@ -45,7 +46,7 @@ class Sifting:
 
     def changed_chunks(self) -> Iterator[tuple[StoredSnapshot, bytes, Sifted]]:
         """Each with its lines as they stand, and as they should."""
-        history, (before, texts, _, copied_before) = self._history, self._unwanted
+        history, (before, texts, _, copied_before, summaries) = self._history, self._unwanted
         recent = recent_side_files(history, before) if before else set()
         sieves: dict[_Version, Sieve] = {}
         for each in snapshots_of(history):
@@ -56,7 +57,10 @@ class Sifting:
                     format_named(snapshot.format).reader,
                     bool(before) and snapshot.source_id not in recent,
                 )
-                sieves[version] = Sieve(reader, bool(snapshot.is_document), texts, before, starts_old, copied_before)
+                is_document = bool(snapshot.is_document)
+                sieves[version] = Sieve(
+                    reader, is_document, texts, before, starts_old, copied_before, drops_summaries=summaries
+                )
             sifted = sieves[version].sift(lines, snapshot.first_line, self._by_line[version])
             self._textless[version] |= sifted.textless
             if sifted.lines != lines:

@@ -2,8 +2,9 @@
 
 1. A line goes if it is older than the erasure, or if it holds a copy of an erased step.
 2. A line with no time goes with the line before it.
-3. A line on which someone says or does something new is kept as it is.
-4. On any other line, such as a client's bookkeeping, each string that repeats an erased text becomes `[erased]`.
+3. The summary that a compaction writes goes, because it retells what was erased.
+4. A line on which someone says or does something new is kept as it is.
+5. On any other line, such as a client's bookkeeping, each string that repeats an erased text becomes `[erased]`.
 
 A line that goes is left empty, so that the others keep their numbers.
 """
@@ -71,9 +72,10 @@ class Sieve:
     leading: int = 0
     # Whether some erased texts left no digest that can be used, so that any bookkeeping may repeat them.
     lacks_texts: bool = False
+    drops_summaries: bool = True
 
     def __post_init__(self) -> None:
-        self._is_old, self._is_copy = self.starts_old, False
+        self._is_old, self._is_copy, self._follows_compaction = self.starts_old, False, False
 
     def sift(
         self, lines: bytes, first_line: int, steps: Mapping[int | None, list[LineStep]], marks: Sequence[bytes] = ()
@@ -108,4 +110,14 @@ class Sieve:
         elif is_new or (time and time > self.copied_before):
             self._is_copy = False
         may_repeat = self.lacks_texts and not is_new and bool(self.reader.parse(line).records)
-        return self._is_old or self._is_copy or is_marked or (not time and (number <= self.leading or may_repeat))
+        is_known = is_marked or (not time and (number <= self.leading or may_repeat))
+        return self._is_summary(steps) or self._is_old or self._is_copy or is_known
+
+    def _is_summary(self, steps: list[LineStep]) -> bool:
+        """It is the compaction's own text, or else the notice that comes next."""
+        is_summary = False
+        for step in (step for step in steps if step.intent not in SETTINGS):
+            is_summary |= self._follows_compaction and step.intent == "notice"
+            self._follows_compaction = step.intent == "compaction"
+            is_summary |= self._follows_compaction and " " in (step.text or "")
+        return is_summary and self.drops_summaries

@@ -60,7 +60,7 @@ class KeepingOut:
         self._is_first_version = not is_rewrite and (latest is None or latest.version == 1)
         self._origins: set[str] = set()
         if self._erased:
-            for session_id in {history.session_id}.union(*(each.erased_origins for each in history.left_out())):
+            for session_id in (history.session_id, *history.erased_origins()):
                 self._learn(session_id, self._erased)
 
     def _learn(self, session_id: str, erased: ErasedSteps) -> None:

@@ -1,27 +1,35 @@
 """Knowing an erased text when a later line repeats it, without keeping the text.
 
-Clients repeat a prompt with its line breaks flattened and its end cut off, so a text is known by a short keyed
-digest of its opening words.
+Clients repeat a prompt with its line breaks flattened, its end cut off or a word added, so a text is known by a
+short keyed digest of its opening words.
 """
 
-import json
 from collections.abc import Callable, Iterator
 from re import Match
+
+import msgspec
 
 from jcr_ledger.privacy.erased import PLACEHOLDER
 from jcr_ledger.privacy.json_fields import FIELD
 
 _SHORTEST = 4
 _OPENING = 64
+# A shorter text could open a longer one by chance.
+_SHORTEST_START = 12
 _DIGITS = 12
+
+_decode = msgspec.json.Decoder(str).decode
 
 
 def _text_of(field: Match[bytes]) -> str:
     try:
-        value = json.loads(field["value"], strict=False)
+        return _decode(field["value"])
     except ValueError:
         return ""
-    return value if isinstance(value, str) else ""
+
+
+def _opening(text: str) -> str:
+    return " ".join(text.split(maxsplit=_OPENING))[:_OPENING]
 
 
 def strings_in(data: bytes) -> Iterator[str]:
@@ -36,19 +44,18 @@ class ErasedTexts:
         self._mark = mark
         self._digests: set[str] = set()
 
-    def _digest(self, text: str) -> str | None:
-        opening = " ".join(text.split(maxsplit=_OPENING))[:_OPENING]
-        return self._mark(opening)[:_DIGITS] if len(opening) >= _SHORTEST else None
+    def _digest(self, opening: str) -> str:
+        return self._mark(opening)[:_DIGITS]
 
     def add(self, text: str) -> None:
-        if digest := self._digest(text):
-            self._digests.add(digest)
+        if len(opening := _opening(text)) >= _SHORTEST:
+            self._digests.add(self._digest(opening))
 
     def add_lines(self, lines: bytes) -> None:
         """Only what has a space in it. A single word may be an id or a record's type, which every line repeats."""
-        for text in strings_in(lines):
-            if " " in text or "\n" in text:
-                self.add(text)
+        for field in FIELD.finditer(lines):
+            if b" " in field["value"] or b"\\n" in field["value"]:
+                self.add(_text_of(field))
 
     def packed(self) -> str:
         return "".join(sorted(self._digests))
@@ -57,7 +64,10 @@ class ErasedTexts:
         self._digests.update(packed[at : at + _DIGITS] for at in range(0, len(packed), _DIGITS))
 
     def __contains__(self, text: str) -> bool:
-        return self._digest(text) in self._digests
+        """Whether the text is an erased one, or starts with one."""
+        opening = _opening(text)
+        starts = (opening[:at] for at in range(_SHORTEST_START, len(opening)) if opening[at] == " ")
+        return any(self._digest(each) in self._digests for each in (opening, *starts))
 
     def hide(self, line: bytes) -> bytes:
         """Replace each string that repeats an erased text."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from jcr_ledger.record.event import Event
 from jcr_ledger.record.vocabulary import ERASURE_CHAIN
 
 SESSION_ERASURES = f"{ERASURE_CHAIN}:"
@@ -53,8 +54,8 @@ class LeftOut(msgspec.Struct, omit_defaults=True):
     lines_left_out: int = 0
 
     @classmethod
-    def parse(cls, data: str | None) -> "LeftOut":
-        return msgspec.json.decode(data or "", type=cls)
+    def of(cls, event: Event) -> "LeftOut":
+        return msgspec.json.decode(event.data, type=cls) if event.data else cls()
 
 
 def step_name(step_key: str, intent: str) -> str:

@@ -126,12 +126,14 @@ class History:
         """Whether every line that was read is still kept."""
         policies = {each.snapshot.policy for recorded in self.sources.values() for each in recorded}
         were_kept = all(POLICIES[name].keeps_lines for name in policies)
-        has_gaps = any(note.lines_left_out for note in self.left_out())
+        has_gaps = any(LeftOut.of(each.event).lines_left_out for found in self.sources.values() for each in found)
         return were_kept and not has_gaps and all(erasure.kind == "value" for erasure in self.erasures)
 
-    def left_out(self) -> list[LeftOut]:
-        """What imports left out of this session because it had been erased from another."""
-        return [LeftOut.parse(each.event.data) for found in self.sources.values() for each in found if each.event.data]
+    def erased_origins(self) -> list[str]:
+        """The erased sessions that this one copies or continues, as the last import that met any of them says."""
+        where = "session_id = ? AND reading = ? AND instr(data, 'erased_origins')"
+        last = self._proven(where, SOURCE_CHAIN + self.session_id, OWN_READING)
+        return LeftOut.of(last.event).erased_origins if last else []
 
     def events(self, reading: int) -> Iterator[tuple[int, Event]]:
         return proven_chain(self.db, self._checkpoint, self.session_id, reading)

@@ -109,6 +109,25 @@ def test_a_compaction_does_not_bring_back_the_prompts_that_it_lists(jcr, is_fork
     assert texts(jcr, later)[-1] == "Go on"
 
 
+@pytest.mark.parametrize("comes", ["before", "after"])
+def test_a_later_summary_or_title_does_not_retell_what_was_erased(jcr, comes):
+    session = leaky()
+    session._now = LATER
+    jcr("import", session.prompt("Go on").write())
+    session.add("system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
+    session.prompt(f"So far the user has said that {LEAK} opens the door.", isCompactSummary=True).say("Going on.")
+    title = f"The door code is {LEAK} (Branch)"
+    session.records.append({"type": "custom-title", "customTitle": title, "sessionId": session.id})
+    if comes == "before":
+        jcr("import", session.write())
+
+    jcr("erase", "--before", "2026-03-03", "--yes")
+    jcr("import", session.write())
+
+    assert_gone(jcr)
+    assert {"Go on", "auto", "Going on."} <= set(jcr.column("SELECT text FROM timeline"))
+
+
 def test_the_same_words_said_anew_are_recorded(jcr):
     session = Claude().prompt("Run the tests").run("pytest -q")
     jcr("import", session.write())

@@ -93,7 +93,7 @@ def test_text_that_was_kept_raw_stays_raw(jcr, upgrade):
 def test_previews_lose_only_the_steps_that_hold_a_new_secret(jcr, import_blindly, upgrade):
     session = Claude().prompt(f"The key is {AWS_KEY}").say("Noted.")
     # Wherever a preview cuts a placeholder in two, the half is no new secret.
-    cut = Claude("cut")
+    cut = Claude("cut").run("curl", r'{"page":"\u003cp\u003e"}')
     for length in range(130, 150):
         cut.say("x" * length + " DB_PASSWORD=Xk29fjs8a and more").run("x" * (length - 12) + " DB_PASSWORD=Xk29fjs8a")
     import_blindly(session.write(), cut.write(), "--evidence-policy", "digest-preview")
