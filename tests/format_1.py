@@ -40,7 +40,8 @@ def released_rows(view):
 def assert_views_as_released(jcr):
     """Every fact that 0.1.0 showed is shown still, and no other in its columns.
 
-    Opinions may improve: a decider that was unknown or inferred, a risk's evidence, and further risks.
+    Opinions may improve: a decider that was unknown or inferred, a risk's evidence, and further risks. And
+    0.1.0 dated a fork by the history that it had copied.
     """
     inferred = {row["event_id"] for row in released_rows("timeline") if (row["basis"] or "").startswith("inferred:")}
     for view in VIEWS:
@@ -55,6 +56,8 @@ def assert_views_as_released(jcr):
 
 def _facts(row, undecided):
     opinions = {"decided_by", "basis"} if row.get("event_id") in undecided else set()
+    if row.get("forked_from"):
+        opinions |= {"started_at"}
     if _is_risk(row):
         opinions |= {"evidence", "value"}
     return tuple(item for item in row.items() if item[0] not in opinions)

@@ -68,7 +68,8 @@ class Watcher:
         on_error: Callable[[str], None] = lambda message: None,
         others: OtherFiles | None = None,
     ) -> None:
-        self.roots = list(paths) or [str(root) for root in default_roots()]
+        self._paths = list(paths)
+        self.roots = self._find_roots()
         self._places, self._on_import, self._on_error = places, on_import, on_error
         self._others = others
         self._stopping = Event()
@@ -91,6 +92,10 @@ class Watcher:
         while not self._stopping.is_set():
             self._follow(self._present())
 
+    def _find_roots(self) -> list[str]:
+        """A client can make a new root for each session, so they are looked up again with each sweep."""
+        return self._paths or [str(root) for root in default_roots()]
+
     def _present(self) -> dict[str, int]:
         """The roots that exist. A folder that is replaced needs watching anew, so each comes with its inode."""
         present = {}
@@ -105,9 +110,11 @@ class Watcher:
         folders = {Path(root).resolve() for root in present if Path(root).is_dir()}
         with closing(self._ticks(list(present))) as ticks:
             for changed in ticks:
+                if is_due := time.monotonic() >= self._next_sweep:
+                    self.roots = self._find_roots()
                 if self._present() != present or changed & folders:
                     return
-                if time.monotonic() >= self._next_sweep:
+                if is_due:
                     self._sweep(list(present))
                 elif changed:
                     self._note(discover_changes(present, changed))

@@ -12,7 +12,7 @@ from jcr_ledger.cli.incident_text import print_incidents
 from jcr_ledger.cli.terminal import SECOND, clip, local_time, plain, print_more, width
 from jcr_ledger.derive.incidents import Incident, worst_first
 from jcr_ledger.plurals import count_of
-from jcr_ledger.replay.wording import decider_words
+from jcr_ledger.replay.wording import decider_label
 from jcr_ledger.store.queries import Record
 
 LISTED = 10
@@ -24,9 +24,8 @@ _SHOWN_BY = {"script": "seen only in a script", "request": "a hook replaced this
 def ending(call: Record) -> str:
     """How a call ended and who decided, in a few words."""
     words = ENDINGS.get(call["outcome"], "unknown")
-    if call["decided_by"] == "unknown":
+    if not (decider := decider_label(call["decided_by"], call.get("basis"))):
         return words
-    decider = decider_words(call["decided_by"])
     return f"{words} ({decider})" if call["outcome"] == "denied" else f"{words}, allowed: {decider}"
 
 

@@ -14,7 +14,7 @@ from jcr_ledger.cli.options import (
     keyring_option,
     ledger_option,
 )
-from jcr_ledger.cli.terminal import fail, note, note_waiting, plain, print_json
+from jcr_ledger.cli.terminal import fail, note, note_folders, note_waiting, plain, print_json
 from jcr_ledger.clients.contract import Role
 from jcr_ledger.clients.registry import CLIENTS, detectable, known_clients
 from jcr_ledger.places import Places
@@ -109,11 +109,14 @@ def run_import(
     from jcr_ledger.importer.run import Importer
     from jcr_ledger.jep.importing import EvidenceFiles
     from jcr_ledger.sources.discovery import default_roots, discover
+    from jcr_ledger.sources.wsl import windows_hint
 
     looked_in = paths or [str(root) for root in default_roots()]
     present = paths or [root for root in looked_in if Path(root).is_dir()]
-    for root in () if paths else looked_in:
-        note(f"Looking in {root}" + ("" if root in present else " (not there)"))
+    if not paths:
+        note_folders("Looking in", looked_in, "not there")
+        if hint := windows_hint(list(map(Path, looked_in))):
+            note(hint)
     found = discover(present)
     with writing(places, note_waiting) as writer:
         importer = Importer(writer, privacy, places, format_name)

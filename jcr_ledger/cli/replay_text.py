@@ -106,7 +106,7 @@ def _call_lines(step: Step, prefix: str, project: str | None, full: bool, column
     ended, decider = ending(step), plain(decider_label(step.decided_by, step.basis))
     decided = ", ".join(filter(None, (decider, "asked" if step.approval_asked else "")))
     verdict = f"{ended.words:>11}"
-    room = max(12, columns - cell_len(tool) - len(verdict) - 24)
+    room = max(12, columns - cell_len(tool) - len(verdict) - 22)
     gist = step_summary(step, step.text, project) if is_call else result_summary(step)
     summary = clip(plain(prefix + gist), room)
     yield (

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -16,6 +17,7 @@ MINUTE, SECOND = "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S"
 # Control characters, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _LAYOUT = re.compile("[\t\n]")
+_NAMED_FOLDERS = 15
 
 
 def plain(text: object, one_line: bool = True) -> str:
@@ -53,6 +55,15 @@ def refuse(message: str) -> NoReturn:
 
 def note(message: str) -> None:
     click.echo(plain(message), err=True)
+
+
+def note_folders(doing: str, folders: list[str], if_absent: str) -> None:
+    """Some clients have a deep folder for each session, so of very many only the shortest are named."""
+    named = sorted(folders, key=len)[:_NAMED_FOLDERS]
+    for folder in filter(named.__contains__, folders):
+        note(f"{doing} {folder}" + ("" if Path(folder).exists() else f" ({if_absent})"))
+    if len(folders) > len(named):
+        note(f"{doing} {len(folders) - len(named):,} more")
 
 
 def note_waiting() -> None:

@@ -13,7 +13,7 @@ from jcr_ledger.cli.options import (
     find_places,
     ledger_option,
 )
-from jcr_ledger.cli.terminal import note, plain
+from jcr_ledger.cli.terminal import note, note_folders, plain
 from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
@@ -49,8 +49,7 @@ def watch(paths: tuple[str, ...], ledger: Path | None, as_json: bool) -> None:
     watcher = Watcher(places, paths, _print_json if as_json else _print_lines, note, EvidenceFiles())
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: watcher.stop())
-    for root in watcher.roots:
-        note(f"Watching {root}" + ("" if Path(root).exists() else " (not there yet)"))
+    note_folders("Watching", watcher.roots, "not there yet")
     note(f"Recording in {places.ledger}. Press Ctrl-C to stop.")
     watcher.run()
     note("Stopped.")

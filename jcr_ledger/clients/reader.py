@@ -104,6 +104,9 @@ class Reader(Generic[State]):
     format: ClassVar[str]
     client: ClassVar[str]
     state_type: type[State]
+    # Earlier versions of the format whose saved state this reader can go on from. A source that cannot be reread,
+    # and has the state of any other, is read anew from its start when it grows.
+    resumes_versions: ClassVar[tuple[int, ...]] = ()
 
     def __init__(self, identity: Identity, source_id: str, state: str | None, sink: Sink) -> None:
         self.identity = identity

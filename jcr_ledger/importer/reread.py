@@ -72,7 +72,7 @@ class Rereader:
             self.add_reading(history)
             return "changed"
         # The steps stand, but a newer reader resumes from a state of its own.
-        stale = [each for each in snapshots if not can_resume(history.latest(each.source_id, each.version) or each)]
+        stale = [each for each in snapshots if _is_stale(history.latest(each.source_id, each.version) or each)]
         if stale:
             self._writer.append([history.add_snapshot(snapshot) for snapshot in stale])
         return "changed" if verdicts else "unchanged"
@@ -170,6 +170,10 @@ class _Replay:
 
 def _extent(snapshot: Snapshot) -> tuple[int, int, int]:
     return snapshot.version, snapshot.first_line, snapshot.bytes_read
+
+
+def _is_stale(snapshot: Snapshot) -> bool:
+    return snapshot.reader_version != format_named(snapshot.format).version or not can_resume(snapshot)
 
 
 def _is_stored(db: sqlite3.Connection, entry: Entry) -> bool:

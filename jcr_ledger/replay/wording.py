@@ -104,7 +104,7 @@ def decider_label(decided_by: str | None, basis: str | None) -> str:
     """For a call's row. It is empty where nothing shows who decided."""
     if decided_by in (None, "unknown"):
         return ""
-    return decider_words(decided_by) + (" (inferred)" if (basis or "").startswith("inferred") else "")
+    return decider_words(decided_by) + (", inferred" if (basis or "").startswith("inferred") else "")
 
 
 def authority(call: Step, quote: Callable[[str], str] = str) -> str:

@@ -73,11 +73,12 @@ def continuation(history: History, source: Source, marker: Marker) -> Change:
 
 def can_resume(snapshot: Snapshot) -> bool:
     """Whether today's reader can go on from the snapshot's state. If not, `reread` could not bring it up to date."""
+    form = format_named(snapshot.format)
     try:
-        msgspec.json.decode(snapshot.state, type=format_named(snapshot.format).reader.state_type)
+        msgspec.json.decode(snapshot.state, type=form.reader.state_type)
     except msgspec.DecodeError:
         return False
-    return snapshot.reader_version == format_named(snapshot.format).version
+    return snapshot.reader_version in (form.version, *form.reader.resumes_versions)
 
 
 @dataclass

@@ -112,3 +112,12 @@ def test_speed_proves_nothing_without_the_lines_that_show_who_answers(jcr):
         answered(in_mode("default").call("Bash", command="ls"), QUICK).write(),
     )
     assert jcr.rows("SELECT decided_by, basis FROM tool_calls") == [UNKNOWN]
+
+
+def test_the_terminal_tells_inferred_from_recorded_and_from_nothing(jcr):
+    session = in_mode("default").run("make").call("TodoWrite", todos=[]).result().call("Bash", command="ls").result()
+    jcr("import", session.write())
+    rows = [line for line in jcr("replay", "last").output.splitlines() if " ok" in line]
+    assert [row.partition(" ok")[2] for row in rows] == [" · human", " · automatic, inferred", ""]
+    assert jcr("replay", "last", "--full").output.count("approval not recorded") == 1
+    assert "approval not recorded" in jcr("why", session.last_call).output

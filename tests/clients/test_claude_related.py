@@ -124,3 +124,9 @@ def test_an_advisors_tokens_count_once_under_its_own_model(jcr):
     jcr("import", session.write())
     rows = jcr.rows("SELECT model, output_tokens FROM token_usage ORDER BY 1")
     assert rows == [("claude-opus-4-7", 70), ("claude-sonnet-4-5", 10)]
+
+
+def test_under_wsl_import_points_to_the_windows_home(jcr, monkeypatch):
+    monkeypatch.setenv("WSL_DISTRO_NAME", "Ubuntu")
+    assert "/mnt/c/Users/NAME/.claude/projects" in jcr("import").stderr.replace("\\", "/")
+    assert "WSL" not in jcr("import", Claude().prompt("Hi.").write()).stderr

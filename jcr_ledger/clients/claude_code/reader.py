@@ -63,6 +63,7 @@ class ClaudeReader(Reader[State]):
     format = "claude-code"
     client = "claude-code"
     state_type = State
+    resumes_versions = (1,)
     # Whether the file only repeats what a transcript says first-hand.
     is_relay: ClassVar[bool] = False
 
