@@ -15,6 +15,7 @@ from jcr_ledger.store.readings import current_event_id
 
 EVENT_SQL = "SELECT * FROM events WHERE event_id = :event"
 _HASHES = ("event_hash", "previous_event_hash", "input_digest", "output_digest", "text_digest")
+_EFFECTS = "SELECT kind, label, value FROM call_effects WHERE seq = ?"
 _SOURCE_PATH = "SELECT path FROM versions WHERE source_id = ? AND version = ? ORDER BY seq DESC LIMIT 1"
 
 
@@ -49,6 +50,8 @@ class Inspection:
     result: KeptEvent | None
     # From the person's prompt down to, but without, the event.
     trail: list[Step]
+    # The files, requests and risks that a call's input shows, and whatever else the event tells of.
+    details: list[Detail]
 
 
 def find_event(db: sqlite3.Connection, event_id: str | None) -> tuple[int, Event] | None:
@@ -74,13 +77,18 @@ def inspect(replay: Replay, event_id: str) -> Inspection | None:
         return None
     step = timeline.find_step(replay.db, current_event_id(replay.db, event_id))
     if not step:
-        return Inspection(own, None, None, None, [])
+        return Inspection(own, None, None, None, [], own.details)
     if step.is_script:
         step.inner_calls = replay.inner_calls.get(step.event_id)
     ran = _record(replay, step.input_event_id) if step.was_changed else None
     trail = timeline.trail(replay.db, replay.id, step)
     replay.fill([step, *trail])
-    return Inspection(own, step, ran, _record(replay, step.result_event_id), trail)
+    effects = [
+        Detail(kind, label, replay.clean(value)) for kind, label, value in replay.db.execute(_EFFECTS, (step.seq,))
+    ]
+    # An event keeps effects of its own from an earlier release, or where its input is not kept.
+    others = [each for each in (ran or own).details if not effects or each.kind not in ("file", "web", "risk")]
+    return Inspection(own, step, ran, _record(replay, step.result_event_id), trail, effects + others)
 
 
 def _record(replay: Replay, event_id: str | None) -> KeptEvent | None:

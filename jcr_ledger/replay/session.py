@@ -129,7 +129,7 @@ class Replay:
     def tone(self, step: Step) -> str:
         if step.intent == "tool_call" and step.outcome in _PROBLEMS:
             return step.outcome
-        if step.anchor in self.marks or step.removed:
+        if step.anchor in self.marks or step.has_vanished:
             return "flagged"
         if step.intent == "tool_call":
             return "call"

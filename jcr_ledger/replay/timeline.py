@@ -40,6 +40,7 @@ class Step:
     copied_from: str | None
     revises: str | None
     removed: int
+    removed_by: str | None
     source_id: str
     line: int | None
     client: str
@@ -66,6 +67,11 @@ class Step:
     @property
     def was_changed(self) -> bool:
         return self.intent == "tool_call" and self.input_event_id != self.event_id
+
+    @property
+    def has_vanished(self) -> bool:
+        """Gone from the source, and not because the client itself took it back, as it does on an undo."""
+        return bool(self.removed) and self.removed_by != "client"
 
     @property
     def is_counted(self) -> bool:

@@ -138,7 +138,8 @@ def provenance(step: Step) -> list[str]:
     """How a step stands to the transcript, if it is not simply in it."""
     flags = {
         "copied": step.copied_from,
-        "gone from the source": step.removed,
+        "gone from the source": step.has_vanished,
+        "taken back by the client": step.removed_by == "client",
         "as rewritten": step.revises,
         "input changed": step.was_changed,
         "seen only by a hook": step.hook_only,

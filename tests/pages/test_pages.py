@@ -241,3 +241,21 @@ def test_verify_again_makes_a_new_check(site, jcr, session):
     assert f"anchored {first}" in get("/-/ledger/verify").text
     get("/-/ledger/verify?again=1", 302)
     assert re.search(r'data-state="anchored (\S+)', get("/-/ledger/verify").text)[1] > first
+
+
+def test_a_subagent_whose_transcript_is_missing_is_not_said_to_have_done_nothing(site, jcr):
+    session = Claude().prompt("Go")
+    session.delegate("a1", "Sweep")
+    jcr("import", session.write())
+    for tab in ("", "/lineage"):
+        assert "transcript not imported" in text_of(site(jcr)(f"/-/ledger/session/{session.id}{tab}")).lower()
+
+
+def test_an_inferred_decider_is_told_from_a_recorded_one(site, jcr):
+    session = Claude().prompt("Go", permissionMode="bypassPermissions").run("make approved")
+    jcr("import", session.call("Bash", command="sudo rm -rf /srv/old").result().write())
+    get = site(jcr)
+    timeline = text_of(get(f"/-/ledger/session/{session.id}"))
+    assert "make approved ok by human make" in timeline and "ok by mode inferred" in timeline
+    for page in ("", "/file?path=/srv/old", f"/session/{session.id}/audit"):
+        assert "by mode inferred" in text_of(get(f"/-/ledger{page}")), page

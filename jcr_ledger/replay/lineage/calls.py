@@ -50,7 +50,8 @@ class CallTree:
         for step in replay.steps:
             if step.intent == "agent":
                 parent, depth = callers.get(step.parent_call_event_id) or agent_of(step)
-                node = Node("subagent", step.text or step.agent_id or "", "Subagent", step.anchor)
+                note = "Subagent" if step.is_imported else "Transcript not imported"
+                node = Node("subagent", step.text or step.agent_id or "", note, step.anchor)
                 if spawner := by_id.get(step.parent_call_event_id or ""):
                     node.label = wording.step_summary(spawner, spawner.text) or node.label
                     self._count(node, spawner)
@@ -83,8 +84,7 @@ class CallTree:
             self._count(node, call)
         if not self._resources[call.event_id]:
             label = wording.abridged(wording.step_summary(call, call.text, project))[:200] or call.tool or ""
-            note = wording.ending(call).words
-            if (certainty := wording.certainty(call)) != "unknown":
-                note += f" · {wording.decider_words(call.decided_by)}{' (inferred)' if certainty == 'inferred' else ''}"
+            words = (wording.ending(call).words, wording.decider_label(call.decided_by, call.basis))
+            note = " · ".join(filter(None, words))
             tool.children.append(node := Node("call", label, note))
             self._count(node, call)

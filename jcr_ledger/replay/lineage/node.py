@@ -91,7 +91,7 @@ class Node:
             outcomes = (f"{number} {wording.tone_words(tone)}" for tone, number in self.tones)
             return f"{self.note} · {', '.join(outcomes)}"
         if self.kind == "subagent" and not self.children:
-            return "Subagent · no calls on record"
+            return self.note
         worst, number = self.tones[0]
         total = sum(len(child.calls) for child in self.children) if self.kind == "subagent" else len(self.calls)
         trouble = f"{number} {wording.tone_words(worst)}" if worst in _TROUBLE and self.kind != "human" else ""

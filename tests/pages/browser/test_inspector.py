@@ -16,6 +16,7 @@ def test_a_deletion_its_prompt_and_who_allowed_it_are_two_clicks_from_the_printe
     selected.get_by_text("Inspect").click()
     trail = ["The staging disk", "Remove stale build output", "rm -rf public/uploads"]
     expect(page.locator("#inspector .trail li")).to_contain_text(trail)
+    expect(page.locator("#inspector").get_by_role("link", name="/srv/shop/public/uploads")).to_be_visible()
     page.locator("#inspector .source summary").first.click()
     expect(page.locator("#inspector .source pre").first).to_contain_text('"agentId":"a41c9e07b2d5f8136"')
 
@@ -38,7 +39,7 @@ def test_the_inspector_names_a_violation_and_leads_to_the_events_page(page, sele
     row.locator("summary").click()
     page.keyboard.press("i")
     expect(page.locator("#inspector .callout.bad")).to_contain_text("require_human_approval")
-    page.get_by_role("link", name="Open the event's page").click()
+    page.get_by_role("link", name="Event page").click()
     expect(page).to_have_url(re.compile("/event/"))
     expect(page.locator("main .callout.bad")).to_contain_text("require_human_approval")
 
