@@ -2,7 +2,7 @@
 
 from datasette.utils.asgi import Response
 
-from datasette_plugins.attention_page import WORDS
+from datasette_plugins.concerns import WORDS
 from datasette_plugins.visit import Visit
 from jcr_ledger.audit.report import files_changed, is_complete, session_report
 from jcr_ledger.audit.session import load_session

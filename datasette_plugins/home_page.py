@@ -2,13 +2,13 @@
 
 from datasette.utils.asgi import Response
 
-from datasette_plugins.attention_page import WORDS, newest_concerns
 from datasette_plugins.choice import Choice, options
+from datasette_plugins.concerns import FINDERS, WORDS, Wanted, kinds
 from datasette_plugins.paging import Window
 from datasette_plugins.visit import Visit
 from jcr_ledger.store.queries import NEWEST_FIRST
 
-_PAGE = 50
+_PAGE, _CONCERNS, _SECONDS = 50, 5, 0.5
 _SESSIONS = f"""
     SELECT * FROM sessions WHERE session_id IN (
       SELECT session_id FROM sessions WHERE {{chosen}} {NEWEST_FIRST} LIMIT {_PAGE} OFFSET :skip
@@ -37,6 +37,6 @@ def home(visit: Visit) -> Response:
         totals=totals,
         all_sessions=visit.db.execute("SELECT count(*) FROM sessions").fetchone()[0],
         rewritten=visit.query("Rewritten sessions", _REWRITTEN.format(chosen=choice.where), **choice.values),
-        concerns=newest_concerns(visit, choice),
+        concerns={kind: FINDERS[kind](visit, Wanted(choice, 0, _CONCERNS, _SECONDS)) for kind in kinds(visit)},
         **WORDS,
     )

@@ -34,6 +34,7 @@ class Finding(NamedTuple):
             "call_id": call and call.call_id,
             "outcome": call and call.outcome,
             "decided_by": call and call.decided_by,
+            "basis": call and call.basis,
             "permission_mode": step and step.permission_mode,
             "agent_id": step and step.agent_id,
             "shown_by": call and call.shown_by,

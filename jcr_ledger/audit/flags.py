@@ -10,7 +10,7 @@ from jcr_ledger.effects.found import shown
 from jcr_ledger.effects.risks.kinds import RISKS
 from jcr_ledger.replay.badges import Mark
 
-_STORED_RISKS = "SELECT event_id, risk, evidence FROM risky_actions WHERE session_id = ?"
+_STORED_RISKS = "SELECT event_id, risk, evidence, severity FROM risky_actions WHERE session_id = ? ORDER BY severity"
 
 
 def marks(db: sqlite3.Connection, session_id: str, policy: Policy | None) -> dict[str, list[Mark]]:
@@ -19,6 +19,6 @@ def marks(db: sqlite3.Connection, session_id: str, policy: Policy | None) -> dic
     for each in review(db, load_session(db, session_id), policy, None) if policy else ():
         if each.at and each.kind == "violation":
             found[each.at.event_id].append(Mark("violation", each.rule, shown(each.detail)))
-    for event_id, risk, evidence in db.execute(_STORED_RISKS, (session_id,)):
-        found[event_id].append(Mark("risk", RISKS.get(risk, risk), evidence))
+    for event_id, risk, evidence, severity in db.execute(_STORED_RISKS, (session_id,)):
+        found[event_id].append(Mark("routine" if severity == "routine" else "risk", RISKS.get(risk, risk), evidence))
     return dict(found)

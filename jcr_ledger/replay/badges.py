@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Mark(NamedTuple):
-    """A flag on a step. `kind` is `violation`, `risk`, or `fault` for a step that fails verification."""
+    """A flag on a step. `kind` is `violation`, `risk`, `routine` for a lesser risk, or `fault` for a failed hash."""
 
     kind: str
     label: str

@@ -83,9 +83,8 @@ def inspect(replay: Replay, event_id: str) -> Inspection | None:
     ran = _record(replay, step.input_event_id) if step.was_changed else None
     trail = timeline.trail(replay.db, replay.id, step)
     replay.fill([step, *trail])
-    effects = [
-        Detail(kind, label, replay.clean(value)) for kind, label, value in replay.db.execute(_EFFECTS, (step.seq,))
-    ]
+    rows = replay.db.execute(_EFFECTS, (step.seq,))
+    effects = [Detail(kind, label, replay.clean(value)) for kind, label, value in rows]
     # An event keeps effects of its own from an earlier release, or where its input is not kept.
     others = [each for each in (ran or own).details if not effects or each.kind not in ("file", "web", "risk")]
     return Inspection(own, step, ran, _record(replay, step.result_event_id), trail, effects + others)

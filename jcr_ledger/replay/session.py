@@ -92,6 +92,9 @@ class Replay:
         sql = "SELECT count(*) FROM damaged_lines WHERE session_id = ?"
         return int(self.db.execute(sql, (self.id,)).fetchone()[0])
 
+    def is_flagged(self, step: Step) -> bool:
+        return any(mark.kind != "routine" for mark in self.marks.get(step.anchor, ()))
+
     def is_problem(self, step: Step) -> bool:
         return self.tone(step) in _PROBLEMS or step.intent == "interruption" or bool(step.revises)
 
@@ -129,7 +132,7 @@ class Replay:
     def tone(self, step: Step) -> str:
         if step.intent == "tool_call" and step.outcome in _PROBLEMS:
             return step.outcome
-        if step.anchor in self.marks or step.has_vanished:
+        if self.is_flagged(step) or step.has_vanished:
             return "flagged"
         if step.intent == "tool_call":
             return "call"

@@ -84,3 +84,14 @@ def test_the_home_page_shows_a_call_once_and_a_servers_tool_by_name(jcr, get):
         "sudo rm -rf /srv/old",
     ]
     assert "the output of vault/fetch" in home and "mcp__" not in home
+
+
+def test_routine_actions_are_counted_but_raise_no_alarm(jcr, get):
+    other = Claude("other").prompt("Go").run("rm -rf build")
+    jcr("import", other.write())
+    home = get("")
+    assert "rm -rf build" not in home and "routine action" in home
+    assert "rm -rf build" in get("/attention?kind=routine")
+    timeline = get(f"/session/{other.id}")
+    assert ">Recursive delete<" in timeline and "data-problem" not in timeline
+    assert "beyond routine ones" in get(f"/session/{other.id}/audit")

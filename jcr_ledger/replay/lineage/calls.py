@@ -72,7 +72,7 @@ class CallTree:
 
     def _count(self, node: Node, call: Step) -> None:
         node.calls[call.event_id] = wording.ending(call).tone
-        node.is_flagged |= call.event_id in self._replay.marks
+        node.is_flagged |= self._replay.is_flagged(call)
 
     def _call(self, agent: Node, call: Step) -> None:
         project = self._replay.facts["project"]

@@ -63,7 +63,10 @@ def test_totals_and_concerns_are_of_the_chosen_sessions(page, visit):
     visit("?project=/home/[user]/shop")
     expect(page.locator(".stats strong")).to_contain_text(["1", "37"])
     expect(page.locator("#refused")).to_contain_text("None in these sessions")
-    page.get_by_role("link", name="All risky actions").click()
+    expect(page.locator("#risky")).to_contain_text("34 more like it")
+    visit("?project=/var/attic&client=claude-code")
+    expect(page.locator("#risky")).to_contain_text("None in these sessions")
+    visit("/attention?project=/home/[user]/shop")
     expect(page.locator("[name=project]")).to_have_value("/home/[user]/shop")
     expect(page.locator("#risky")).not_to_contain_text("public/uploads")
 
