@@ -119,7 +119,7 @@ def test_the_first_page_of_every_view(site, examples):
     get = site(examples)
     for name, (kind, _) in all_definitions().items():
         if kind == "view":
-            assert html.escape(DESCRIBED["tables"][name]["description"][:20]) in get(f"/ledger/{name}").text
+            assert DESCRIBED["tables"][name]["description"][:20] in html.unescape(get(f"/ledger/{name}").text)
 
 
 ANSWERS = {
