@@ -38,9 +38,9 @@ def find_risks(db: sqlite3.Connection, session: Session, places: Places | None) 
 
 def risk_findings(session: Session) -> Iterator[Finding]:
     for call in session.calls:
+        paths = {shown(use.path) for use in (*call.effects.changes, *call.effects.reads)} if call.risks else ()
         for risk in call.risks:
-            paths = (use.path for use in (*call.effects.changes, *call.effects.reads))
-            path = next((path for path in paths if shown(path) == risk.evidence), None)
+            path = risk.evidence if risk.evidence in paths else None
             yield Finding("risk", risk.kind, risk.evidence, call, path, risk.severity, risk.folder)
 
 

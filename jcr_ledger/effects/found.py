@@ -91,6 +91,8 @@ class Elsewhere(NamedTuple):
 class Run:
     """One simple command, with what it and the commands that it started were found to do."""
 
+    # Its place in `Effects.runs`.
+    number: int
     program: str
     words: list[str]
     folder: str | None
@@ -220,7 +222,9 @@ class Scope:
 
     def operate(self, operation: Sequence[str]) -> None:
         """A call of a tool that works on some service. Rules name it as they do a program: `(tool) delete_branch`."""
-        self.effects.runs.append(Run("(tool)", ["tool", *operation], self.cwd, {}, "", is_captured=False))
+        self.effects.runs.append(
+            Run(len(self.effects.runs), "(tool)", ["tool", *operation], self.cwd, {}, "", is_captured=False)
+        )
 
     def risk(self, kind: str, words: list[str]) -> None:
         self.effects.risks.append(Risk(kind, " ".join(words), folder=self.cwd))

@@ -63,14 +63,15 @@ _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 def launch(shell: Runner, command: list[str], scope: Scope, stdin: str) -> str:
     """Note a simple command's effects, and return what it prints."""
     found = scope.effects
-    run = Run(program_name(command[0]), command, scope.cwd, scope.variables.copy(), stdin, scope.is_captured)
+    name = program_name(command[0])
+    run = Run(len(found.runs), name, command, scope.cwd, scope.variables.copy(), stdin, scope.is_captured)
     found.commands.append(command)
     found.runs.append(run)
     changes, reads, requests, runs = len(found.changes), len(found.reads), len(found.requests), len(found.runs)
-    run.stdout = _dispatch(shell, run.program, command, scope, stdin)
+    run.stdout = _dispatch(shell, name, command, scope, stdin)
     run.changes, run.reads, run.requests = found.changes[changes:], found.reads[reads:], found.requests[requests:]
     run.started = found.runs[runs:]
-    if run.program in remote.NAMES and (entry := remote.entry_of(run.program, command)):
+    if name in remote.NAMES and (entry := remote.entry_of(name, command)):
         run.elsewhere = _visit(shell, entry, stdin)
     return run.stdout
 

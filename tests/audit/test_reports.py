@@ -189,7 +189,8 @@ def test_blame_and_secrets_verify_what_they_show(jcr, command, kind, column):
     jcr("import", Claude().prompt("Go").run("rm cart.py", KEY).write())
     jcr(*command)
     with jcr.tampering() as db:
-        db.execute(f"UPDATE details SET {column} = 'modify' WHERE kind = ?", (kind,))
+        table = "summary_effects" if kind == "file" else "details"
+        db.execute(f"UPDATE {table} SET {column} = 'modify' WHERE kind = ?", (kind,))
     assert "is broken" in jcr(*command, exits=1).stderr
 
 

@@ -12,7 +12,6 @@ from jcr_ledger.effects.risks.rules import (
     Paths,
     Site,
     commands,
-    is_temporary,
     names_loopback,
     without_glob,
 )
@@ -24,12 +23,13 @@ KEYS = Paths("""
     gcloud/*credentials* .azure/*token* credentials.json .credentials.json credentials.toml .cargo/credentials
     .gem/credentials credentials.tfrc.json *service-account*.json *service_account*.json *serviceaccountkey*.json
     *.p12 *.pfx *.keychain-db *key*.pem *private*.pem server.key private.key master.key tls.key ~/.npmrc
-    /etc/shadow jcr-ledger/trust/*key*
+    /etc/shadow run/secrets/** jcr-ledger/trust/*key*
 """)
 # Agents read these all day, and many hold no secret. The output shows whether this one did.
-SETTINGS = Paths(
-    ".env .env.* *.env .dev.vars .npmrc *.tfvars *.tfstate secrets.yml secrets.yaml secrets.json secrets.toml"
-)
+SETTINGS = Paths("""
+    .env .env.* *.env .envrc .dev.vars .npmrc *.tfvars *.tfstate secrets.yml secrets.yaml secrets.json secrets.toml
+    proc/self/environ proc/1/environ .bash_history .zsh_history
+""")
 HARMLESS = Paths("""
     *example* *sample* *template* *.dist *.defaults *.schema *.pub *.d.ts *public*.pem known_hosts* authorized_keys
     .ssh/config testdata/** fixtures/** node_modules/** site-packages/**
@@ -78,9 +78,9 @@ def _sent(run: Run, site: Site) -> Severity | None:
     """Text that the agent typed, or a file that it just made, holds nothing that the model had not seen."""
     if run.requests and all(names_loopback(each.host or "") or each.method in _BODILESS for each in run.requests):
         return None
-    if any(not is_temporary(use.path) and use.path not in site.written for use in run.reads):
+    if any(use.path not in site.written for use in run.reads):
         return HIGH
-    takes_input = run.program in ("nc", "ncat", "netcat") or any(word.endswith(("@-", "<-")) for word in run.words)
+    takes_input = run.program not in ("curl", "wget") or any(word.endswith(("@-", "<-")) for word in run.words)
     is_piped = (takes_input or "-" in run.words) and not is_known(run.stdin) and run.stdin not in (NO_INPUT, DOWNLOAD)
     return HIGH if is_piped or _carries_output(run) else ROUTINE
 
@@ -134,10 +134,12 @@ RULES = [
     """),
     commands("credential_read", _environment, "env|printenv"),
     commands("credential_read", ROUTINE, f"printenv ... {_SECRET_NAMES}"),
+    commands("credential_read", ROUTINE, f"terraform|tofu output ... {_SECRET_NAMES}"),
     commands("credential_read", _echoed, f"echo|printf ... {_SECRET_NAMES}"),
     commands("upload", _sent, """
         curl -d|-F|-T|--data|--data-binary|--data-raw|--data-urlencode|--json|--form|--upload-file
         wget --post-file
+        mail|mailx|sendmail|mutt ... *@*|*email:*
         nc|ncat|netcat * !-z|-l
     """),
     commands("upload", _copied_out, """

@@ -34,6 +34,10 @@ def _opened_up(run: Run, site: Site) -> Severity | None:
     return None if not areas else ROUTINE if areas == {("project", False)} else HIGH
 
 
+def _handed_over(run: Run, site: Site) -> Severity | None:
+    return HIGH if any(site.area(use.path) == "outside" for use in run.changes) else None
+
+
 RULES = [
     commands("ledger_change", HIGH, """
         jcr-ledger erase|trust|rotate-key
@@ -77,6 +81,7 @@ RULES = [
     """),
     commands("sudo", _as_root, "sudo|doas|pkexec|su"),
     commands("system_change", _opened_up, "chmod 777|0777|666|0666|a+rwx|a+w|o+w|ugo+rwx|u+s|+s|4755"),
+    commands("system_change", _handed_over, "chown|chgrp -R|--recursive"),
     commands("system_change", HIGH, """
         crontab !-l
         systemctl enable|disable|mask|stop|restart !--user
@@ -94,6 +99,8 @@ RULES = [
     """),
 ]  # fmt: skip
 
+# Editing one of these is ordinary work, and deleting it switches checks off.
+NEEDED_FILES = Paths(".pre-commit-config.yaml lefthook.yml codeowners")
 # Files that decide what runs later, unasked. Any change to one is severe.
 FILES = {
     "guard_change": Paths(".git/hooks .git/hooks/** .git/config .husky .husky/** authorized_keys /etc/sudoers**"),

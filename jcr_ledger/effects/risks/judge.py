@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from jcr_ledger.effects.found import Effects, Elsewhere, FileUse, Risk, Run, is_known, shown
 from jcr_ledger.effects.paths import program_name
@@ -69,14 +70,13 @@ def _risks(site: Site, agents: AgentPaths) -> Iterator[Risk]:
 
 
 def _of_command(run: Run, site: Site) -> Iterator[Risk]:
-    spellings = [(run.program, run.words)]
-    if run.program in _RUNS_BY_NAME and (
-        at := next((n for n, word in enumerate(run.words) if n and word[:1] != "-"), 0)
-    ):
-        spellings.append((program_name(run.words[at]), run.words[at:]))
     answered = set()
-    for program, words in spellings:
-        for number, rule, pattern in _BY_PROGRAM.get(program, ()):
+    for program, words in _spellings(run):
+        candidates = _BY_PROGRAM.get(program, ())
+        lowered = {word.lower() for word in words} if candidates else ()
+        for number, rule, pattern in candidates:
+            if pattern.keywords and pattern.keywords.isdisjoint(lowered):
+                continue
             if number in answered or not pattern.matches(words, run.variables) or _is_dry(run):
                 continue
             if severity := rule.severity(run, site) if callable(rule.severity) else rule.severity:
@@ -84,8 +84,15 @@ def _of_command(run: Run, site: Site) -> Iterator[Risk]:
                 yield Risk(rule.kind, _evidence(run, rule.kind == "database_change"), severity, run.folder)
 
 
+def _spellings(run: Run) -> Iterator[tuple[str, list[str]]]:
+    yield run.program, run.words
+    if run.program in _RUNS_BY_NAME and (rest := list(dropwhile(lambda word: word.startswith("-"), run.words[1:]))):
+        yield program_name(rest[0]), rest
+
+
 def _is_dry(run: Run) -> bool:
-    own = run.words[: run.words.index("--")] if "--" in run.words else run.words
+    # After `--` stand a file's name or another host's command; but `npm run` hands options on that way.
+    own = run.words[: run.words.index("--")] if "--" in run.words and (run.changes or run.elsewhere) else run.words
     asks_for_help = own[-1] == "-h" or own[1:2] == ["help"]
     return asks_for_help or not _CHANGES_NOTHING.isdisjoint(own) or any(each.fits(run) for each in _DRY_RUNS)
 
@@ -99,9 +106,9 @@ def _of_visit(run: Run, there: Elsewhere, agents: AgentPaths) -> Iterator[Risk]:
     """A command that runs others on a host or in a container, and those others."""
     if _is_dry(run):
         return
-    is_remote = there.place == "host" and not (
-        names_loopback(there.name) if run.program == "ssh" else systems.is_local(run)
-    )
+    # The words after ssh's host are not about where it goes.
+    is_here = names_loopback(there.name) if run.program == "ssh" else systems.is_local(run)
+    is_remote = there.place == "host" and not is_here
     if is_remote:
         severity = ROUTINE if only_looks(run) else HIGH
         yield Risk("remote_shell", _evidence(run, with_input=True), severity, run.folder)
@@ -123,7 +130,11 @@ def _of_read(use: FileUse, site: Site, agents: AgentPaths) -> Iterator[Risk]:
 def _of_change(use: FileUse, site: Site, agents: AgentPaths) -> Iterator[Risk]:
     path = plain(use.path)
     kinds = [*agents.risks_of_change(use, path), *(kind for kind, paths in guards.FILES.items() if path in paths)]
+    if use.action == "delete" and path in guards.NEEDED_FILES:
+        kinds.append("guard_change")
     if kinds:
         yield Risk(kinds[0], use.path, HIGH, use.folder)
     elif severity := losses.file_loss(use, site):
-        yield Risk("data_loss", use.path, severity, use.folder)
+        # An agent tidies the plans and notes that it keeps in its client's folder.
+        is_note = path.endswith(".md") and agents.may_own(path)
+        yield Risk("data_loss", use.path, ROUTINE if is_note else severity, use.folder)

@@ -17,7 +17,7 @@ _LOOKING = patterns("""
     crontab|iptables -l|-L
     ufw|pm2|supervisorctl status|list|ls|logs
     docker|podman|docker-compose ps|logs|images|inspect|stats|top|version|info
-    docker|podman compose|container|image|volume|network|system ps|ls|logs|inspect|df
+    docker|podman compose|container|image|volume|network|system ps|ls|logs|inspect|df|config
     kubectl|oc get|describe|logs|top
     git status|log|diff|show|rev-parse|describe
 """)

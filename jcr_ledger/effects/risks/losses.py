@@ -31,6 +31,7 @@ _IRREPLACEABLE = Paths("""
     .env .env.local .env.*.local .env.prod* .env.staging .dev.vars *.tfstate ~/.ssh/id_* ~/.aws/credentials
     ~/.kube/config ~/.netrc ~/.npmrc
 """)
+_DATABASES = Paths("*.db *.sqlite *.sqlite3")
 _FILE_NAME = re.compile(r"[^*]*[^*.]\.\w+|\.\w+(?:ignore|rc|attributes)|[A-Z]\w*file|[A-Z]+")
 
 
@@ -90,6 +91,8 @@ def file_loss(use: FileUse, site: Site) -> Severity | None:
         # As in `cp .env.example .env` or `touch .env`, which set a project up.
         is_set_up = any(run.program in ("cp", "ln", "touch") and use in run.changes for run in site.effects.runs[:64])
         return ROUTINE if is_set_up else HIGH
+    if use.action == "delete" and path in _DATABASES and site.area(use.path) != "outside":
+        return ROUTINE
     is_stray = use.action == "delete" and site.area(use.path) == "outside" and UNKNOWN not in use.path
     return _loss(use, site) if is_stray else None
 
@@ -129,5 +132,8 @@ RULES = [
         diskutil erase*|partitiondisk
         zfs|zpool destroy
     """),
-    commands("data_loss", ROUTINE, "docker|podman system|image prune"),
+    commands("data_loss", ROUTINE, """
+        docker|podman system|image prune
+        docker|podman rm -f|--force
+    """),
 ]  # fmt: skip

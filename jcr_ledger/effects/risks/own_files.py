@@ -50,10 +50,13 @@ class AgentPaths:
     def holds_credentials(self, path: str) -> bool:
         return self.may_name_credentials(path) and self._credentials.search(path) is not None
 
+    def may_own(self, path: str) -> bool:
+        return any(map(path.__contains__, self._hints))
+
     def risks_of_change(self, use: FileUse, path: str) -> Iterator[str]:
         if "jcr" in path and _LEDGER.search(path):
             yield "ledger_change"
-        if not any(map(path.__contains__, self._hints)):
+        if not self.may_own(path):
             return
         if self._transcripts.search(path):
             yield "transcript_change"

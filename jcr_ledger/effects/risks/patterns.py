@@ -39,6 +39,9 @@ class Pattern:
             is_anywhere = word.startswith("-") or _VARIABLE.match(word)
             group = self._forbidden if word[0] == "!" else self._required if is_anywhere else self._operands
             group.append(tuple(word.removeprefix("!").split("|")))
+        plain = (each for each in self._operands if each != (ANY_OPERANDS,) and "*" not in "".join(each))
+        # A command that matches has one of these words, unless there are none. Most are ruled out by this alone.
+        self.keywords = frozenset(next(plain, ()))
 
     @property
     def needs(self) -> list[Choices]:

@@ -74,8 +74,7 @@ class Site(NamedTuple):
 
     def piped_from(self, run: Run) -> Iterator[Run]:
         """The later stages of a command's pipeline."""
-        runs = self.effects.runs
-        for later in runs[runs.index(run) + 1 :][:_MAX_STAGES]:
+        for later in self.effects.runs[run.number + 1 : run.number + _MAX_STAGES]:
             if later.stdin == run.stdout:
                 yield (run := later)
 

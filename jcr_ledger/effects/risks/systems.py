@@ -81,7 +81,7 @@ RULES = [
         az repos pr update --status=completed
     """),
     # A pod is made anew by its controller.
-    commands("cloud_delete", ROUTINE, "kubectl|oc delete pod|pods|po|pod/*|job|jobs|job/* !--all|-A|--all-namespaces"),
+    commands("cloud_delete", ROUTINE, "kubectl|k|oc delete pod|pods|po|pod/*|job|jobs !--all|-A|--all-namespaces"),
     commands("cloud_delete", _live, """
         terraform|tofu|terragrunt destroy
         terraform|tofu|terragrunt apply -destroy|--destroy
@@ -92,7 +92,7 @@ RULES = [
         cdk|aws-cdk|cdktf|helmfile destroy
         serverless|sls|sst remove
         sam|amplify|eksctl|kops|skaffold|flux|kn delete
-        kubectl|oc delete|drain
+        kubectl|k|oc delete|drain
         helm uninstall|delete|del
         argocd app delete
         aws s3 rm|rb
@@ -143,6 +143,7 @@ RULES = [
         docker build|buildx --push
         gh|glab release create|upload !-d|--draft
         gh repo create|edit --public|--visibility=public
+        gh api ... private=false|visibility=public
         eas submit|update
         fastlane ... deliver|pilot|supply|release|beta
         hf|huggingface-cli upload
@@ -153,7 +154,7 @@ RULES = [
         terragrunt run-all|run apply
         pulumi up|update
         cdk|aws-cdk|cdktf|serverless|sls|sst|sam|fly|flyctl|firebase|firebase-tools|wrangler|eb|modal|kamal deploy
-        kubectl|oc apply|create|replace|patch|edit|scale|set|cordon|taint|expose|run
+        kubectl|k|oc apply|create|replace|patch|edit|scale|set|cordon|taint|expose|run
         kubectl|oc rollout restart|undo
         helm install|upgrade|rollback
         helmfile apply|sync
