@@ -61,6 +61,8 @@ databases:
         description: Everything that a call's input shows it to do. The views of files, requests and risks draw on it.
       secrets:
         description: One row for each secret in each session, by its placeholder. The value is never stored.
+      secret_steps:
+        description: One row for each secret in each step that holds it, with the reason to doubt that it is real.
       lineage_edges:
         description: One row for each link among the person, prompts, agents, calls, servers, files and hosts.
       token_usage:
@@ -100,6 +102,7 @@ databases:
       summary_blocks: *summary
       summary_calls: *summary
       summary_effects: *summary
+      summary_secrets: *summary
       summary_steps: *summary
       seen_files:
         description: Lets an import pass over files that have not changed.
@@ -205,8 +208,9 @@ databases:
       secrets_to_rotate:
         title: Which secrets should be rotated?
         sql: |-
-          SELECT kind, placeholder, count(*) AS sessions, min(seen_at) AS first_seen, event_id
+          SELECT name, kind, placeholder, count(*) AS sessions, min(seen_at) AS first_seen, event_id
           FROM secrets
+          WHERE confidence = 'likely' AND dismissed_at IS NULL
           GROUP BY kind, placeholder ORDER BY first_seen DESC
       tokens_by_model:
         title: Where do the tokens go?

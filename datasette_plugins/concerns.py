@@ -9,7 +9,7 @@ from typing import NamedTuple
 from datasette_plugins.choice import Choice
 from datasette_plugins.paging import Window
 from datasette_plugins.visit import Visit
-from jcr_ledger.audit import trace
+from jcr_ledger.audit.secrets import where_seen
 from jcr_ledger.derive.incidents import incidents_of
 from jcr_ledger.effects.risks.kinds import RISKS
 from jcr_ledger.replay.wording import seconds_between
@@ -125,4 +125,4 @@ def _evidence(call: Record) -> str:
 
 
 # For the templates that draw the rows.
-WORDS: Record = {"RISKS": RISKS, "where_seen": trace.where_seen, "risk_labels": _risk_labels, "evidence": _evidence}
+WORDS: Record = {"RISKS": RISKS, "where_seen": where_seen, "risk_labels": _risk_labels, "evidence": _evidence}

@@ -5,7 +5,7 @@ import sqlite3
 from jcr_ledger.clients.inputs import reason_of
 from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.errors import InputError
-from jcr_ledger.replay.wording import call_summary, tool_label
+from jcr_ledger.replay.wording import call_summary
 from jcr_ledger.store.queries import Record, records
 from jcr_ledger.store.readings import current_event_id
 
@@ -91,33 +91,3 @@ def sessions_without_text(db: sqlite3.Connection, session_id: str | None) -> int
           AND (erased OR session_id IN (SELECT session_id FROM snapshots WHERE policy = 'digest-only'))
     """
     return int(db.execute(sql, (session_id,)).fetchone()[0])
-
-
-def secrets_seen(db: sqlite3.Connection, session_id: str | None) -> list[Record]:
-    """Each secret once for each session that saw it, together and oldest first."""
-    sql = """
-        SELECT kind, placeholder, session_id, seen_at, seen_in, tool, call_id, agent_id, event_id, occurrences,
-          (SELECT text FROM texts WHERE seq = (
-            SELECT max(seq) FROM snapshots WHERE source_id = s.source_id AND version = s.version
-          )) AS file, line,
-          (SELECT call.text FROM timeline result JOIN timeline call ON call.event_id = result.parent_event_id
-           WHERE result.event_id = s.event_id AND result.intent = 'tool_result') AS input
-        FROM secrets s WHERE :session IS NULL OR session_id = :session ORDER BY kind, placeholder, seen_at
-    """
-    found = records(db, sql, {"session": session_id})
-    for secret in found:
-        secret["call"] = call_summary(secret["tool"], secret.pop("input"))[:200] or None
-    return found
-
-
-def where_seen(secret: Record) -> str:
-    tool = tool_label(secret["tool"] or "a call")
-    return {
-        "tool_result": f"the output of {tool}",
-        "tool_call": f"the input of {tool}",
-        "prompt": "a prompt",
-        "command": "a person's command",
-        "agent_task": "a subagent's task",
-        "message": "a reply",
-        "reasoning": "reasoning",
-    }.get(secret["seen_in"], "context that the client added")

@@ -75,10 +75,12 @@ class Record:
         first = self.select("seq = (SELECT min(seq) FROM snapshots WHERE source_id = ?)", step.source_id)
         return (self.text(first[0]).text or "") if first else ""
 
+    def whole(self, step: StoredEvent, text: Text) -> str | None:
+        """A step's value in full, of which `text` may hold only the start."""
+        return text.text if text.text is None or len(text.text) == step.size else self.values.whole(step.event_id)
+
     def arguments(self, call: StoredEvent, text: Text | None = None) -> Json | None:
         """A call's whole input, unless it was erased or never kept."""
-        value = (text or self.text(call)).text
-        if value is not None and len(value) != call.size:
-            value = self.values.whole(call.event_id)
+        value = self.whole(call, text or self.text(call))
         arguments = None if value is None else as_arguments(value)
         return None if arguments is None or arguments.keys() == {"preview"} else arguments

@@ -20,6 +20,7 @@ from jcr_ledger.derive.effects import effect_rows
 from jcr_ledger.derive.facts import Facts, caught_up
 from jcr_ledger.derive.handovers import APPROVED, handed_over, session_before
 from jcr_ledger.derive.record import Record
+from jcr_ledger.derive.secrets import holders_among, secret_rows
 from jcr_ledger.derive.totals import Totals, session_rows
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.vocabulary import OWN_READING
@@ -78,7 +79,10 @@ class SessionDeriver:
         rows: Rows = defaultdict(list)
         totals, sharing_keys = Totals(len(steps)), self.copies.look_at(steps)
         self._calls.scripts.depends_until = ""
+        holders = holders_among(self._record, steps)
         for step in steps:
+            if step.seq in holders:
+                rows["summary_secrets"] += secret_rows(self._record, step)
             copy, removal = self.copies.of(step), self._removal_of(step)
             if removal:
                 totals.count("removed")

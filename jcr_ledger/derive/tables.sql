@@ -75,6 +75,17 @@ CREATE TABLE summary_effects (
 ) WITHOUT ROWID;
 CREATE INDEX summary_effects_by_value ON summary_effects (kind, value);
 
+-- A secret that a step holds, and the kind of place it stands in.
+CREATE TABLE summary_secrets (
+  seq INTEGER NOT NULL,
+  n INTEGER NOT NULL,
+  place TEXT NOT NULL,
+  placeholder TEXT,
+  name TEXT,
+  PRIMARY KEY (seq, n)
+) WITHOUT ROWID;
+CREATE INDEX summary_secrets_by_placeholder ON summary_secrets (placeholder, seq);
+
 CREATE TABLE summary_steps (
   seq INTEGER PRIMARY KEY,
   status TEXT,

@@ -8,6 +8,7 @@ from io import BytesIO
 from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, digest_of, stored_key
 from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.importer.held_lines import Held, HeldLines
+from jcr_ledger.privacy.sightings import PLACEHOLDER
 from jcr_ledger.record.event import Event, canonical_json, seal
 from jcr_ledger.record.snapshot import Snapshot, SnapshotData
 from jcr_ledger.record.texts import SALT_BYTES, Detail, Text, salted_digest
@@ -153,7 +154,8 @@ class StepWriter:
         if step.intent == "tool_call" and len(value) > self._policy.text_limit and not details:
             details = self._effects_of(step)
         if secrets := self._secrets.get(line):
-            details = details + [Detail("secret_seen", kind, each) for each, kind in secrets.items() if each in value]
+            held = set(PLACEHOLDER.findall(value))
+            details = details + [Detail("secret_seen", kind, each) for each, kind in secrets.items() if each in held]
         return Text(salt, self._policy.keep(step.intent, value), step.cwd, details)
 
     def _effects_of(self, call: ParsedStep) -> list[Detail]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
+from jcr_ledger.privacy.forms import form_of
 from jcr_ledger.privacy.json_fields import named_fields
 from jcr_ledger.privacy.own_patterns import OwnPatterns
 from jcr_ledger.privacy.people import hide_homes
@@ -17,6 +18,7 @@ from jcr_ledger.privacy.scanner import scan
 from jcr_ledger.privacy.spans import unescaped
 from jcr_ledger.privacy.tokens import token_kind
 
+NOT_SECRETS = ("email", "phone", "user", "media")
 _MORE_PASSES = 3
 
 
@@ -26,6 +28,8 @@ class Finding(NamedTuple):
     kind: str
     placeholder: str
     line: int
+    # One of `FORMS`, for a secret that the built-in rules found.
+    form: str | None = None
 
 
 def media_note(content: bytes, size: int) -> str:
@@ -107,7 +111,8 @@ class Redactor:
             placeholder = self.placeholder(kind, value)
             line += data.count(b"\n", at, span.start)
             if kind != "user":
-                findings.append(Finding(kind, placeholder, line))
+                form = None if kind in NOT_SECRETS else form_of(value, is_key_file=kind == "private-key")
+                findings.append(Finding(kind, placeholder, line, form))
             parts += [data[at : span.start], span.quote, placeholder.encode(), span.quote]
             at = span.end
         return b"".join([*parts, data[at:]]), findings

@@ -19,6 +19,7 @@ VERB_OF_INTENT = {
     "fork": "J",
     "usage": "J",
     "declaration": "J",
+    "dismissal": "J",
     "tool_call": "D",
     "agent_start": "D",
     "agent_task": "D",
@@ -42,7 +43,19 @@ VERB_OF_INTENT = {
 
 # Only the ledger records these, so no source may claim one.
 LEDGER_INTENTS = frozenset(
-    {"key", "trust", "snapshot", "audit", "schema", "derivation", "removal", "reinstatement", "erasure", "redaction"}
+    {
+        "key",
+        "trust",
+        "snapshot",
+        "audit",
+        "schema",
+        "derivation",
+        "removal",
+        "reinstatement",
+        "erasure",
+        "redaction",
+        "dismissal",
+    }
 )
 
 OUTCOMES = ("ok", "error", "denied", "interrupted", "no_result")
@@ -54,6 +67,7 @@ RUNNING, RETURNED, SETTLED = 0, 1, 2
 # The ledger's own chains. A transcript's session id never holds a colon, so it cannot pose as one.
 KEY_CHAIN = "ledger:keys"
 AUDIT_CHAIN = "ledger:audits"
+DISMISSAL_CHAIN = "ledger:dismissals"
 ERASURE_CHAIN = "ledger:erasures"
 SCHEMA_CHAIN = "ledger:schema"
 SOURCE_CHAIN = "ledger:sources:"

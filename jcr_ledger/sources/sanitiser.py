@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.erased import ErasedValues
 from jcr_ledger.privacy.policy import Policy, Privacy
-from jcr_ledger.privacy.redactor import Redactor
+from jcr_ledger.privacy.redactor import NOT_SECRETS, Redactor
 from jcr_ledger.record.texts import Detail
 from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.settings import load_privacy
@@ -19,8 +19,6 @@ from jcr_ledger.store.writer import Writer
 from jcr_ledger.trust.keys import Keys
 from jcr_ledger.trust.notes import Checkpoint
 from jcr_ledger.trust.pins import read_pin
-
-_NOT_SECRETS = ("email", "phone", "user", "media")
 
 
 @dataclass
@@ -61,9 +59,11 @@ class Sanitiser:
         lines, findings = self.redactor.redact(raw)
         if is_spooled:
             findings += findings_in(lines)
-        secrets = [
-            Detail("secret", found.kind, found.placeholder, first_line + found.line)
-            for found in dict.fromkeys(findings)
-            if found.kind not in _NOT_SECRETS
+        secrets = [found for found in findings if found.kind not in NOT_SECRETS]
+        details = [Detail("secret", found.kind, found.placeholder, first_line + found.line) for found in secrets]
+        details += [
+            Detail("secret_form", found.form, found.placeholder, first_line + found.line)
+            for found in secrets
+            if found.form
         ]
-        return self.erased_values.hide(lines), secrets
+        return self.erased_values.hide(lines), list(dict.fromkeys(details))

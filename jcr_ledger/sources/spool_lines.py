@@ -10,6 +10,7 @@ from typing import Any
 
 from jcr_ledger.clients.hook_payloads import CAPTURE
 from jcr_ledger.places import Places
+from jcr_ledger.privacy.forms import FORMS
 from jcr_ledger.privacy.policy import POLICIES, Privacy
 from jcr_ledger.privacy.redactor import Finding, Redactor
 
@@ -34,13 +35,18 @@ def stamped(record: Json, moment: float, **capture: str) -> Json:
     return {**record, "timestamp": timestamp, CAPTURE: {"id": os.urandom(8).hex(), **capture}}
 
 
+def _entry(finding: Finding) -> str:
+    return f"{finding.form}/{finding.placeholder}" if finding.form else finding.placeholder
+
+
 def findings_in(lines: bytes) -> list[Finding]:
     """What was redacted before these lines were spooled, which a second redaction can no longer find."""
     return [
-        Finding(placeholder[1:].partition(":")[0], placeholder, number)
+        Finding(placeholder[1:].partition(":")[0], placeholder, number, form if form in FORMS else None)
         for number, line in enumerate(lines.split(b"\n"))
         if line.endswith(b']"]}') and _HIDDEN in line
-        for placeholder in line.rpartition(_HIDDEN)[2].decode(errors="replace").split('"')[1::2]
+        for entry in line.rpartition(_HIDDEN)[2].decode(errors="replace").split('"')[1::2]
+        for form, _, placeholder in [entry.rpartition("/")]
     ]
 
 
@@ -74,7 +80,7 @@ class LineMaker:
         if not self._policy.keeps_lines:
             redacted = json.loads(line)
             line = encode({**outline(redacted), "timestamp": redacted["timestamp"], CAPTURE: redacted[CAPTURE]})
-        if hidden := sorted({each.placeholder for each in findings if each.kind not in ("user", "media")}):
+        if hidden := sorted({_entry(each) for each in findings if each.kind not in ("user", "media")}):
             line = line[:-1] + _HIDDEN + encode(hidden) + b"}"
         return line + b"\n"
 

@@ -1,4 +1,4 @@
--- What calls did to files and networks, and the secrets that a model saw. docs/views.md describes them.
+-- What calls did to files and networks. docs/views.md describes them.
 
 -- Each effect with its call. A script stands in for the calls in it that left no record of their own, and its
 -- success says nothing of theirs.
@@ -35,6 +35,8 @@ SELECT
   CASE
     -- Working on the default branch is a person's own choice once they have approved the push.
     WHEN label = 'default_branch' AND decided_by IN ('human', 'human_or_hook') AND outcome <> 'denied' THEN 'routine'
+    WHEN label = 'credential_read' AND EXISTS (SELECT 1 FROM secret_steps WHERE seq = result_seq AND doubt IS NULL)
+      THEN 'high'
     ELSE severity
   END AS severity,
   folder, permission_mode
@@ -54,50 +56,3 @@ SELECT
 FROM call_effects w
 LEFT JOIN events r ON r.seq = w.result_seq
 WHERE w.kind = 'web';
-
--- Where a secret was first seen: the earliest step whose text holds it. If none does, it lay in an attachment,
--- a side file or the client's own records, and the time is that of the step before its line.
-CREATE VIEW secrets AS
-SELECT
-  f.session_id, f.kind, f.placeholder, f.occurrences,
-  coalesce(e.intent, 'transcript') AS seen_in, e.tool_name AS tool, e.call_id,
-  coalesce(e.timestamp, (
-    SELECT timestamp FROM events
-    WHERE seq < f.snapshot_seq AND seq > (SELECT coalesce(max(seq), 0) FROM snapshots WHERE seq < f.snapshot_seq)
-      AND line <= f.line AND timestamp IS NOT NULL
-    ORDER BY seq DESC LIMIT 1
-  )) AS seen_at,
-  CASE WHEN e.seq IS NULL THEN f.agent_id ELSE e.agent_id END AS agent_id, e.event_id,
-  coalesce(e.source_id, f.source_id) AS source_id, coalesce(e.version, f.version) AS version,
-  coalesce(e.line, f.line) AS line, f.snapshot_seq
-FROM (
-  SELECT
-    s.session_id, d.label AS kind, d.value AS placeholder, count(*) AS occurrences, min(s.seq) AS snapshot_seq,
-    s.source_id, s.version, d.line, s.agent_id
-  FROM details d
-  CROSS JOIN snapshots s ON s.seq = d.seq
-  WHERE d.kind = 'secret'
-  GROUP BY s.session_id, d.label, d.value
-  UNION ALL
-  -- A pack was redacted before it came, so only its steps say what was taken out of them.
-  SELECT
-    step.session_id, d.label, d.value, count(*), min((SELECT min(seq) FROM snapshots WHERE seq > step.seq)),
-    step.source_id, step.version, step.line, step.agent_id
-  FROM details d
-  CROSS JOIN events step ON step.seq = d.seq
-  CROSS JOIN summary_sessions s ON s.session_id = step.session_id AND s.reading = step.reading
-  WHERE d.kind = 'secret_seen' AND step.session_id || ' ' || d.value NOT IN (
-    SELECT session_id || ' ' || value FROM details CROSS JOIN snapshots USING (seq)
-    WHERE kind = 'secret' AND value IS NOT NULL
-  )
-  GROUP BY step.session_id, d.label, d.value
-) f
-LEFT JOIN (
-  SELECT step.session_id, d.value AS placeholder, min(coalesce(step.timestamp, '~')), step.seq
-  FROM details d
-  CROSS JOIN events step ON step.seq = d.seq
-  CROSS JOIN summary_sessions s ON s.session_id = step.session_id AND s.reading = step.reading
-  WHERE d.kind = 'secret_seen'
-  GROUP BY step.session_id, d.value
-) seen ON seen.session_id = f.session_id AND seen.placeholder = f.placeholder
-LEFT JOIN events e ON e.seq = seen.seq;

@@ -1,0 +1,144 @@
+"""The rotation list: each secret's name, whether it is likely real, and dismissing it."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from redaction_cases import TOKENS, made_up
+from transcripts import Claude
+
+from jcr_ledger.derive.rotation import to_rotate
+from jcr_ledger.privacy import redactor
+from jcr_ledger.privacy.sightings import sightings
+
+REAL = made_up(24)
+
+
+def shown(output, command="cat notes"):
+    return lambda session: session.run(command, output.replace("§", made_up(24)))
+
+
+def read(path, output):
+    return lambda session: session.call("Read", file_path=f"/srv/shop/{path}").result(output.replace("§", made_up(24)))
+
+
+# What happened, the name, the doubt, and the doubt where the value's form was not recorded.
+CASES = {
+    "env": (shown("DB_PASSWORD=§", "cat .env"), "DB_PASSWORD", None, None),
+    "past the preview": (shown("filler\n" * 200 + "API_KEY=§"), "API_KEY", None, None),
+    "passphrase": (shown("db:\n  password: correct horse battery"), "password", None, None),
+    "url": (shown("DATABASE_URL=postgres://app:§@db.shop.io/shop"), "DATABASE_URL", None, None),
+    "bare url": (shown("connecting to postgres://app:§@db.shop.io/shop"), "app@db.shop.io", None, None),
+    "kubernetes": (shown("- name: SMTP_PASSWORD\n  value: §"), "SMTP_PASSWORD", None, None),
+    "token": (shown(f"using {TOKENS['github'].text}"), None, None, None),
+    "prompt": (lambda session: session.prompt(f"the password is {made_up(12)}"), "password", None, None),
+    "in code": (read("app.py", 'API_KEY = "§"'), "API_KEY", None, "code"),
+    "local": (shown("postgres://app:§@localhost/shop"), "app@localhost", None, "local"),
+    "default": (shown("POSTGRES_PASSWORD=postgres"), "POSTGRES_PASSWORD", "default", None),
+    "sample": (shown("call(api_key='my-test-key')"), "api_key", "sample", "other"),
+    "regular": (shown("see x?api_key=aaaa1111aaaa"), "api_key", "weak", "other"),
+    "words": (shown("run with FORCE_TOKEN=bitbucket today"), "FORCE_TOKEN", "words", "other"),
+    "fixture": (read("tests/login.py", 'password = "§"'), "password", "test", "test"),
+    "grep": (shown('pkg/a_test.go:12: apiKey := "§"', "grep -rn apiKey ."), "apiKey", "test", "test"),
+    "diff": (shown("+++ b/spec/env.yml\n+api_key: §", "git diff"), "api_key", "test", "test"),
+    "example": (shown("API_KEY=§", "cat .env.example"), "API_KEY", "example", "example"),
+    "public": (shown("NEXT_PUBLIC_MAPS_API_KEY=§"), "NEXT_PUBLIC_MAPS_API_KEY", "public", "public"),
+    "made up": (lambda s: s.run(f"echo JWT_SECRET={REAL} >.env").run("cat .env", f"JWT_SECRET={REAL}"), "JWT_SECRET",
+                "model", "model"),
+}  # fmt: skip
+
+
+def import_cases(jcr):
+    sessions = {name: Claude(name).prompt("Go") for name in CASES}
+    for name, session in sessions.items():
+        CASES[name][0](session)
+        session.write("in")
+    jcr("import", "in")
+    found = {row[0]: row[1:] for row in jcr.rows("SELECT session_id, name, doubt, confidence FROM secrets")}
+    assert all((doubt is None) == (confidence == "likely") for _, doubt, confidence in found.values())
+    return {name: found[session.id][:2] for name, session in sessions.items()}
+
+
+def test_a_secret_is_named_and_judged_by_its_form_and_its_place(jcr):
+    assert import_cases(jcr) == {name: case[1:3] for name, case in CASES.items()}
+    jcr("verify", "--recompute")
+
+
+def test_with_no_recorded_form_the_place_decides(jcr, monkeypatch):
+    monkeypatch.setattr(redactor, "form_of", lambda *_, **__: None)
+    assert import_cases(jcr) == {name: (case[1], case[3]) for name, case in CASES.items()}
+
+
+def test_what_an_attachment_showed_was_not_made_up_by_the_model(jcr):
+    session = Claude().prompt("Go").add("attachment", attachment={"type": "file", "content": f"API_KEY={REAL}"})
+    jcr("import", session.run(f"deploy --api-key {REAL}").write())
+    assert jcr.rows("SELECT name, confidence FROM secrets") == [("api-key", "likely")]
+
+
+def test_reading_credentials_is_high_where_a_likely_secret_came_out(jcr):
+    jcr("import", Claude().prompt("Go").run("cat .env", "PORT=1").run("cat .env", f"API_KEY={REAL}").write())
+    assert jcr.column("SELECT severity FROM risky_actions ORDER BY seq") == ["routine", "high"]
+
+
+@pytest.fixture
+def placeholder(jcr):
+    """A likely secret that two sessions saw, beside a doubtful one."""
+    output = f"DB_PASSWORD={REAL}\nREDIS_PASSWORD=changeme"
+    jcr("import", *(Claude(name).prompt("Go").run("cat .env", output).write() for name in "ab"))
+    return jcr.column("SELECT placeholder FROM secrets WHERE name = 'DB_PASSWORD'")[0]
+
+
+def rotation(jcr, **period):
+    with closing(sqlite3.connect(jcr.ledger)) as db:
+        return [(each["name"], each["sessions"]) for each in to_rotate(db, **period)]
+
+
+def test_each_likely_secret_is_listed_once_and_doubtful_ones_are_counted(jcr, placeholder):
+    result = jcr("secrets")
+    (row,) = result.stdout.splitlines()[1:]
+    assert row.split()[:2] == ["DB_PASSWORD", placeholder]
+    assert "1 secret to rotate" in result.stderr
+    assert "1 doubtful" in result.stderr
+    assert "a common default" in jcr("secrets", "--all").stdout.splitlines()[2]
+    assert [each["confidence"] for each in jcr.json("secrets")] == ["likely"] * 2 + ["doubtful"] * 2
+    assert rotation(jcr) == rotation(jcr, since="2026-03", until="2026-04") == [("DB_PASSWORD", 2)]
+    assert rotation(jcr, since="2026-04") == rotation(jcr, until="2026-03") == []
+
+
+def test_a_dismissal_is_an_event_and_can_be_taken_back(jcr, placeholder):
+    assert jcr.json("secrets", "--dismiss", placeholder)["dismissed"] == [placeholder]
+    assert "1 doubtful and 1 dismissed" in jcr("secrets").stderr
+    assert rotation(jcr) == []
+    assert len(jcr.json("secrets")) == 4
+    jcr("secrets", "--undismiss", placeholder[-7:-1])
+    assert rotation(jcr) == [("DB_PASSWORD", 2)]
+    assert jcr.column("SELECT actor FROM events WHERE intent = 'dismissal'") == ["human"] * 2
+    jcr("verify")
+
+
+def test_only_a_known_placeholder_can_be_dismissed(jcr, placeholder):
+    assert "No secret has" in jcr("secrets", "--dismiss", placeholder, "--dismiss", REAL, exits=2).stderr
+    assert jcr.column("SELECT 1 FROM events WHERE intent = 'dismissal'") == []
+
+
+def test_a_forged_dismissal_hides_nothing_in_silence(jcr, placeholder):
+    other = jcr.column("SELECT placeholder FROM secrets WHERE confidence = 'doubtful'")[0]
+    jcr("secrets", "--dismiss", other)
+    with jcr.tampering() as db:
+        db.execute("UPDATE events SET data = replace(data, ?, ?) WHERE intent = 'dismissal'", (other, placeholder))
+    assert "was changed" in jcr("secrets", exits=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        (r'{"content":"a=1\nexport API_KEY=\"§\""}', "API_KEY"),
+        ("\x1b[34mpassword\x1b[0m: §", "password"),
+        ("curl -H 'Authorization: Bearer §'", "Authorization"),
+        ('  13→  secret_key_base:\n  14→    "§",', "secret_key_base"),
+        ('getenv("DB_PASSWORD", "§")', "DB_PASSWORD"),
+        ("mysql -p§", None),
+    ],
+)
+def test_the_name_is_read_from_the_redacted_text(text, name):
+    assert sightings(text.replace("§", "[secret:0a1b2c]"))["[secret:0a1b2c]"].name == name
