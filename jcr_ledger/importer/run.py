@@ -64,7 +64,9 @@ class Importer:
 
                 # First, so that they start up while this process loads the rest and identifies the files.
                 ledger = self._places.ledger if self._places else None
-                workers = stack.enter_context(workers_for(due, ledger, self._writer.keys.privacy, self._privacy))
+                workers = stack.enter_context(
+                    workers_for(due, self._seen, ledger, self._writer.keys.privacy, self._privacy)
+                )
                 from jcr_ledger.importer.intake import Intake
 
                 intake = Intake(

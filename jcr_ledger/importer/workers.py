@@ -10,6 +10,7 @@ from jcr_ledger.pools import Pool, Work
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.processes import usable_cores
 from jcr_ledger.sources.discovery import Candidate
+from jcr_ledger.sources.file_cache import FileCache
 from jcr_ledger.store.database import open_for_reading
 
 # Less than this is read sooner than a worker starts.
@@ -21,14 +22,21 @@ Workers = Pool[Any, Any]
 
 
 def workers_for(
-    due: list[Candidate], ledger: Path | None, key: bytes, privacy: Privacy
+    due: list[Candidate], seen: FileCache, ledger: Path | None, key: bytes, privacy: Privacy
 ) -> AbstractContextManager[Workers | None]:
     """As many as are worth starting. A pipe's bytes, and a ledger in memory, are only in this process."""
-    size = sum(each.stat.st_size for each in due if each.stat)
+    size = sum(_new_bytes(each, seen) for each in due)
     count = min(usable_cores() - 1, MAX_WORKERS, size // BYTES_PER_WORKER, len(due))
     if count and ledger and all(each.input.path for each in due):
         return Pool(count, partial(_start, ledger, key, privacy), jobs_ahead=2)
     return nullcontext()
+
+
+def _new_bytes(candidate: Candidate, seen: FileCache) -> int:
+    if not candidate.stat or not candidate.input.path:
+        return 0
+    before = seen.get(candidate.input.path)
+    return max(0, candidate.stat.st_size - (before.size if before else 0))
 
 
 def _start(ledger: Path, privacy_key: bytes, privacy: Privacy) -> Work[Any, bytes]:
