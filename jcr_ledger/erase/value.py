@@ -1,13 +1,15 @@
 """Erasing one value wherever it occurs, and keeping it out from then on."""
 
 import re
+from base64 import b64encode
 from collections.abc import Callable, Iterable
+from urllib.parse import quote, quote_plus
 
 from jcr_ledger.derive.schema import TEXT_COLUMNS
 from jcr_ledger.erase.eraser import Eraser
 from jcr_ledger.erase.replacing import Replacement
 from jcr_ledger.errors import InputError
-from jcr_ledger.privacy.erased import ErasedValues, Trace, encodings, spellings
+from jcr_ledger.privacy.erased import ErasedValues, Trace, spellings
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.record.texts import Detail
@@ -19,6 +21,7 @@ from jcr_ledger.store.erasures import ErasedValue
 SHORTEST_VALUE = 4
 # Fewer of a value's characters than this could end a preview by chance.
 _SHORTEST_START = 6
+_SHORTEST_ENCODED = 12
 _PLACEHOLDER = re.compile(r"\[[\w:-]+\]")
 _IDENTIFIERS = ("session_id", "agent_id", "tool_name", "mcp_server", "call_id", "model", "basis", "permission_mode")
 
@@ -45,11 +48,22 @@ class _Values:
         return preview.encode().endswith(self._starts)
 
 
+def _encodings(value: str) -> set[bytes]:
+    """The value as it stands in a URL, and in base64 wherever in the encoded text it begins."""
+    data = value.encode()
+    found = {quote(data).encode(), quote(data, safe="").encode(), quote_plus(data).encode(), b64encode(data)}
+    for skipped in range(3):
+        # The characters at either end depend on the value's neighbours, so only whole groups of three bytes count.
+        groups = data[skipped:]
+        found.add(b64encode(groups[: len(groups) // 3 * 3]))
+    return {each for each in found if len(each) >= _SHORTEST_ENCODED}
+
+
 def erase_value(eraser: Eraser, value: str, privacy: Privacy) -> None:
     if len(value) < SHORTEST_VALUE:
         raise InputError(f"A value needs at least {SHORTEST_VALUE} characters: a shorter one occurs everywhere.")
     sanitiser = Sanitiser.for_writer(eraser.writer, Privacy(patterns=privacy.patterns))
-    wanted = spellings(value) | encodings(value)
+    wanted = spellings(value) | _encodings(value)
     # The ledger may hold what redaction left of the value. A bare placeholder is none of it.
     if not _PLACEHOLDER.fullmatch(redacted := sanitiser.redactor.redact_text(value)):
         wanted |= spellings(redacted)
@@ -78,7 +92,7 @@ def erase_traced_values(eraser: Eraser, traces: Iterable[Trace]) -> None:
 
 
 def _keep_out(eraser: Eraser, sanitiser: Sanitiser, traces: Iterable[Trace]) -> None:
-    if new := [trace for trace in dict.fromkeys(traces) if trace not in sanitiser.erased_values.traces]:
+    if new := [trace for trace in traces if trace not in sanitiser.erased_values.traces]:
         sanitiser.erased_values.traces += new
         eraser.record(ERASURE_CHAIN, ErasedValue(new))
 

@@ -7,13 +7,10 @@ probe finds the few places worth a digest.
 
 import json
 import re
-from base64 import b64encode
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
-from itertools import groupby
-from urllib.parse import quote, quote_plus
-
-import msgspec
+from typing import TypedDict
 
 from jcr_ledger.privacy.spans import backslashes_before
 
@@ -26,19 +23,32 @@ _DIGITS = b"0123456789.-"
 _OPTIONAL_ESCAPES = ({ord("/"): "\\/"}, {code: f"\\u{code:04x}" for code in b"&<>"})
 
 
-class Trace(msgspec.Struct, frozen=True):
+class Trace(TypedDict):
+    """Not a `msgspec.Struct`, which would take `hook` longer to load than all else here."""
+
     length: int
     probe: str
     digest: str
 
 
-class _Dumped(msgspec.Struct):
-    key_check: str
-    traces: list[Trace]
+class _Search:
+    """For all probes at once, so that its time does not grow with the number of erased values."""
 
+    def __init__(self, traces: list[Trace]) -> None:
+        import re2
 
-def _probe(trace: Trace) -> bytes:
-    return trace.probe.encode()
+        self.traces, self.digests = list(traces), {trace["digest"] for trace in traces}
+        self._lengths: defaultdict[bytes, set[int]] = defaultdict(set)
+        for trace in traces:
+            self._lengths[trace["probe"].encode()].add(trace["length"])
+        self._search = re2.compile(b"|".join(map(re.escape, self._lengths))).search
+
+    def candidates(self, classes: bytes) -> Iterator[tuple[int, int]]:
+        at = -1
+        while found := self._search(classes, at + 1):
+            at = found.start()
+            for end in range(at + 1, min(at + _PROBE_LENGTH, len(classes)) + 1):
+                yield from ((at, at + length) for length in self._lengths.get(classes[at:end], ()))
 
 
 def spellings(value: str) -> set[bytes]:
@@ -52,17 +62,6 @@ def spellings(value: str) -> set[bytes]:
     return {each.encode() for each in plain | found}
 
 
-def encodings(value: str) -> set[bytes]:
-    """The value as it stands in a URL, and in base64 wherever in the encoded text it begins."""
-    data = value.encode()
-    found = {quote(data).encode(), quote(data, safe="").encode(), quote_plus(data).encode(), b64encode(data)}
-    for skipped in range(3):
-        # The characters at either end depend on the value's neighbours, so only whole groups of three bytes count.
-        groups = data[skipped:]
-        found.add(b64encode(groups[: len(groups) // 3 * 3]))
-    return {each for each in found if len(each) >= _PROBE_LENGTH}
-
-
 def _in_json(texts: set[str]) -> set[str]:
     return {json.dumps(text, ensure_ascii=is_ascii)[1:-1] for text in texts for is_ascii in (False, True)}
 
@@ -70,35 +69,34 @@ def _in_json(texts: set[str]) -> set[str]:
 class ErasedValues:
     def __init__(self, key: bytes, traces: Sequence[Trace] = ()) -> None:
         self._key, self.traces = key, list(traces)
+        self._search: _Search | None = None
         self._classes = bytes(b"abcd"[self._digest(b"class %d" % byte)[0] % 4] for byte in range(256))
 
     def _digest(self, data: bytes) -> bytes:
         return blake2b(data, digest_size=16, key=self._key, person=b"erased").digest()
 
     def dump(self) -> bytes:
-        return msgspec.json.encode(_Dumped(self._digest(b"key check").hex(), self.traces))
+        return json.dumps([self._digest(b"key check").hex(), self.traces]).encode()
 
     @classmethod
     def load(cls, key: bytes, data: bytes) -> "ErasedValues":
         """Raises ValueError unless `dump` wrote the data, under this key."""
-        dumped = msgspec.json.decode(data, type=_Dumped)
-        values = cls(key, dumped.traces)
-        if values._digest(b"key check").hex() != dumped.key_check:
+        key_check, traces = json.loads(data)
+        values = cls(key, traces)
+        if values._digest(b"key check").hex() != key_check:
             raise ValueError("the traces were made with another privacy key")
         return values
 
     def trace_of(self, spelling: bytes) -> Trace:
         probe = spelling[:_PROBE_LENGTH].translate(self._classes)
-        return Trace(len(spelling), probe.decode(), self._digest(spelling).hex())
+        return Trace(length=len(spelling), probe=probe.decode(), digest=self._digest(spelling).hex())
 
     def _find(self, data: bytes) -> Iterator[tuple[int, int]]:
-        classes = data.translate(self._classes)
-        # Most spellings of a value start alike, and so share one search.
-        for probe, alike in groupby(sorted(self.traces, key=_probe), _probe):
-            digests = {trace.digest: trace.length for trace in alike}
-            lengths, at = set(digests.values()), -1
-            while (at := classes.find(probe, at + 1)) >= 0:
-                yield from ((at, at + n) for n in lengths if self._digest(data[at : at + n]).hex() in digests)
+        if self._search is None or self._search.traces != self.traces:
+            self._search = _Search(self.traces)
+        for start, end in self._search.candidates(data.translate(self._classes)):
+            if self._digest(data[start:end]).hex() in self._search.digests:
+                yield start, end
 
     def hide(self, data: bytes) -> bytes:
         """Replace each value. Line breaks are kept, and a line of JSON stays JSON."""
