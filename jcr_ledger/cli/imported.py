@@ -25,8 +25,9 @@ def imported_session(writer: "Writer", name: str) -> str:
     """A transcript stands for the session that was imported from it."""
     from jcr_ledger.sources.identity import identify
     from jcr_ledger.sources.inputs import Input
+    from jcr_ledger.sources.nesting import Nesting
     from jcr_ledger.store.queries import find_session
 
     if name != "last" and Path(name).is_file():
-        name = identify(Input(name, Path(name).resolve())).identity.session
+        name = Nesting(writer.db).joined(identify(Input(name, Path(name).resolve()))).identity.session
     return find_session(writer.db, name)

@@ -52,7 +52,7 @@ def _all_texts(fields: Json, names: tuple[str, ...]) -> list[str]:
 
 
 def folder_of(arguments: Json) -> str | None:
-    return string(arguments.get("workdir") or arguments.get("cwd")) or None
+    return string(arguments.get("workdir") or arguments.get("cwd") or arguments.get("working_directory")) or None
 
 
 def command_of(arguments: Json) -> str | None:

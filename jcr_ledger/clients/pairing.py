@@ -69,6 +69,14 @@ class Pairing:
         """Who allowed or refused a call whose steps name nobody, or only infer it. None leaves it as they have it."""
         return None
 
+    def loses_id_in_copies(self, step: StoredEvent) -> bool:
+        """Whether a call or result with no id may be a copy of one that has an id. It is, if its prompt is a copy."""
+        return False
+
+    def is_read_from_script(self, call_id: str | None) -> bool:
+        """Whether only a script's source shows the call. What hooks saw of the script's calls then takes its place."""
+        return False
+
     def quotes(self, script: Json, call: Json) -> bool:
         """Whether a script's input spells out that of an inner call."""
         return False

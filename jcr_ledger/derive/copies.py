@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from jcr_ledger.clients.hook_payloads import ASKED, CHANGED
 from jcr_ledger.clients.pairing import Ending, HookRecord
+from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.facts import Facts, is_from_hook
 from jcr_ledger.derive.record import Record
 from jcr_ledger.record.event import StoredEvent
@@ -103,6 +104,8 @@ class Copies:
             return None if self._is_hook_only(step) else _HIDDEN
         if self._facts.is_superseded(step):
             return _HIDDEN
+        if step.call_id is None and step.tool_name and (copy := self._copied_with_parent(step)):
+            return copy
         if step.step_key is None or len(alike := self._group(step.step_key).by_weight[step.weight]) == 1:
             return None
         first_here = next(each for each in alike if each.session_id == self._session_id)
@@ -110,6 +113,11 @@ class Copies:
             return None if step.seq == alike[0].seq else Copy("copy", alike[0])
         is_revision = step.source_id == first_here.source_id and step.version != first_here.version
         return Copy("revision" if is_revision else "repeat", first_here)
+
+    def _copied_with_parent(self, step: StoredEvent) -> Copy | None:
+        parent = self._parent_event(step) if client_named(step.client).pairing.loses_id_in_copies(step) else None
+        copy = parent and self.of(parent)
+        return copy if copy and copy.original and copy.original.source_id != step.source_id else None
 
     def is_shown(self, step: StoredEvent) -> bool:
         return (copy := self.of(step)) is None or copy.status != "repeat"
@@ -141,15 +149,17 @@ class Copies:
 
     def parent(self, step: StoredEvent) -> StoredEvent | None:
         """The step that led to this one or, if that is hidden, the one shown in its place."""
+        parent = self._parent_event(step)
+        copy = parent and self.of(parent)
+        return copy.original if copy and copy.status == "repeat" else parent
+
+    def _parent_event(self, step: StoredEvent) -> StoredEvent | None:
         if (event_id := step.parent_event_id) is None:
             return None
         if event_id not in self._by_id:
             self._by_id.update((each.event_id, each) for each in self._record.select("event_id = ?", event_id))
         parent = self._by_id.get(event_id)
-        if parent is None or (parent.session_id, parent.reading) != (step.session_id, step.reading):
-            return None
-        copy = self.of(parent)
-        return copy.original if copy and copy.status == "repeat" else parent
+        return parent if parent and (parent.session_id, parent.reading) == (step.session_id, step.reading) else None
 
 
 def _hook_record(steps: list[StoredEvent]) -> HookRecord:

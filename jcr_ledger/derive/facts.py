@@ -41,6 +41,7 @@ class Facts(msgspec.Struct, omit_defaults=True):
     is_fork: bool = False
     is_first_hand: bool = False
     has_agents: bool = False
+    has_main_thread: bool = False
     has_removals: bool = False
     # Whether each source that is an archive has any text.
     archives: dict[str, bool] = {}
@@ -51,11 +52,12 @@ class Facts(msgspec.Struct, omit_defaults=True):
     has_pairable_calls: bool = False
     has_unpairable_calls: bool = False
     records_inner_calls: bool = False
+    hooks_saw_inner_calls: bool = False
 
     @property
-    def rank(self) -> tuple[bool, bool, str]:
-        """Who owns shared history: not a session that says it is a fork, and else the one that ended first."""
-        return self.is_fork, not self.is_first_hand, self.ended or "~"
+    def rank(self) -> tuple[bool, bool, bool, str]:
+        """Who owns shared history: not a session of subagents alone, nor a fork, and else the one that ended first."""
+        return not self.has_main_thread, self.is_fork, not self.is_first_hand, self.ended or "~"
 
     @property
     def shows_hook_only_calls(self) -> bool:
@@ -64,12 +66,13 @@ class Facts(msgspec.Struct, omit_defaults=True):
     def switches(self) -> str:
         """When this changes, any of the session's rows may."""
         archives = self.has_transcript if self.archives else None, sorted(self.archives.items())
-        return repr(
-            (self.reading, archives, self.replaces_stream, self.shows_hook_only_calls, self.records_inner_calls)
-        )
+        inner_calls = self.records_inner_calls, self.hooks_saw_inner_calls
+        return repr((self.reading, archives, self.replaces_stream, self.shows_hook_only_calls, inner_calls))
 
     def is_superseded(self, step: StoredEvent) -> bool:
         """Whether the step is second-hand, cannot be paired with the transcript's, and gives way to it."""
+        if self.hooks_saw_inner_calls and client_named(step.client).pairing.is_read_from_script(step.call_id):
+            return True
         is_of_stream = self.replaces_stream and bool(step.relayed)
         return is_of_stream or (self.has_transcript and step.source_id in self.archives)
 
@@ -81,12 +84,14 @@ class Facts(msgspec.Struct, omit_defaults=True):
         self.is_fork |= step.intent == "fork"
         self.is_first_hand |= not step.relayed
         self.has_agents |= step.agent_id is not None
+        self.has_main_thread |= step.agent_id is None
         self.has_removals |= step.intent == "removal"
         if is_archive:
             self.archives[step.source_id] = self.archives.get(step.source_id) or step.size is not None
         if is_from_hook(step):
             # An archive that has hooks' steps has its calls under the same keys.
             self.has_pairable_calls |= is_archive
+            self.hooks_saw_inner_calls |= client_named(step.client).is_scripted(step.call_id)
             return
         pairing = client_named(step.client).pairing
         self.has_transcript |= not is_archive and step.intent != "folder"
@@ -95,7 +100,8 @@ class Facts(msgspec.Struct, omit_defaults=True):
             is_unpairable = is_archive or (pairing.stream_has_own_ids and bool(step.relayed))
             self.has_unpairable_calls |= is_unpairable
             self.has_pairable_calls |= not is_unpairable
-            self.records_inner_calls |= not step.relayed and client_named(step.client).is_scripted(step.call_id)
+            is_recorded = not step.relayed and not pairing.is_read_from_script(step.call_id)
+            self.records_inner_calls |= is_recorded and client_named(step.client).is_scripted(step.call_id)
 
 
 def caught_up(db: sqlite3.Connection, session_id: str, facts: Facts, after: int) -> Facts:

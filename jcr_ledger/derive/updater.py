@@ -163,7 +163,7 @@ class Updater:
             s.seq for s in old_steps if not is_from_hook(s) and (s.intent in ("prompt", "command") or is_script(s))
         }
         hidden = [
-            {row[:3] for row in rows["summary_steps"] if row[0] in parents and row[1] == "repeat"}
+            {row[:3] for row in rows["summary_steps"] if row[0] in parents and row[1] in ("repeat", "copy")}
             for rows in (before, after)
         ]
         return hidden[0] == hidden[1]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -17,6 +18,7 @@ from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript, 
 from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.identity import NotTranscriptError, identify
 from jcr_ledger.sources.inputs import Input
+from jcr_ledger.sources.nesting import Nesting
 from jcr_ledger.sources.stores import file_stamp, place_in, store_owner
 from jcr_ledger.store.writer import Entry, Writer
 
@@ -68,6 +70,8 @@ class Intake:
         for candidate in due:
             plan = self._plan_store if store_owner(candidate.input.path) else self._plan
             jobs += plan(candidate, format_name)
+        nesting = Nesting(self._writer.db, [job.source for job in jobs])
+        jobs = [replace(job, source=nesting.joined(job.source)) for job in jobs]
         left = {job.number: job.size for job in jobs}
         done, total = 0, sum(left.values())
         run_here = TaskRunner(self._writer.db, self._writer.keys.privacy, self._privacy).run

@@ -11,10 +11,11 @@ from jcr_ledger.importer.report import Report
 from jcr_ledger.importer.spooled import spooled
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.policy import Privacy
-from jcr_ledger.sources.discovery import Candidate, Found
+from jcr_ledger.sources.discovery import Candidate, Found, discover
 from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript, readers_stamp
 from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.inputs import Input, Spool
+from jcr_ledger.sources.nesting import Nesting
 from jcr_ledger.sources.stores import file_stamp
 from jcr_ledger.store.writer import Writer
 
@@ -77,7 +78,19 @@ class Importer:
                     self._transcripts += intake.set_aside
                     for file in intake.set_aside:
                         others.take_in(self._writer, self._privacy, file, self.report)
+        self._join_strays()
         return self.report
+
+    def _join_strays(self) -> None:
+        if paths := set(Nesting(self._writer.db).strays(self._privacy.policy.name)):
+            from jcr_ledger.importer.intake import Intake
+            from jcr_ledger.sources.moves import files_at
+
+            found = discover(str(file) for path in sorted(paths) for file in files_at(path))
+            # These files were not asked for, so the report has only the sessions that grew.
+            report = Report(sessions=self.report.sessions)
+            intake = Intake(self._writer, self._privacy, self._seen, report)
+            intake.take_in(list(found.candidates.values()), None, None, lambda done, total: None)
 
     def _catch_up(self) -> None:
         """Read again what older readers have read. Once is enough: a session that lacks lines will never have them."""

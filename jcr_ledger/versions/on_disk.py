@@ -22,6 +22,7 @@ from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.history import History
 from jcr_ledger.sources.inputs import READ_ERRORS, Input
 from jcr_ledger.sources.moves import files_at, likely_path
+from jcr_ledger.sources.nesting import Nesting
 from jcr_ledger.sources.stores import place_in, store_owner
 from jcr_ledger.trust.keys import Keys
 from jcr_ledger.trust.notes import Checkpoint, read_checkpoint
@@ -43,7 +44,7 @@ STATUSES = (
 
 # What came through a pipe or an archive is not a file that an agent goes on writing.
 _RECORDED = """
-    SELECT v.source_id, v.session_id, v.format, v.path, v.client, s.ended_at
+    SELECT v.source_id, v.session_id, v.agent_id, v.format, v.path, v.client, s.ended_at
     FROM versions v LEFT JOIN sessions s USING (session_id)
     WHERE v.client <> ? AND v.path IS NOT 'standard input'
     GROUP BY v.source_id, v.path ORDER BY max(v.seq)
@@ -67,8 +68,9 @@ def compare_sources(places: Places) -> list[OnDisk]:
 def _compare(db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker) -> list[OnDisk]:
     results: dict[str, OnDisk] = {}
     files: dict[str, list[Path]] = {}
-    for source_id, session_id, format_name, path, client, ended in db.execute(_RECORDED, (ANY_CLIENT,)):
-        if is_spooled(source_id, format_name, session_id):
+    nesting = Nesting(db)
+    for source_id, session_id, agent, format_name, path, client, ended in db.execute(_RECORDED, (ANY_CLIENT,)):
+        if is_spooled(source_id, format_name, session_id) or nesting.has_left(session_id, agent):
             continue
         if path and path not in files:
             files[path] = files_at(path)
@@ -77,7 +79,7 @@ def _compare(db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker) -> 
     recorded = {path for found in files.values() for path in found}
     renamed = _in_renamed_folders([path for path, found in files.items() if not found])
     for candidate in discover(map(str, [*default_roots(), *sorted(recorded), *renamed])).candidates.values():
-        for source_id, status in _statuses(db, checkpoint, marker, candidate.input):
+        for source_id, status in _statuses(db, checkpoint, marker, nesting, candidate.input):
             if known := results.get(source_id):
                 is_moved = status == "unchanged" and known.path and candidate.input.path not in recorded
                 found = OnDisk("moved" if is_moved else status, known.session_id, str(candidate.input.path))
@@ -104,7 +106,9 @@ def _in_renamed_folders(missing: list[str]) -> Iterator[Path]:
             yield from (path for path in likely_path(str(above)).glob("*/*") if path.name in wanted and path.is_file())
 
 
-def _statuses(db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker, file: Input) -> Iterator[tuple[str, str]]:
+def _statuses(
+    db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker, nesting: Nesting, file: Input
+) -> Iterator[tuple[str, str]]:
     """The sources that a file holds, each with its status. An older copy, or a file never imported, gives none."""
     cache = FileCache(db, marker)
     with suppress(InputError, *READ_ERRORS):
@@ -114,9 +118,8 @@ def _statuses(db: sqlite3.Connection, checkpoint: Checkpoint, marker: Marker, fi
                 yield source.id, "unchanged" if seen and seen.stamp == items.stamp else "grown"
             return
         seen = cache.get(file.path) if file.path else None
-        with locate(
-            partial(History, db, checkpoint), file, source_of(db, file, seen, None, marker), seen, marker
-        ) as found:
+        source = nesting.joined(source_of(db, file, seen, None, marker))
+        with locate(partial(History, db, checkpoint), file, source, seen, marker) as found:
             if status := _status(found):
                 yield found.source.id, status
 

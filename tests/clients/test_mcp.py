@@ -44,6 +44,8 @@ FORMS = {
     "wrapped": wrapped(("client_to_server", "server_to_client")),
     "as the client logs it": wrapped(("out", "in")),
     "as the server logs it": wrapped(("in", "out"), json.dumps),
+    "labelled": lambda side, message: f"[9:00] {'Input' if side == CLIENT else 'Output'}: {json.dumps(message)}",
+    "with one label for both sides": lambda side, message: f"data: {json.dumps(message)}",
     "desktop": lambda side, message: logged(side, json.dumps(message)),
 }
 
@@ -132,3 +134,32 @@ def test_a_desktop_log_that_only_sums_messages_up(jcr):
     rows = jcr.rows("SELECT call_id, tool, outcome, basis FROM tool_calls ORDER BY seq")
     assert [row[:3] for row in rows] == [("4", "unnamed", "ok"), ("5", "unnamed", "error")]
     assert "not whether the tool failed" in rows[0][3]
+
+
+def test_a_result_with_only_structured_content(calls):
+    assert calls(call(1), reply(1, content=[], structuredContent={"rows": 41})) == [("1", "ok", '{"rows":41}')]
+
+
+@pytest.mark.parametrize("is_notified", [True, False])
+def test_a_tasks_status_carries_its_ending(calls, is_notified):
+    endings = [
+        {"status": "completed", "result": {"content": [{"type": "text", "text": "up"}]}},
+        {"status": "completed", "result": {"content": [{"type": "text", "text": "down"}], "isError": True}},
+        {"status": "failed", "error": {"code": -32603, "message": "full"}},
+        {"status": "failed", "statusMessage": "lost"},
+        {"status": "cancelled", "statusMessage": "stop"},
+    ]
+    exchange = []
+    for number, ending in enumerate(endings):
+        task = {"taskId": f"t{number}", **ending}
+        notice = SERVER, {"jsonrpc": "2.0", "method": "notifications/tasks", "params": task}
+        exchange += [call(number), reply(number, resultType="task", taskId=task["taskId"], status="working")]
+        exchange += [notice] if is_notified else [ask(CLIENT, 9, "tasks/get", taskId=task["taskId"]), reply(9, **task)]
+    expected = [("ok", "up"), ("error", "down"), ("error", "full"), ("error", "lost"), ("interrupted", "stop")]
+    assert [found[1:] for found in calls(*exchange)] == expected
+
+
+def test_a_message_between_a_label_and_stray_text_is_read_and_reported(jcr):
+    lines = [f"IN: {json.dumps(call(1)[1])},\n", f"OUT: {json.dumps(answer(1)[1])}}}\n"]
+    assert len(jcr.json("import", "-", input="".join(lines))["damaged"]) == 2
+    assert jcr.rows("SELECT outcome, output FROM tool_calls") == [("ok", "rows")]

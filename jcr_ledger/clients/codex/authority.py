@@ -1,4 +1,7 @@
-"""Who allowed a Codex call. No record says, so it is inferred from the policy in force, or left unknown."""
+"""The policy in force at a Codex call, and the decider that the reader infers from it and records in the step.
+
+A change to these answers changes steps, and so costs every user a new reading. Correct them in `deciders.py`.
+"""
 
 import re
 import shlex
@@ -113,19 +116,22 @@ def for_mcp(settings: Settings, read_only: object) -> Authority:
 
 def _prefix_matches(command: str, prefixes: list[str], mark: Mark) -> list[bool]:
     """For each plain command in a list or pipeline, whether a rule covers it. Codex applies rules to nothing else."""
-    if len(command) > 10_000 or _NOT_PLAIN.search(_QUOTED.sub("", command)):
+    if (commands := plain_commands(command, _MAX_PREFIX)) is None:
         return [any(mark(as_json([shell, "-lc", command])) in prefixes for shell in ("bash", "/bin/bash", "/bin/zsh"))]
+    return [any(mark(as_json(words[:length])) in prefixes for length in range(1, len(words) + 1)) for words in commands]
+
+
+def plain_commands(command: str, limit: int | None) -> list[list[str]] | None:
+    """The first `limit` words of each command in a list or pipeline. None if the shell would do more than run them."""
+    if len(command) > 10_000 or _NOT_PLAIN.search(_QUOTED.sub("", command)):
+        return None
     commands: list[list[str]] = [[]]
     for token in _TOKEN.findall(command):
         if token in ("&&", "||", ";", "|"):
             commands.append([])
-        elif len(commands[-1]) < _MAX_PREFIX:
+        elif limit is None or len(commands[-1]) < limit:
             commands[-1].append(_unquoted(token))
-    return [
-        any(mark(as_json(words[:length])) in prefixes for length in range(1, len(words) + 1))
-        for words in commands
-        if words
-    ]
+    return [words for words in commands if words]
 
 
 def _unquoted(token: str) -> str:

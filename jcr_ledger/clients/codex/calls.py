@@ -7,11 +7,13 @@ import msgspec
 
 from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.codex import authority
-from jcr_ledger.clients.codex.authority import Authority, Mark, Settings
-from jcr_ledger.clients.codex.client import CLIENT
-from jcr_ledger.clients.codex.outcomes import judge_item, judge_output, output_text, refusal
+from jcr_ledger.clients.codex.authority import Authority, Settings
+from jcr_ledger.clients.codex.client import CLIENT, FROM_SOURCE
+from jcr_ledger.clients.codex.outcomes import SANDBOX_DENIED, judge_item, judge_output, output_text, script_refusal
+from jcr_ledger.clients.codex.script_commands import commands_in
 from jcr_ledger.clients.codex.tools import SHELL_TOOLS
-from jcr_ledger.clients.reader import ParsedStep, Verdict, is_unique, remember
+from jcr_ledger.clients.inputs import command_of
+from jcr_ledger.clients.reader import ParsedStep, Sink, Verdict, is_unique, remember
 from jcr_ledger.clients.records import Json, as_arguments, as_json, identifier, obj, string
 from jcr_ledger.clients.results import result_step
 from jcr_ledger.record.vocabulary import RETURNED, RUNNING, SETTLED
@@ -35,6 +37,8 @@ class Call(msgspec.Struct, array_like=True, gc=False):
     verdict: Verdict | None = None
     has_item: bool = False
     server: str | None = None
+    # Where a script's source is, if its commands may have to be read from that.
+    line: int | None = None
 
     @property
     def own_tool(self) -> str | None:
@@ -49,6 +53,10 @@ class CallState(msgspec.Struct, omit_defaults=True):
     running: dict[str, str] = {}
     last_inner: str | None = None
     has_items: bool = False
+    # Whether a script's command has had a record. Until then they are read from the source, and remembered by
+    # their marks in case a record does follow.
+    records_commands: bool = False
+    from_source: dict[str, Call] = {}
 
 
 class Calls:
@@ -58,10 +66,10 @@ class Calls:
         settings: Settings,
         emit: Callable[[ParsedStep], str],
         key: Callable[[str, str], str],
-        mark: Mark,
+        sink: Sink,
     ) -> None:
         self._state, self._settings = state, settings
-        self._emit, self._key, self._mark = emit, key, mark
+        self._emit, self._key, self._mark, self._sink = emit, key, sink.mark, sink
         self.cwd: str | None = None
 
     def _find(self, call_id: str | None) -> Call | None:
@@ -78,15 +86,20 @@ class Calls:
         effects = call_effects(CLIENT.name, tool, server, arguments, self.cwd) if is_patch else []
         paths = [detail.value for detail in effects if detail.kind == "file" and detail.value]
         expected, waits = authority.expected(self._settings, own_tool, arguments, paths, self._mark)
-        if script and script.asks and own_tool in SHELL_TOOLS and self._settings.approval != "never":
+        is_recorded = not (call_id or "").startswith(FROM_SOURCE)
+        if script and script.asks and is_recorded and own_tool in SHELL_TOOLS and self._settings.approval != "never":
             # The record of a script's command does not say whether this was the one that asked.
             expected, waits = authority.UNKNOWN, True
         step = ParsedStep("tool_call", "agent", value, key, tool=tool, server=server, call_id=call_id)
         step.cwd, step.mode, step.parent = self.cwd, self._settings.mode, script.event if script else None
-        if not waits:
+        # If the script failed, any command that left no record may be the one that was refused.
+        may_be_refused = not is_recorded and script and script.verdict and script.verdict.outcome != "ok"
+        if not waits and not may_be_refused:
             step.decided_by, step.basis = expected
         call = Call(call_id, key, tool, self._emit(step), expected if waits else authority.UNKNOWN, server=server)
         call.asks = "require_escalated" in value if own_tool == "exec" else waits
+        if own_tool == "exec" and not self._state.has_items and not self._state.records_commands:
+            call.line = self._sink.hold(value)
         if own_tool in ("write_stdin", "wait"):
             call.polls = f"{tool} {identifier(arguments.get('session_id', arguments.get('cell_id')))}"
         if call_id:
@@ -112,15 +125,16 @@ class Calls:
         if call is None:
             call = Call(call_id, f"call {call_id}" if is_unique(call_id) else self._key("result", ""))
         text, code = output_text(item.get("output", item.get("tools")))
-        verdict, running = judge_output(text, code)
+        verdict, running = judge_output(call.own_tool, text, code)
         if call.own_tool == "exec":
             self._explain_inner(text)
         if running and call_id and not call.polls:
             poller = "wait" if call.own_tool == "exec" else "write_stdin"
             remember(self._state.running, f"{poller} {running}", call_id, _OPEN_CALLS)
         elif call.polls:
-            self._polled(call.polls, verdict, text)
-            verdict = Verdict("ok") if running else verdict
+            has_ended = self._polled(call.polls, verdict, text)
+            # The failure is that of the command, and not of the poll that brought the news.
+            verdict = Verdict("ok") if running or (has_ended and verdict.outcome == "error") else verdict
         if news := self._reconciled(call, verdict, text):
             self.end(call, news, text)
         return call
@@ -145,26 +159,47 @@ class Calls:
                 return Verdict("error", "unknown", f'"{words[0]}" may be the sandbox', verdict.exit_code)
         return verdict
 
-    def _polled(self, process: str, verdict: Verdict, text: str) -> None:
-        """The end of a command or script shows in the output of the call that waited for it."""
+    def _polled(self, process: str, verdict: Verdict, text: str) -> bool:
+        """Whether the output of a call that waited shows the end of a command or script that is known."""
         if verdict.running or (verdict.exit_code is None and not text.startswith("Script ")):
-            return
-        call = self._state.open.get(self._state.running.pop(process, ""))
-        if call:
+            return False
+        call_id = self._state.running.pop(process, "")
+        if call := self._state.open.get(call_id):
             self.end(call, verdict, text)
+        return bool(call_id)
 
     def _explain_inner(self, text: str) -> None:
         """A script's command that never started is only `failed`. The script's error says why."""
         inner, self._state.last_inner = self._find(self._state.last_inner), None
-        refused = refusal(text.partition("Script error:\n")[2])
-        if inner and refused and inner.verdict and inner.verdict.outcome != "ok" and inner.verdict.exit_code is None:
+        refused = script_refusal(text)
+        said = inner.verdict if inner else None
+        if inner and refused and said and said.outcome != "ok" and said.exit_code in (None, refused.exit_code):
             self.end(inner, refused, text)
+
+    def _commands_from_source(self, script: Call, output: str) -> None:
+        """Only once a script has ended does it show that Codex left no record of its commands."""
+        state, line, script.line = self._state, script.line, None
+        if line is None or state.records_commands:
+            return
+        source = string(as_arguments(self._sink.held(line)).get("input"))
+        for number, (command, verdict) in enumerate(commands_in(source, output), 1):
+            call_id = f"{FROM_SOURCE}{number}-{script.id}"
+            call = self.start(call_id, command.tool, command.arguments, script=script)
+            del state.open[call_id]
+            if verdict:
+                self.end(call, verdict, "")
+            else:
+                remember(state.from_source, self._mark(command_of(command.arguments) or ""), call, _RECENT)
 
     def item(self, tool: str, item: Json, arguments: Json, server: str | None = None) -> None:
         """Codex's own record of a finished command, patch or MCP call. For a script's calls it is the only one."""
         call_id = identifier(item.get("call_id") or item.get("id"))
         call = self._find(call_id)
-        if call is None and (call_id or "").startswith("exec-"):
+        is_inner = (call_id or "").startswith("exec-")
+        if call is None and is_inner and not server and tool in SHELL_TOOLS:
+            self._state.records_commands = True
+            call = self._state.from_source.pop(self._mark(command_of(arguments) or ""), None)
+        if call is None and is_inner:
             script = next((each for each in reversed(self._state.open.values()) if each.own_tool == "exec"), None)
             call, self._state.last_inner = self.start(call_id, tool, arguments, server, script), call_id
         call = call or self.start(call_id, tool, arguments, server)
@@ -174,7 +209,7 @@ class Calls:
         call.has_item = True
         # The output may have come first. Where it told of a stop, it knew more than the item does.
         match call.verdict:
-            case Verdict(decided_by="sandbox"):
+            case Verdict(decided_by="sandbox", basis=basis) if basis != SANDBOX_DENIED:
                 verdict = Verdict(verdict.outcome, "mode", "it ran inside the sandbox", verdict.exit_code)
             case Verdict("interrupted") if verdict.outcome == "denied":
                 verdict = _ABORTED_AT_PROMPT
@@ -207,6 +242,8 @@ class Calls:
         if call.id and not verdict.running:
             self._state.open.pop(call.id, None)
             remember(self._state.done, call.id, call, _RECENT)
+            if verdict.outcome != "denied":
+                self._commands_from_source(call, text)
 
 
 def _gist(verdict: Verdict) -> tuple[str, str | None, bool]:

@@ -6,6 +6,8 @@ from jcr_ledger.clients.codex.hook_settings import HOOKS, codex_home
 from jcr_ledger.clients.contract import Client, Format, OwnPaths, Role, UncheckedMode
 
 _FOLDER = r"(?:/\.codex|\$codex_home)"
+# How the id starts that the reader gives a command which only its script's source shows.
+FROM_SOURCE = "script-"
 
 
 class Codex(Client):
@@ -13,8 +15,8 @@ class Codex(Client):
     title = "Codex"
     formats = (
         Format(HOOKS.format, 2, f"{__package__}.hook_reader:CodexHooksReader", Role.CAPTURE),
-        Format("codex", 1, f"{__package__}.reader:CodexReader", is_first_hand=True),
-        Format("codex-exec", 1, f"{__package__}.exec_json:CodexExecReader"),
+        Format("codex", 2, f"{__package__}.reader:CodexReader", is_first_hand=True),
+        Format("codex-exec", 2, f"{__package__}.exec_json:CodexExecReader"),
     )
     tool_table = f"{__package__}.tools:TOOLS"
     pairing_name = f"{__package__}.pairing:CodexPairing"
@@ -43,7 +45,7 @@ class Codex(Client):
         return None if (tool, server) == ("web__run", "web") else server
 
     def is_scripted(self, call_id: str | None) -> bool:
-        return (call_id or "").startswith("exec-")
+        return (call_id or "").startswith(("exec-", FROM_SOURCE))
 
 
 CLIENT = Codex()

@@ -2,27 +2,47 @@
 
 import re
 
+from jcr_ledger.clients.codex.tools import AGENT_TOOLS, RESOURCE_TOOLS
+from jcr_ledger.clients.mcp_results import result_text
 from jcr_ledger.clients.reader import Verdict
 from jcr_ledger.clients.records import Json, as_arguments, integer, obj, string, text_of
 
 _HEADER = re.compile(
-    r"(?:(?:Chunk ID|Wall time|Total output lines|Original token count|Command)[: ][^\n]*\n)*"
+    # A command can span lines, and hold anything.
+    r"(?s:Command: .*?\n(?=(?:Chunk ID: \w+\n)?Wall time: [^\n]*\n(?:Process |aborted)))?"
+    r"(?:(?:Chunk ID|Wall time|Total output lines|Original token count|Command|Warning: truncated)[: ][^\n]*\n+)*"
     r"(?:(?:Process exited with code|Exit code:) (?P<code>-?\d{1,9})"
     r"|(?:Process running with session|Script running with cell) ID (?P<running>\w{1,40})"
     r"|(?P<aborted>aborted(?: by user|\Z))"
     r"|(?P<timeout>command timed out))"
 )
+INVALID = re.compile(r"failed to parse function arguments|unsupported (?:custom tool )?call")
 _FAILURE = re.compile(
-    r"Script failed|apply_patch verification failed|failed to parse function arguments"
-    r"|unsupported (?:custom tool )?call|failed in sandbox|execution error|error: |err: |\w+ failed(?: for `|:)"
-    r"|tool call error|Full-history forked agents"
-    r"|unknown process id|invalid (?:patch|hunk)|Failed to |unable to locate image"
+    rf"{INVALID.pattern}|Script failed|failed in sandbox|execution error|error: |err: |[\w/]+ failed(?: for `|:)"
+    r"|(?:Wall time: [^\n]*\nOutput:\s*)?tool call (?:error|failed)|Full-history forked agents|collab \w+ failed"
+    r"|unknown process id|[iI]nvalid (?:patch|hunk)|patch detected without|Failed to |unable to locate image"
+)
+# The tools that answer with JSON, a set phrase or nothing if they succeed, and with a sentence if they fail.
+_TERSE_TOOLS = frozenset({
+    *AGENT_TOOLS, *RESOURCE_TOOLS, "spawn_agent", "interrupt_agent", "wait", "update_plan", "view_image",
+    "request_user_input", "create_goal", "update_goal", "tool_search",
+})  # fmt: skip
+_COMPLAINT = re.compile(
+    r"(?![\[{]|Script |Wall time)[^\n]{0,300}?\b(?:fail(?:ed|s)|error|not|no|cannot|can't|unable|unavailable|unknown"
+    r"|invalid|unsupported|must|requires|only|already|limit|is closed|missing|empty|cancelled)\b",
+    re.IGNORECASE,
 )
 _OLD_EXIT_CODE = re.compile(r"failed in sandbox [^\n]{0,100}exit code: (\d{1,9})")
+# Early releases say "sandbox denied" of any command that fails there, so the system's own words have to show it.
+_OLD_SANDBOX_DENIAL = re.compile(
+    r"failed in sandbox(?! None)\b.*?(Read-only file system|Operation not permitted|Permission denied)", re.DOTALL
+)
+_SANDBOX_DENIAL = re.compile(r"(?:Codex\()?Sandbox\(?Denied\b(?:.*?\bexit_code: (-?\d{1,9}))?", re.DOTALL)
+SANDBOX_DENIED = '"Sandbox(Denied …)"'
 # What Codex puts before the reason for a refusal.
 _WRAPPER = re.compile(
     r"(?:Wall time: [^\n]*\nOutput:\s*)?"
-    r"(?:\w+ failed for `.*?`: (?=CreateProcess|Rejected)|\w+ failed: )?"
+    r"(?:\w+ failed for `.*?`: (?=CreateProcess|Rejected|Sandbox|Codex\()|\w+ failed: |execution error: )?"
     r'(?:CreateProcess \{ message: ")?(?P<rejected>Rejected\(\\*")?',
     re.DOTALL,
 )
@@ -39,7 +59,16 @@ _REFUSALS = [
         (r"approval policy is \w+; reject command", "mode", "approval policy is …; reject command"),
         (r"[^\n]{0,40}blocked by PreToolUse hook", "hook", "blocked by PreToolUse hook"),
         (r"This action was rejected due to unacceptable risk", "mode", "rejected due to unacceptable risk"),
+        (r"approval required by policy(?: rule)?, but ", "mode", "approval required by policy, but …"),
+        (r"MCP tool call requires approval, but ", "mode", "requires approval, but …"),
+        (r"MCP tool call blocked by app configuration", "rule", "blocked by app configuration"),
+        (r"Network access to [^\n]{0,300}? was blocked", "sandbox", "Network access to … was blocked"),
+        (r"(?:request_user_input|update_plan) is [^\n]{0,80}? in \w+ mode", "mode", "… in this mode"),
+        # No rule matched these. Codex takes the command for dangerous, and the policy lets it ask nobody.
+        (r"`.*?` rejected: blocked by policy", "mode", "rejected: blocked by policy"),
+        (r"`.*?` rejected: rm -f style commands", "mode", "rm -f style commands are not permitted"),
         (r"`.*?` rejected: ", "rule", "`…` rejected:"),
+        (r"(?:exec )?command rejected: ", None, "command rejected"),
         (r"patch rejected", None, "patch rejected"),
     )
 ]
@@ -60,6 +89,8 @@ def output_text(output: object) -> tuple[str, int | None]:
 def refusal(text: str) -> Verdict | None:
     wrapper = _WRAPPER.match(text)
     reason = wrapper.end() if wrapper else 0
+    if stopped := _SANDBOX_DENIAL.match(text, reason):
+        return Verdict("denied", "sandbox", SANDBOX_DENIED, integer(stopped[1]))
     for pattern, decider, words in _REFUSALS:
         if pattern.match(text, reason):
             return Verdict("denied", decider, words)
@@ -67,8 +98,13 @@ def refusal(text: str) -> Verdict | None:
     return Verdict("denied", "unknown", '"Rejected(…)"') if wrapper and wrapper["rejected"] else None
 
 
-def judge_output(text: str, code: int | None) -> tuple[Verdict, str | None]:
-    """The verdict, and the id of the process or script if it is still running."""
+def script_refusal(output: str) -> Verdict | None:
+    """The refusal of one of its calls that a script ended with."""
+    return refusal(output.partition("Script error:\n")[2])
+
+
+def judge_output(tool: str | None, text: str, code: int | None) -> tuple[Verdict, str | None]:
+    """The verdict, and the id of the process or script if it is still running. `tool` is None for an MCP server's."""
     if code is not None:
         return exited(code), None
     if header := _HEADER.match(text):
@@ -83,9 +119,11 @@ def judge_output(text: str, code: int | None) -> tuple[Verdict, str | None]:
         return Verdict("interrupted"), None
     if text.startswith("apply_patch verification failed"):
         return Verdict("error", "automatic", '"verification failed": invalid, so nobody was asked'), None
-    if _FAILURE.match(text):
-        old = _OLD_EXIT_CODE.match(text)
-        return Verdict("error", exit_code=int(old[1]) if old else None), None
+    if _FAILURE.match(text) or (tool in _TERSE_TOOLS and _COMPLAINT.match(text)):
+        code = int(old[1]) if (old := _OLD_EXIT_CODE.match(text)) else None
+        if stopped := _OLD_SANDBOX_DENIAL.match(text):
+            return Verdict("denied", "sandbox", f'"{stopped[1]}" inside the sandbox', code), None
+        return Verdict("error", exit_code=code), None
     if text.startswith('{"content"') and as_arguments(text).get("isError") is True:
         return Verdict("error"), None
     return Verdict("ok"), None
@@ -101,7 +139,7 @@ def judge_item(item: Json) -> tuple[Verdict, str]:
     error = string(obj(item.get("error")).get("message") or result.get("Err"))
     result = obj(result.get("Ok")) or result
     streams = string(item.get("stdout")) + string(item.get("stderr"))
-    text = error or string(item.get("aggregated_output")) or streams or text_of(result.get("content"))
+    text = error or string(item.get("aggregated_output")) or streams or result_text(result)
     code, status = integer(item.get("exit_code")), item.get("status")
     if status == "declined":
         return refusal(text) or Verdict("denied", "unknown", "status=declined"), text

@@ -3,6 +3,9 @@
 import json
 from datetime import datetime, timedelta
 
+from jcr_ledger.clients.codex.client import FROM_SOURCE
+from jcr_ledger.clients.codex.deciders import infer_decider
+from jcr_ledger.clients.deciders import CallFacts, Inference
 from jcr_ledger.clients.hook_payloads import NOT_PERMITTED, READ_ONLY
 from jcr_ledger.clients.pairing import Ending, HookRecord, Pairing, Script
 from jcr_ledger.clients.records import Json, string
@@ -23,6 +26,16 @@ class CodexPairing(Pairing):
         # A reviewer model can answer in the person's place. The mode then names it after the sandbox.
         has_reviewer = not (mode or "").endswith((*_CONFINED, *_UNCONFINED))
         return ending if has_reviewer else super().after_request(ending, request, mode, ran)
+
+    def infer_decider(self, call: CallFacts) -> Inference | None:
+        return infer_decider(call)
+
+    def loses_id_in_copies(self, step: StoredEvent) -> bool:
+        # The id is in a record of its own, which Codex does not copy.
+        return step.tool_name == "web_search"
+
+    def is_read_from_script(self, call_id: str | None) -> bool:
+        return (call_id or "").startswith(FROM_SOURCE)
 
     def quotes(self, script: Json, call: Json) -> bool:
         command = string(call.get("cmd", call.get("input")))

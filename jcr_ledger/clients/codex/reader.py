@@ -7,6 +7,7 @@ import msgspec
 
 from jcr_ledger.clients.codex.authority import Settings
 from jcr_ledger.clients.codex.calls import Calls, CallState, web_action
+from jcr_ledger.clients.codex.prompts import BY_AGENT, BY_CLIENT, INJECTED, NOTICE, author_of, own_words
 from jcr_ledger.clients.codex.threads import agent_label, identity_of, is_delegated, is_flat_header, parent_of
 from jcr_ledger.clients.codex.usage import Meter
 from jcr_ledger.clients.inputs import command_of
@@ -39,19 +40,13 @@ _BOOKKEEPING = frozenset({
     "raw_response_completed", "retained_context", "security_risk_score", "state", "CollabAgentToolCall",
     "ContextCompaction", "Plan", "Reasoning", "ImageView",
 })  # fmt: skip
-# Codex gives the model its instructions and surroundings in the user's role.
-_INJECTED = re.compile(
-    r"\s*(?:# AGENTS\.md|<[a-z_]+(?: instructions)?>.*</[a-z_ ]+>\s*\Z|Warning: apply_patch was)", re.DOTALL
-)
-# What an editor puts before the person's own words.
-_IDE_CONTEXT = re.compile(
-    r"\A\s*# (?:Context from my IDE setup|Files mentioned by the user):.*?\n## My request(?: for Codex)?:\s*", re.DOTALL
-)
 _ENVIRONMENT = {
     "cwd": re.compile(r"<cwd>([^<\n]+)|Current working directory: ([^\n]+)"),
     "approval_policy": re.compile(r"<approval_policy>([\w-]+)|Approval policy: ([\w-]+)"),
     "sandbox_policy": re.compile(r"<sandbox_mode>([\w-]+)|Sandbox mode: ([\w-]+)"),
 }
+# The turns in which Codex replays a session that it took over from another client.
+_IMPORTED_TURN = "external-import-turn"
 _PREFIX = re.compile(r'(?:^\s?\s?- |saved:\s*)(\["[^\n]{0,10000}"\])', re.MULTILINE)
 
 
@@ -78,6 +73,8 @@ class State(msgspec.Struct, omit_defaults=True):
     marks_prompts: bool = False
     awaits_prompt_twin: bool = False
     in_review: bool = False
+    # A child that has not begun a turn. Any token counts so far are copies of its parent's.
+    is_unstarted_child: bool = False
 
 
 class CodexReader(Reader[State]):
@@ -90,7 +87,7 @@ class CodexReader(Reader[State]):
     def __init__(self, identity: Identity, source_id: str, state: str | None, sink: Sink) -> None:
         super().__init__(identity, source_id, state, sink)
         self.state.family = self.state.family or identity.agent or identity.session
-        self.calls = Calls(self.state.calls, self.state.settings, self._emit, self._key, sink.mark)
+        self.calls = Calls(self.state.calls, self.state.settings, self._emit, self._key, sink)
         self.calls.cwd = sink.recall(self.state.folder_event) if self.state.folder_event else None
 
     @classmethod
@@ -116,7 +113,7 @@ class CodexReader(Reader[State]):
         if (obj(item.get("item")) or item).get("type") in ("user_message", "UserMessage"):
             return LineRole.ECHO
         role = item.get("role") if item.get("type") == "message" else None
-        is_prompt = role == "user" and not _INJECTED.match(text_of(item.get("content")))
+        is_prompt = role == "user" and not INJECTED.match(text_of(item.get("content")))
         return LineRole.MESSAGE if is_prompt or role == "assistant" else LineRole.OTHER
 
     @classmethod
@@ -156,6 +153,7 @@ class CodexReader(Reader[State]):
     def _key(self, kind: str, content: str) -> str:
         state = self.state
         state.counts[kind] = state.counts.get(kind, 0) + 1
+        state.is_unstarted_child = False
         return f"{kind} {self._turn()} {state.counts[kind]} {self.sink.mark(content)}"
 
     def _turn(self) -> str:
@@ -177,7 +175,13 @@ class CodexReader(Reader[State]):
 
     def _begin_turn(self, turn_id: object) -> None:
         if (turn := identifier(turn_id)) and turn != self.state.turn:
-            self.state.turn, self.state.turn_has_id, self.state.counts = turn, True, {}
+            # Every replayed session numbers its turns from 1.
+            self.state.turn_has_id = not turn.startswith(_IMPORTED_TURN)
+            self.state.turn, self.state.counts, self.state.is_unstarted_child = turn, {}, False
+
+    @property
+    def _is_replay(self) -> bool:
+        return self.state.turn.startswith(_IMPORTED_TURN)
 
     def _settings(self, kind: str, payload: Json, is_inherited: bool = False) -> bool:
         if kind == "world_state":
@@ -228,6 +232,8 @@ class CodexReader(Reader[State]):
             return
         state.has_header, state.family = True, origin or parent_of(meta) or state.family
         state.is_delegated = is_delegated(meta)
+        state.is_unstarted_child = bool(origin or parent_of(meta))
+        state.meter.inherits = state.is_unstarted_child or state.is_delegated or "history_base" in meta
         state.own_from = integer(meta.get("subagent_history_start_ordinal")) or 0
         if self.identity.agent:
             self._emit(ParsedStep("agent_start", "client", agent_label(meta)))
@@ -238,6 +244,7 @@ class CodexReader(Reader[State]):
     def _response(self, kind: str, item: Json) -> bool:
         """What the model was given or produced."""
         if kind in _CALLS:
+            self.state.is_unstarted_child = False
             self.calls.function_call(item)
         elif kind in _OUTPUTS:
             call = self.calls.output(item)
@@ -268,10 +275,10 @@ class CodexReader(Reader[State]):
                 self._say("message", "agent", text)
         elif role == "developer":
             self._note_approved_prefixes(text)
-        elif "<environment_context>" in text and _INJECTED.match(text):
+        elif "<environment_context>" in text and INJECTED.match(text):
             found = {name: pattern.search(text) for name, pattern in _ENVIRONMENT.items()}
             self._context({name: match[1] or match[2] for name, match in found.items() if match})
-        elif role == "user" and not self.state.marks_prompts and text.strip() and not _INJECTED.match(text):
+        elif role == "user" and not self.state.marks_prompts and text.strip() and not INJECTED.match(text):
             # Only the oldest rollouts have no separate record of what the person typed.
             self._prompt(text)
             self.state.awaits_prompt_twin = True
@@ -284,11 +291,18 @@ class CodexReader(Reader[State]):
 
     def _prompt(self, text: str) -> None:
         state = self.state
-        state.prompt, key = None, self._key("prompt", text)
-        intent, actor = ("agent_task", "agent") if self.identity.agent or state.is_delegated else ("prompt", "human")
-        state.prompt = self._emit(ParsedStep(intent, actor, _IDE_CONTEXT.sub("", text) or text, key))
-        if not state.turn_has_id:
-            state.turn, state.counts = digest_of(key), {}
+        if self.identity.agent or state.is_delegated:
+            author = BY_AGENT
+        else:
+            author = BY_CLIENT if self._is_replay else author_of(text)
+        step = ParsedStep(*author, own_words(text), self._key("prompt", text))
+        if author == NOTICE:
+            self._emit(step)
+        else:
+            state.prompt = None
+            state.prompt = self._emit(step)
+        if not state.turn_has_id and not self._is_replay:
+            state.turn, state.counts = digest_of(step.key), {}
 
     def _event(self, kind: str, event: Json) -> bool:
         """What Codex itself reported."""
@@ -306,10 +320,11 @@ class CodexReader(Reader[State]):
             case "task_complete" | "turn_complete":
                 self._say("turn_end", "agent", None)
             case "turn_aborted":
-                reason = word(event.get("reason"))
+                reason, state.meter.was_interrupted = word(event.get("reason")), True
                 self._say("interruption", "human" if reason == "interrupted" else "client", reason)
             case "token_count":
-                if tokens := state.meter.running_total(obj(event.get("info"))):
+                tokens = state.meter.running_total(obj(event.get("info")))
+                if tokens and not state.is_unstarted_child and not self._is_replay:
                     self._usage(f"usage {self._turn()} {state.meter.totals}", tokens)
             case "exec_command_end" | "CommandExecution" if event.get("source") == "user_shell":
                 self._say("command", "human", f"! {command_of(event)}")

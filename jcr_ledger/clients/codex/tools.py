@@ -10,10 +10,10 @@ from jcr_ledger.effects.found import UNKNOWN, Request
 from jcr_ledger.effects.patches import change_named
 
 SHELL_TOOLS = ("shell", "shell_command", "exec_command", "local_shell", "container.exec")
-_AGENT_TOOLS = (
+AGENT_TOOLS = (
     "close_agent", "followup_task", "list_agents", "resume_agent", "send_input", "send_message", "wait_agent",
 )  # fmt: skip
-_RESOURCE_TOOLS = ("read_mcp_resource", "list_mcp_resources", "list_mcp_resource_templates")
+RESOURCE_TOOLS = ("read_mcp_resource", "list_mcp_resources", "list_mcp_resource_templates")
 
 
 def _patch(arguments: Json) -> Action:
@@ -68,9 +68,9 @@ TOOLS = {
     "exec": Tool(_script, output="verbatim", runs_scripts=True),
     "wait": Tool(always("inert"), runs_scripts=True),
     "spawn_agent": Tool(always("spawn"), ("Agent", "Task")),
-    **dict.fromkeys(_AGENT_TOOLS, Tool(always("inert"), ("Agent", "Task"))),
+    **dict.fromkeys(AGENT_TOOLS, Tool(always("inert"), ("Agent", "Task"))),
     "update_plan": Tool(partial(inputs.checklist_action, "plan", "step"), ("TodoWrite",)),
     "tool_search": Tool(always("inert"), ("ToolSearch",)),
     "request_user_input": Tool(inputs.question_action, ("AskUserQuestion",)),
-    **{name: Tool(partial(inputs.guess, name), server_field="server") for name in _RESOURCE_TOOLS},
+    **{name: Tool(partial(inputs.guess, name), server_field="server") for name in RESOURCE_TOOLS},
 }

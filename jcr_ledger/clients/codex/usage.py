@@ -32,6 +32,10 @@ class Meter(msgspec.Struct, omit_defaults=True):
     totals: Counts = (0, 0, 0, 0)
     last_counted: Tokens | None = None
     has_records: bool = False
+    # Whether the total may take in another thread's, and whether it has ever started over.
+    inherits: bool = False
+    has_fallen: bool = False
+    was_interrupted: bool = False
 
     def running_total(self, info: Json) -> Tokens | None:
         """`token_count`, which Codex repeats and which a child may inherit. Only a change is a response."""
@@ -40,14 +44,21 @@ class Meter(msgspec.Struct, omit_defaults=True):
         if not total or totals == self.totals:
             return None
         before, self.totals = self.totals, totals
-        if last := obj(info.get("last_token_usage")):
-            tokens = tokens_of(last)
-        else:
-            tokens = _tokens(*(max(0, now - was) for now, was in zip(totals, before, strict=True)))
+        grown = [now - was for now, was in zip(totals, before, strict=True)]
+        self.has_fallen |= min(grown) < 0
+        last = _counts(given) if (given := obj(info.get("last_token_usage"))) else [max(0, each) for each in grown]
+        # A response that was cut short has no count of its own, but is in the next total.
+        hides_one = self._is_own_growth(before) and all(more >= one for more, one in zip(grown, last, strict=True))
+        tokens, self.was_interrupted = _tokens(*(grown if hides_one else last)), False
         if self.has_records or not any(tokens):
             return None
-        self.last_counted = tokens
+        self.last_counted = _tokens(*last)
         return tokens
+
+    def _is_own_growth(self, before: Counts) -> bool:
+        if self.was_interrupted:
+            return any(before) or not self.inherits
+        return any(before) and not self.inherits and not self.has_fallen
 
     def record(self, usage: Json) -> Tokens | None:
         """`token_usage_record`. From the first one on, the running total is passed over."""

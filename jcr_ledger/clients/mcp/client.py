@@ -7,9 +7,9 @@ class Mcp(Client):
     name = "mcp"
     title = "MCP"
     formats = (
-        Format("mcp-log", 1, f"{__package__}.reader:DesktopLogReader", Role.TEXT_LOG),
-        Format("mcp-proxy", 1, f"{__package__}.proxy_log:ProxyReader", Role.CAPTURE),
-        Format("mcp", 1, f"{__package__}.reader:McpReader"),
+        Format("mcp-log", 2, f"{__package__}.desktop_log:DesktopLogReader", Role.TEXT_LOG),
+        Format("mcp-proxy", 2, f"{__package__}.proxy_log:ProxyReader", Role.CAPTURE),
+        Format("mcp", 2, f"{__package__}.reader:McpReader"),
     )
 
     def server_of(self, tool: str, server: str | None) -> str:

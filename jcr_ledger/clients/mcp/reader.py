@@ -1,16 +1,17 @@
-"""Captures of MCP traffic: bare JSON-RPC lines, lines wrapped with a time and a direction, and Claude Desktop's logs.
+"""Captures of MCP traffic: JSON-RPC lines that are bare, labelled, or wrapped with a time and a direction.
 
 Each side numbers its own requests, so a reply is paired by direction and typed id. Captures name
 their directions as they please, and one's `in` is another's `out`, so the client's side is the one that
 sends what only a client may. With no direction, a reply's shape decides. Nothing says who allowed a call.
 """
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
 import msgspec
 
+from jcr_ledger.clients.mcp.labels import RECOVERED, SIDE, as_logged, parse_labelled
+from jcr_ledger.clients.mcp_results import result_text
 from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, Verdict, digest_of, remember
 from jcr_ledger.clients.records import (
     Json,
@@ -20,9 +21,7 @@ from jcr_ledger.clients.records import (
     identifier,
     obj,
     objects,
-    parse_line,
     string,
-    text_of,
     timestamp,
     word,
 )
@@ -43,7 +42,8 @@ class Request(msgspec.Struct, array_like=True, gc=False):
     key: str = ""
     event: str | None = None
     tool: str | None = None
-    was_cancelled: bool = False
+    # It was cancelled, or its task failed. A reply may still come, and then that is what happened.
+    has_ended: bool = False
 
 
 class State(msgspec.Struct, omit_defaults=True):
@@ -87,24 +87,29 @@ class McpReader(Reader[State]):
     _server: str | None = None
 
     @classmethod
+    def parse(cls, line: bytes) -> Parsed:
+        return parse_labelled(line)
+
+    @classmethod
     def recognises(cls, record: Json) -> bool:
         return bool(_messages(record))
 
     @classmethod
     def identify(cls, records: Iterator[Json], name: str) -> Identity:
         # Every capture of one client opens with the same handshake, so the name takes in the first call too.
-        opening = []
+        # It leaves out what only `parse_labelled` finds, so that a log which 0.1.0 imported keeps its name.
+        opening, recovered = list[Json](), list[Json]()
         for record in islice(filter(cls.recognises, records), 1000):
-            opening.append(record)
-            if any(map(_is_step, _messages(record))):
+            (recovered if RECOVERED in record else opening).append(as_logged(record))
+            if RECOVERED not in record and any(map(_is_step, _messages(record))):
                 return Identity(f"mcp-{digest_of(*opening)}", guessed=True)
-        return Identity(f"mcp-{digest_of(opening[0])}", guessed=True)
+        return Identity(f"mcp-{digest_of(next(iter(opening + recovered)))}", guessed=True)
 
     def read(self, record: Json) -> tuple[str, bool]:
         messages = _messages(record)
         self._time = timestamp(_first_of(record, "time", "timestamp", "ts"))
         self._server = identifier(record.get("server"))
-        direction = string(_first_of(record, "direction", "dir", "from"))
+        direction = string(_first_of(record, "direction", "dir", "from", SIDE))
         kind = "untyped"
         for message in messages:
             kind = word(message.get("method")) or "response"
@@ -139,6 +144,8 @@ class McpReader(Reader[State]):
         state, params = self.state, obj(message.get("params"))
         if method == "notifications/cancelled" and from_client is not False:
             self._cancel(params)
+        if method.startswith("notifications/tasks"):
+            self._task_status(params)
         if "id" not in message:
             return
         slot, request = self._slot(message["id"]), Request(method, identifier(message["id"]))
@@ -161,8 +168,8 @@ class McpReader(Reader[State]):
 
     def _cancel(self, params: Json) -> None:
         call = self.state.from_client.get(self._slot(params.get("requestId")))
-        if call and call.key and not call.was_cancelled:
-            call.was_cancelled = True
+        if call and call.key and not call.has_ended:
+            call.has_ended = True
             verdict = Verdict("interrupted", basis="notifications/cancelled")
             self._end(call, verdict, string(params.get("reason")), RETURNED)
 
@@ -180,93 +187,39 @@ class McpReader(Reader[State]):
             request = Request("tools/call", identifier(message.get("id")), self._call_key("result"))
         if request and request.key:
             self._answer(request, message.get("error"), result)
+        self._task_status(obj(result.get("task")) or result)
+
+    def _task_status(self, task: Json) -> None:
+        """Since protocol 2026-07-28 a task's status carries its result. Before, `tasks/result` fetched that."""
+        call, status = self.state.tasks.get(string(task.get("taskId"))), task.get("status")
+        if call is None or call.has_ended:
+            return
+        if status in ("completed", "failed") and (task.get("error") or task.get("result")):
+            result = obj(task.get("result"))
+            self._answer(call, task.get("error"), result | {"isError": True} if status == "failed" else result)
+        elif status in ("failed", "cancelled"):
+            verdict = Verdict("error" if status == "failed" else "interrupted", basis=f"task status={status}")
+            self._end(call, verdict, string(task.get("statusMessage")), RETURNED)
+        else:
+            return
+        call.has_ended = True
 
     def _answer(self, call: Request, error: object, result: Json) -> None:
-        # A server may ignore a cancellation, and then its reply is what happened.
-        weight = SETTLED if call.was_cancelled else RETURNED
+        weight = SETTLED if call.has_ended else RETURNED
+        handle = result if result.get("resultType") == "task" else obj(result.get("task"))
         if error is not None:
             self._end(call, Verdict("error"), string(obj(error).get("message")) or as_json(error), weight)
-        elif task := word(obj(result.get("task")).get("taskId")):
+        elif task := identifier(handle.get("taskId")):
             remember(self.state.tasks, task, call, _PENDING)
             self._end(call, Verdict("ok", running=True), as_json(result), RUNNING)
         elif result.get("resultType") == "input_required":
             self._end(call, Verdict("no_result", basis="resultType=input_required"), as_json(result), weight)
         else:
-            self._end(call, self._judge(result), text_of(result.get("content", result)), weight)
+            text = result_text(result) if "content" in result else as_json(result)
+            self._end(call, self._judge(result), text, weight)
 
     def _judge(self, result: Json) -> Verdict:
         return Verdict("error" if result.get("isError") else "ok")
 
     def _end(self, call: Request, verdict: Verdict, text: str, weight: int) -> None:
         self._emit(result_step(verdict, text, call.key, call.event, call.tool, call.id, weight))
-
-
-_LEVEL = rb"\[(?:info|warn|error|debug)\]"
-_LOG_LINE = re.compile(
-    rb"(?:\xef\xbb\xbf)?(\d{4}-\d\d-\d\dT[\d:.]+Z) (?:%s \[([^\]\n]+)\]|\[([^\]\n]+)\] %s) "
-    rb"(?:Message from (client|server): )?" % (_LEVEL, _LEVEL)
-)
-_SUMMED_UP = "logged as"
-_FROM_LOG = "Claude Desktop log line"
-_METADATA = re.compile(rb" \{ metadata: [^\n]{0,200}\s*\Z")
-# Newer versions log only this much: `method="tools/call" id=4 params`, then `id=4 result(1 blocks)`.
-_SUMMARY = re.compile(
-    r'(?=method="|id=)(?:method="(?P<method>[^"]+)" ?)?(?:id=(?P<id>\S+) ?)?(?P<reply>(?:result|error)(?:\(.*?\))?)?'
-)
-
-
-def _from_summary(text: bytes) -> Json | None:
-    summary = _SUMMARY.match(text[:1000].decode(errors="replace"))
-    if not summary:
-        return None
-    message = {"jsonrpc": "2.0", **{field: summary[field] for field in ("method", "id") if summary[field]}}
-    if reply := summary["reply"]:
-        message |= {"error": {"message": reply}} if reply.startswith("error") else {"result": {_SUMMED_UP: reply}}
-    return message
-
-
-class DesktopLogReader(McpReader):
-    """Claude Desktop's text logs, in which only `Message from client:` and `Message from server:` hold traffic."""
-
-    format = "mcp-log"
-
-    @classmethod
-    def parse(cls, line: bytes) -> Parsed:
-        if not (head := _LOG_LINE.match(line)):
-            return Parsed([])
-        record = {"time": head[1].decode(), "server": (head[2] or head[3]).decode(errors="replace"), "log": _FROM_LOG}
-        if not head[4]:
-            return Parsed([record])
-        text = line[head.end() :]
-        summary = _from_summary(text)
-        messages, damage = Parsed([summary]) if summary else parse_line(_METADATA.sub(b"", text))
-        return Parsed([{**record, "direction": head[4].decode(), "message": messages}] if messages else [], damage)
-
-    @classmethod
-    def is_unfinished(cls, last_line: bytes) -> bool:
-        """Text does not show where it ends, so only a line of whole JSON can do without its LF."""
-        parsed = cls.parse(last_line)
-        is_traffic = any("message" in record for record in parsed.records)
-        return parsed.damage is not None or not is_traffic or not last_line.rstrip().endswith((b"}", b"]"))
-
-    @classmethod
-    def recognises(cls, record: Json) -> bool:
-        return record.get("log") == _FROM_LOG
-
-    @classmethod
-    def identify(cls, records: Iterator[Json], name: str) -> Identity:
-        return Identity(f"mcp-{digest_of(next(records))}", guessed=True)
-
-    def read(self, record: Json) -> tuple[str, bool]:
-        return super().read(record) if "message" in record else ("log", True)
-
-    def _call_key(self, content: str) -> str:
-        # `mcp.log` repeats each server's own log, a millisecond apart at most.
-        key = f"call {self._server} {(self._time or '')[:19]} {self.sink.mark(content)}"
-        remember(self.state.repeats, key, self.state.repeats.get(key, 0) + 1, 16)
-        return f"{key} {self.state.repeats[key]}"
-
-    def _judge(self, result: Json) -> Verdict:
-        if _SUMMED_UP in result:
-            return Verdict("ok", basis="the log shows a reply, but not whether the tool failed")
-        return super()._judge(result)
