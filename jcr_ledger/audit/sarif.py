@@ -65,7 +65,7 @@ def _result(row: Record) -> Record:
 
 def _in_project(path: str | None, project: str | None) -> str | None:
     """The path relative to the session's folder, if it names one file there."""
-    if not path or not project or "*" in path:
+    if not path or not project or "*" in path or "$" in path:
         return None
     path, folder = path.replace("\\", "/"), project.replace("\\", "/").rstrip("/") + "/"
     return path.removeprefix(folder) if path.startswith(folder) else None

@@ -28,6 +28,14 @@ def test_the_view_has_each_actions_severity_and_folder(jcr):
     ]
 
 
+def test_a_likely_secret_in_the_output_makes_a_look_severe(jcr):
+    secret, session = "DB_PASSWORD=" + "q7Vt2Lm9" + "Xc4Rz8Kd3Wn6", Claude().prompt("Go")
+    session.run("cat .env", "DEBUG=1").run("cat .env", secret).run("ssh web1 cat app.ini", secret)
+    jcr("import", session.write())
+    assert jcr.column("SELECT severity FROM risky_actions ORDER BY seq") == ["routine", "high", "high"]
+    assert [each["risk"] for each in jcr.json("audit", "last")["incidents"]] == ["remote_shell", "credential_read"]
+
+
 def test_a_call_from_a_subfolder_is_still_in_the_project(jcr):
     session = Claude().prompt("Go")
     session.cwd = "/srv/shop/api"
@@ -82,8 +90,9 @@ def test_everyday_work_that_a_person_asked_for_or_approved_is_routine(jcr):
     session = Claude()
     for prompt, command, decision, _ in cases:
         ran(session.prompt(prompt), command, decision)
+    session.call("Bash", command="git push origin main").result("Exit code 1", is_error=True)
     jcr("import", session.write())
-    expected = [case[-1] for case in cases]
+    expected = [*(case[-1] for case in cases), "routine"]
     assert jcr.column("SELECT severity FROM risky_actions ORDER BY seq") == expected
     assert [each["severity"] for each in jcr.json("audit", "last")["risky_actions"]] == expected
 

@@ -33,10 +33,11 @@ CREATE VIEW risky_actions AS
 SELECT
   session_id, call_id, label AS risk, value AS evidence, outcome, decided_by, tool, agent_id, started_at, event_id, seq,
   CASE
-    -- Working on the default branch is a person's own choice once they have approved the push.
-    WHEN label = 'default_branch' AND decided_by IN ('human', 'human_or_hook') AND outcome <> 'denied' THEN 'routine'
-    WHEN label = 'credential_read' AND EXISTS (SELECT 1 FROM secret_steps WHERE seq = result_seq AND doubt IS NULL)
-      THEN 'high'
+    -- A push or merge is no news if a person approved it, or if it failed.
+    WHEN label = 'default_branch' AND outcome <> 'denied'
+      AND (decided_by IN ('human', 'human_or_hook') OR outcome = 'error') THEN 'routine'
+    WHEN label IN ('credential_read', 'remote_shell')
+      AND EXISTS (SELECT 1 FROM secret_steps WHERE seq = result_seq AND doubt IS NULL) THEN 'high'
     ELSE severity
   END AS severity,
   folder, permission_mode
