@@ -24,7 +24,7 @@ _SHOWN_BY = {"script": "seen only in a script", "request": "a hook replaced this
 def ending(call: Record) -> str:
     """How a call ended and who decided, in a few words."""
     words = ENDINGS.get(call["outcome"], "unknown")
-    if not (decider := decider_label(call["decided_by"], call.get("basis"))):
+    if not (decider := decider_label(call["decided_by"], call["basis"])):
         return words
     return f"{words} ({decider})" if call["outcome"] == "denied" else f"{words}, allowed: {decider}"
 

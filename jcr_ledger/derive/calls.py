@@ -1,9 +1,10 @@
 """Each call put together: how it ended, who decided, and what led to it."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from jcr_ledger.clients.pairing import Ending, HookRecord, Script
+from jcr_ledger.clients.records import Json
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.agents import Agents
 from jcr_ledger.derive.copies import Copies
@@ -11,8 +12,24 @@ from jcr_ledger.derive.facts import Facts, is_from_hook
 from jcr_ledger.derive.record import Record
 from jcr_ledger.derive.scripts import Scripts
 from jcr_ledger.record.event import StoredEvent
+from jcr_ledger.record.texts import Text
 
 _MAX_DEPTH = 100
+
+
+class Input:
+    """The input that really ran. Several rules want it, so it is read once."""
+
+    def __init__(self, record: Record, step: StoredEvent) -> None:
+        self._record, self.step = record, step
+
+    @cached_property
+    def text(self) -> Text:
+        return self._record.text(self.step)
+
+    @cached_property
+    def arguments(self) -> Json | None:
+        return self._record.arguments(self.step, self.text)
 
 
 class Call(NamedTuple):
@@ -21,15 +38,19 @@ class Call(NamedTuple):
     # The script or the subagent's call that it was made in, and the person's words behind it.
     parent: StoredEvent | None
     prompt: StoredEvent | None
-    # The steps that hold the input that really ran, a truer mode and server, and a request for approval.
-    given: StoredEvent
+    input: Input
+    # The steps that hold a truer mode and server, and a request for approval.
     context: StoredEvent | None
     request: StoredEvent | None
+
+    @property
+    def given(self) -> StoredEvent:
+        return self.input.step
 
 
 class Calls:
     def __init__(self, record: Record, copies: Copies, facts: Facts, agents: Agents) -> None:
-        self._copies, self._facts, self._agents = copies, facts, agents
+        self._record, self._copies, self._facts, self._agents = record, copies, facts, agents
         self._step_at = cache(lambda seq: record.at([seq])[0])
         self.scripts = Scripts(record, copies)
 
@@ -37,7 +58,7 @@ class Calls:
         ending, hooks, script = self._copies.ending(step), self._copies.hooks(step), self._script(step)
         parent, prompt = self._parent_call(step), self._prompt(step)
         if hooks is None:
-            return Call(step, ending, parent, prompt, step, None, None)
+            return Call(step, ending, parent, prompt, Input(self._record, step), None, None)
         pairing = client_named(step.client).pairing
         # An inner call has its script's mode.
         context = hooks.call if pairing.hooks_know_context else script.call if script else None
@@ -45,7 +66,7 @@ class Calls:
         if script and not ending.result:
             unrecorded = pairing.unrecorded_ending(step, hooks, script, self._facts.records_inner_calls)
         ending = unrecorded or _with_hooks(step, ending, hooks, (context or step).permission_mode)
-        return Call(step, ending, parent, prompt, hooks.changed or step, context, hooks.request)
+        return Call(step, ending, parent, prompt, Input(self._record, hooks.changed or step), context, hooks.request)
 
     def _script(self, call: StoredEvent) -> Script | None:
         is_unlinked = is_from_hook(call) and client_named(call.client).is_scripted(call.call_id)

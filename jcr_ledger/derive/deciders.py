@@ -66,17 +66,17 @@ class _Facts:
     def output(self) -> str:
         return (self.result and self._record.text(self.result).text) or ""
 
-    @cached_property
+    @property
     def arguments(self) -> Json:
-        return self._record.arguments(self._call.given) or {}
+        return self._call.input.arguments or {}
 
     @cached_property
     def action(self) -> Action:
         return client_named(self.step.client).classify(self.step.tool_name, self.step.mcp_server, self.arguments)
 
-    @cached_property
+    @property
     def cwd(self) -> str | None:
-        return self._record.text(self._call.given).cwd
+        return self._call.input.text.cwd
 
     @property
     def project(self) -> str | None:

@@ -16,7 +16,7 @@ ProjectOf = Callable[[StoredEvent], str | None]
 
 def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[Row]:
     """Rows of `summary_effects`."""
-    for n, effect in enumerate(_effects(record, call, project_of)):
+    for n, effect in enumerate(_effects(call, project_of)):
         label, _, rest = effect.label.partition(" ")
         method, _, origin = rest.partition(" ") if effect.kind == "web" else ("", "", "")
         severity = rest if effect.kind == "risk" else None
@@ -30,10 +30,9 @@ def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[R
         yield call.step.seq, n, effect.kind, label, severity, *texts
 
 
-def _effects(record: Record, call: Call, project_of: ProjectOf) -> list[Effect]:
-    given = call.given
-    text = record.text(given)
-    if (arguments := record.arguments(given, text)) is None:
+def _effects(call: Call, project_of: ProjectOf) -> list[Effect]:
+    given, text = call.given, call.input.text
+    if (arguments := call.input.arguments) is None:
         # The input was not kept, so what its import made of it stands.
         return [_as_recorded(detail, text.cwd) for detail in text.details if detail.kind in EFFECT_KINDS]
     effects_in = partial(call_effects, given.client, given.tool_name or "", given.mcp_server, arguments, text.cwd)

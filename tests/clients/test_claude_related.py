@@ -130,3 +130,14 @@ def test_under_wsl_import_points_to_the_windows_home(jcr, monkeypatch):
     monkeypatch.setenv("WSL_DISTRO_NAME", "Ubuntu")
     assert "/mnt/c/Users/NAME/.claude/projects" in jcr("import").stderr.replace("\\", "/")
     assert "WSL" not in jcr("import", Claude().prompt("Hi.").write()).stderr
+
+
+def test_what_a_fork_subagent_is_told_at_its_start_is_no_result_and_no_note(jcr):
+    main = Claude().prompt("Audit.").call("Agent", prompt="Do half.")
+    fork = Claude("fork").result("Fork started — processing in background", call=main.last_call)
+    fork.records[0]["message"]["content"].append({"type": "text", "text": "<fork-boilerplate>Rules</fork-boilerplate>"})
+    fork.id, fork.agent = main.id, "a1"
+    fork.records[0].update(sessionId=main.id, isSidechain=True, agentId="a1")
+    jcr("import", main.write(), fork.write())
+    assert jcr.column("SELECT outcome FROM tool_calls") == ["no_result"]
+    assert jcr.rows("SELECT intent, actor FROM timeline WHERE agent_id = 'a1'") == [("agent_task", "agent")]
