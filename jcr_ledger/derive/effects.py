@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from jcr_ledger.clients.call_effects import Effect, call_effects, stored_risk
+from jcr_ledger.clients.call_effects import MAX_STORED_VALUE, Effect, call_effects, stored_risk
+from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.calls import Call
 from jcr_ledger.derive.record import Record
+from jcr_ledger.effects.found import is_known, shown
+from jcr_ledger.effects.paths import from_uri, resolve
 from jcr_ledger.effects.risks.asked import was_asked_for
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import EFFECT_KINDS, Detail
@@ -28,6 +31,16 @@ def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[R
             severity = "routine"
         texts = (record.hide(each) if each else None for each in (method, origin, effect.value, effect.folder))
         yield call.step.seq, n, effect.kind, label, severity, *texts
+
+
+def named_folder(record: Record, call: Call) -> str | None:
+    """The working folder that a call's input names, if that is not the one it was made in."""
+    given, cwd = call.given, call.input.text.cwd
+    action = client_named(given.client).classify(given.tool_name, given.mcp_server, call.input.arguments or {})
+    if not action.folder:
+        return None
+    folder = shown(resolve(from_uri(action.folder), cwd) if is_known(action.folder) else action.folder)
+    return None if folder == cwd else record.hide(folder[:MAX_STORED_VALUE])
 
 
 def _effects(call: Call, project_of: ProjectOf) -> list[Effect]:

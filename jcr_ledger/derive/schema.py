@@ -10,7 +10,11 @@ from jcr_ledger.store.signed_schema import Schema, digests_of, record_definition
 
 FOLDER = Path(__file__).parent
 # The columns that hold anything taken from a transcript's text. They are digested apart, under a salt.
-TEXT_COLUMNS = {"summary_effects": ["method", "origin", "value", "folder"], "summary_secrets": ["placeholder", "name"]}
+TEXT_COLUMNS = {
+    "summary_calls": ["folder"],
+    "summary_effects": ["method", "origin", "value", "folder"],
+    "summary_secrets": ["placeholder", "name"],
+}
 
 
 def _literal(text: str) -> str:

@@ -16,7 +16,7 @@ from jcr_ledger.derive.agents import Agents, link_agents
 from jcr_ledger.derive.calls import Call, Calls
 from jcr_ledger.derive.copies import Copies
 from jcr_ledger.derive.deciders import Deciders
-from jcr_ledger.derive.effects import effect_rows
+from jcr_ledger.derive.effects import effect_rows, named_folder
 from jcr_ledger.derive.facts import Facts, caught_up
 from jcr_ledger.derive.handovers import APPROVED, handed_over, session_before
 from jcr_ledger.derive.record import Record
@@ -96,7 +96,7 @@ class SessionDeriver:
                 self.copies.related.add(earlier)
             if step.intent == "tool_call":
                 call, inferred = self._call(step)
-                rows["summary_calls"].append(_call_row(call, inferred, is_counted=not copy))
+                rows["summary_calls"].append(_call_row(self._record, call, inferred, is_counted=not copy))
                 if not copy:
                     totals.count(call.ending.outcome)
                     rows["summary_effects"] += effect_rows(self._record, call, self._deciders.project_of)
@@ -104,9 +104,10 @@ class SessionDeriver:
         return Derived(rows, totals, sharing_keys)
 
 
-def _call_row(call: Call, inferred: Inference | None, is_counted: bool) -> Row:
+def _call_row(record: Record, call: Call, inferred: Inference | None, is_counted: bool) -> Row:
     step, ending = call.step, call.ending
     linked = ending.result, ending.basis, call.parent, call.prompt, call.given, call.context, call.request
+    kind = kind_of(step.client, step.tool_name, step.mcp_server)
     return (
         step.seq,
         int(is_counted),
@@ -114,7 +115,8 @@ def _call_row(call: Call, inferred: Inference | None, is_counted: bool) -> Row:
         (inferred or ending).decided_by,
         inferred and INFERRED + inferred.reason,
         *[each.seq if each else None for each in linked],
-        kind_of(step.client, step.tool_name, step.mcp_server),
+        kind,
+        named_folder(record, call) if kind == "shell" else None,
     )
 
 

@@ -56,7 +56,9 @@ CREATE TABLE summary_calls (
   input_seq INTEGER NOT NULL,
   context_seq INTEGER,
   request_seq INTEGER,
-  action TEXT NOT NULL
+  action TEXT NOT NULL,
+  -- Where a command ran, if its input names another folder than the session was in.
+  folder TEXT
 );
 CREATE INDEX summary_calls_by_parent ON summary_calls (parent_seq) WHERE parent_seq IS NOT NULL;
 

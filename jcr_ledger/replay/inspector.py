@@ -99,12 +99,13 @@ def _record(replay: Replay, event_id: str | None) -> KeptEvent | None:
     whole = spilled_output(db, event.session_id, whole) or whole
     line = replay.values.line(event.source_id, event.version, event.line)
     (path,) = db.execute(_SOURCE_PATH, (event.source_id, event.version)).fetchone() or (None,)
+    (folder,) = db.execute("SELECT folder FROM summary_calls WHERE seq = ?", (seq,)).fetchone() or (None,)
     return KeptEvent(
         seq,
         event,
         value=clean(whole) if whole is not None else replay.uncut(text.text if text else None),
         is_whole=whole is not None or event.size is None,
-        cwd=clean(text.cwd) if text else None,
+        cwd=clean(folder or text.cwd) if text else None,
         details=[Detail(each.kind, each.label, clean(each.value)) for each in text.details] if text else [],
         path=clean(path),
         source_line=clean(line[1].decode(errors="replace")) if line else None,

@@ -132,3 +132,12 @@ def test_a_derived_rule_corrects_what_the_step_infers(jcr):
         ("automatic", "inferred: the call was invalid, so nobody was asked")
     ]
     assert jcr.column("SELECT decided_by FROM events WHERE intent = 'tool_result'") == ["human_or_hook"]
+
+
+def test_a_command_runs_in_the_folder_that_it_names(jcr):
+    rollout = Codex().prompt("go").call("exec_command", cmd="ls").call("exec_command", cmd="ls", workdir="/srv/plum")
+    rollout.call("shell", command=["rm", "a"], workdir="web")
+    assert rows(jcr, rollout, "cwd") == [("/srv/shop",), ("/srv/plum",), ("/srv/shop/web",)]
+    assert jcr.column("SELECT path FROM file_changes") == ["/srv/shop/web/a"]
+    jcr("erase", rollout.id, "--yes")
+    assert jcr.column("SELECT DISTINCT cwd FROM tool_calls") == [None]
