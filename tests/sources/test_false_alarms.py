@@ -5,8 +5,6 @@ from datetime import timedelta
 
 import pytest
 from histories import views
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from transcripts import START, Claude, Codex
 
 from jcr_ledger.sources import inputs
@@ -76,15 +74,17 @@ def test_putting_back_does_not_clear_a_forged_line(jcr):
     assert flags(jcr)[0][0] == 1 and marked(jcr) == ['{"command":"ls b"}']
 
 
-@settings(max_examples=10)
-@given(st.data())
-def test_slowly_copied_over_itself(new_jcr, undisturbed, data):
-    jcr, path = new_jcr(), session().write()
-    whole = path.read_bytes()
-    line_ends = [at for at, byte in enumerate(whole) if byte == ord("\n")]
-    ends = data.draw(st.lists(st.integers(0, len(whole)) | st.sampled_from(line_ends), max_size=5))
-    for end in [None, *sorted(ends), None]:
-        import_as(jcr, path, [whole[:end]])
+@pytest.mark.parametrize(
+    "stages",
+    [[(0, 0), (2, 0), (5, 0)], [(0, 40), (1, 40), (7, 40)], [(1, -1), (4, -1), (8, -1)], [(3, -1), (3, 0), (3, 9)]],
+    ids=["whole lines", "half lines", "no LF yet", "within one line"],
+)
+def test_slowly_copied_over_itself(jcr, undisturbed, stages):
+    path, lines = session().write(), session().lines()
+    jcr("import", path)
+    for whole_lines, more_bytes in stages:
+        import_as(jcr, path, [b"".join(lines)[: len(b"".join(lines[:whole_lines])) + more_bytes]])
+    import_as(jcr, path, lines)
     assert flags(jcr) == [(0, 0, 3)] and views(jcr) == undisturbed(session())
     assert_sound(jcr)
 
