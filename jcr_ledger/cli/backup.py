@@ -1,7 +1,6 @@
 """The `backup` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,9 +11,6 @@ from jcr_ledger.cli.options import (
     ledger_option,
 )
 from jcr_ledger.cli.terminal import plain, print_json
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()

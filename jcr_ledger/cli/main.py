@@ -3,6 +3,7 @@
 import io
 import sys
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
@@ -15,72 +16,73 @@ from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
 from jcr_ledger.progress import display
 
-# Each command, and the module of this package that holds it.
+# Each command is in the module of its name, with _ for -.
 JOBS = {
-    "Record": {
-        "import": "record",
-        "watch": "watch",
-        "hook": "capture",
-        "proxy": "capture",
-        "create-event": "declare",
-        "reread": "reread",
-    },
-    "Look": {
-        "list": "list",
-        "replay": "replay",
-        "search": "search",
-        "why": "why",
-        "blame": "blame",
-        "query": "query",
-        "serve": "serve",
-        "demo": "serve",
-    },
-    "Audit": {"audit": "audit", "secrets": "secrets", "versions": "versions", "diff": "versions"},
-    "Prove": {
-        "verify": "verify",
-        "checkpoint": "checkpoint",
-        "prove": "prove",
-        "trust": "trust",
-        "keygen": "keys",
-        "rotate-key": "keys",
-        "public-keys": "keys",
-        "sign": "keys",
-        "conformance-test": "conformance",
-    },
-    "Share and keep": {
-        "export": "share",
-        "branch": "share",
-        "pack": "packs",
-        "unpack": "packs",
-        "backup": "backup",
-        "erase": "erase",
-    },
+    "Record": (
+        "import",
+        "watch",
+        "hook",
+        "proxy",
+        "create-event",
+        "reread",
+    ),
+    "Look": (
+        "list",
+        "replay",
+        "search",
+        "why",
+        "blame",
+        "query",
+        "serve",
+        "demo",
+    ),
+    "Audit": ("audit", "secrets", "versions", "diff"),
+    "Prove": (
+        "verify",
+        "checkpoint",
+        "prove",
+        "trust",
+        "keygen",
+        "rotate-key",
+        "public-keys",
+        "sign",
+        "conformance-test",
+    ),
+    "Share and keep": (
+        "export",
+        "branch",
+        "pack",
+        "unpack",
+        "backup",
+        "erase",
+    ),
 }
-_MODULES = {name: f"jcr_ledger.cli.{module}" for names in JOBS.values() for name, module in names.items()}
+NAMES = [name for names in JOBS.values() for name in names]
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return NAMES
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name not in NAMES:
             return None
-        members = vars(import_module(_MODULES[cmd_name])).values()
+        module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name.replace("-", "_")
+        members = vars(import_module(f"jcr_ledger.cli.{module}")).values()
         return next((each for each in members if isinstance(each, click.Command) and each.name == cmd_name), None)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+        if args[0] not in NAMES and not args[0].startswith("-") and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
-            if close := get_close_matches(args[0].lower(), _MODULES, n=1):
+            if close := get_close_matches(args[0].lower(), NAMES, n=1):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        longest = max(map(len, _MODULES))
+        longest = max(map(len, NAMES))
         for job, names in JOBS.items():
             commands = filter(None, (self.get_command(ctx, name) for name in names))
             with formatter.section(job):

@@ -1,7 +1,6 @@
 """The `reread` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -11,9 +10,6 @@ from jcr_ledger.cli.options import (
     ledger_option,
 )
 from jcr_ledger.cli.terminal import note_waiting, print_json
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()

@@ -1,10 +1,7 @@
-"""Commands that open a ledger in a browser."""
+"""The `serve` command."""
 
-import signal
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -15,14 +12,10 @@ from jcr_ledger.cli.options import (
     ledger_option,
     read_policy,
 )
+from jcr_ledger.cli.serving import announce, no_open_option, port_option, until_stopped
 from jcr_ledger.cli.terminal import fail, note
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.places import Places, shipped
-
-port_option = click.option(
-    "--port", type=click.IntRange(0, 65535), help="Listen on this port.  [default: 8001, or any free one]"
-)
-no_open_option = click.option("--no-open", is_flag=True, help="Only print the URL.")
+from jcr_ledger.places import Places
 
 
 @click.command()
@@ -49,46 +42,19 @@ def serve(port: int | None, no_open: bool, no_import: bool, policy: Path | None,
     from jcr_ledger.capture.watcher import watching
 
     places = find_places(ledger)
-    with _until_stopped(), listen(port) as listener, ExitStack() as stack:
+    with until_stopped(), listen(port) as listener, ExitStack() as stack:
         is_importing = not no_import and _import_news(places)
         rules = read_policy(policy, places)
         with reading(places.ledger):
             datasette = make_datasette({"ledger": places}, rules)
         if is_importing:
             stack.enter_context(watching(places, on_error=note))
-        run_server(datasette, listener, lambda url: _announce(url, no_open))
-
-
-@click.command()
-@port_option
-@no_open_option
-def demo(port: int | None, no_open: bool) -> None:
-    """Browse example sessions, touching nothing of yours.
-
-    They go into a temporary ledger, beside a tampered copy that fails verification. Both are
-    removed when the demo stops.
-
-    \b
-    jcr-ledger demo
-    """
-    from tempfile import TemporaryDirectory
-
-    from datasette_plugins.demo import make_demo
-    from datasette_plugins.server import listen, make_datasette, run_server
-
-    scratch = TemporaryDirectory(prefix="jcr-ledger-demo-", ignore_cleanup_errors=True)
-    with _until_stopped(), scratch as folder, listen(port) as listener:
-        served = make_demo(Path(folder))
-        rules = read_policy(shipped("examples") / "demo-policy.yaml", served["ledger"])
-        note("While the demo runs, try these in another terminal:")
-        note(f"  JCR_HOME={served['ledger'].ledger.parent} jcr-ledger replay last")
-        note(f"  JCR_HOME={served['tampered'].ledger.parent} jcr-ledger verify")
-        run_server(make_datasette(served, rules), listener, lambda url: _announce(url, no_open))
+        run_server(datasette, listener, lambda url: announce(url, no_open))
 
 
 def _import_news(places: Places) -> bool:
     """Whether the ledger takes imports. One that refuses them is still worth looking at, to see why."""
-    from jcr_ledger.cli.record import print_summary, run_import
+    from jcr_ledger.cli.import_ import print_summary, run_import
     from jcr_ledger.sources.settings import load_privacy
 
     started, privacy = time.monotonic(), load_privacy(places.config)
@@ -104,21 +70,3 @@ def _import_news(places: Places) -> bool:
     for message in report.errors:
         fail(message)
     return True
-
-
-@contextmanager
-def _until_stopped() -> Iterator[None]:
-    """Ctrl-C or a polite kill is how a server ends, so either tidies up and is no error."""
-    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    try:
-        with suppress(KeyboardInterrupt):
-            yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
-def _announce(url: str, no_open: bool) -> None:
-    click.echo(url)
-    note("Press Ctrl-C to stop.")
-    if not no_open:
-        click.launch(url)

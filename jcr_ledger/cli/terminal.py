@@ -120,3 +120,7 @@ def print_table(
             padding = " " * (size - cell_len(cell))
             parts.append(padding + cell if to_right else cell + padding)
         click.secho("  ".join(parts).rstrip(), bold=number == 0 or None)
+
+
+def print_written(session_id: str, output: Path, size: int, as_json: bool) -> None:
+    print_result(as_json, f"Wrote {output} ({size:,} bytes)", session_id=session_id, path=str(output), bytes=size)

@@ -1,4 +1,4 @@
-"""Commands that write one session to a file."""
+"""The `export` command."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -12,7 +12,7 @@ from jcr_ledger.cli.options import (
     ledger_option,
     output_option,
 )
-from jcr_ledger.cli.terminal import note, print_result
+from jcr_ledger.cli.terminal import note, print_written
 
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "markdown", ".jsonl": "archive"}
 _FORMATS = ("html", "markdown", "archive", "transcript")
@@ -58,33 +58,4 @@ def export(
             "transcript": lambda: lines_of(pick(states_of(opened), version)),
         }
         content = exporters[format_name]()
-        _report(opened.id, output, write_output(output, content, force), as_json)
-
-
-@click.command()
-@click.argument("session")
-@click.option("--at", "messages", required=True, type=click.IntRange(min=1), help="The last message to keep, from 1.")
-@output_option
-@force_option
-@ledger_option
-@json_option
-def branch(session: str, messages: int, output: Path, force: bool, ledger: Path | None, as_json: bool) -> None:
-    """Write the redacted transcript up to one of its messages.
-
-    Each user or assistant record counts as a message; instructions that the client adds do not.
-    There is no promise that a client can resume the file.
-
-    \b
-    jcr-ledger branch last --at 2 -o fork.jsonl
-    """
-    from jcr_ledger.cli.sessions import open_version
-    from jcr_ledger.share import transcript
-    from jcr_ledger.share.output import write_output
-
-    with open_version(find_places(ledger), session) as state:
-        size = write_output(output, transcript.branch(state, messages), force)
-        _report(state.history.session_id, output, size, as_json)
-
-
-def _report(session_id: str, output: Path, size: int, as_json: bool) -> None:
-    print_result(as_json, f"Wrote {output} ({size:,} bytes)", session_id=session_id, path=str(output), bytes=size)
+        print_written(opened.id, output, write_output(output, content, force), as_json)

@@ -1,4 +1,4 @@
-"""Commands that write to the ledger."""
+"""The `import` command."""
 
 import time
 from pathlib import Path
