@@ -1,0 +1,73 @@
+"""The repository that a folder lies in."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+
+from jcr_ledger.git.program import GitError, as_text, run_git
+
+
+class Repository:
+    """A file's *name* is its path from the top of the repository, with forward slashes."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        """Raises `GitError`, which says what is missing, without git or outside a repository."""
+        self.folder = folder or Path.cwd()
+        asked = self.text("rev-parse", "--is-shallow-repository", "--show-cdup").splitlines()
+        self.is_shallow = asked[0] == "true"
+        self.root = self.folder.joinpath(*asked[1:]).resolve()
+
+    def text(self, *arguments: str, stdin: str = "") -> str:
+        return as_text(run_git(self.folder, *arguments, stdin=stdin.encode(errors="replace")))
+
+    def commit_named(self, revision: str) -> str | None:
+        """The whole hash of the commit that the user's words name."""
+        try:
+            return self.text("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}").strip()
+        except GitError:
+            return None
+
+    def name_of(self, path: Path) -> str | None:
+        """The name of a path on this machine, which need not exist. The top is ``, and outside is None."""
+        whole = self.folder / path
+        whole = whole.resolve() if whole.is_dir() else whole.parent.resolve() / whole.name
+        return "/".join(whole.relative_to(self.root).parts) if whole.is_relative_to(self.root) else None
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """The hash of each file in `HEAD`, by name."""
+        if not self.commit_named("HEAD"):
+            return {}
+        listing = self.text("ls-tree", "-r", "-z", "--full-tree", "HEAD")
+        return {name: blob for blob, name in re.findall(r"\d+ blob (\w+)\t([^\0]+)\0", listing)}
+
+    def contents(self, names: Sequence[str]) -> dict[str, bytes]:
+        """Those of the files that `HEAD` has, as git stores them."""
+        names = [name for name in names if name in self.files]
+        hashes = "".join(f"{self.files[name]}\n" for name in names)
+        answer, found = BytesIO(run_git(self.root, "cat-file", "--batch", stdin=hashes.encode())), {}
+        for name in names:
+            if (size := answer.readline().split()[-1]).isdigit():
+                found[name] = answer.read(int(size) + 1)[:-1]
+        return found
+
+    @cached_property
+    def worktrees(self) -> list[str]:
+        """This checkout's folder, and those of the others that share its objects."""
+        listed = re.findall(r"^worktree (.+)", self.text("worktree", "list", "--porcelain"), re.MULTILINE)
+        return list(dict.fromkeys([str(self.root), *listed]))
+
+    @cached_property
+    def remotes(self) -> list[str]:
+        """The address of each remote."""
+        return list(dict.fromkeys(re.findall(r"\t(.+) \(fetch\)", self.text("remote", "-v"))))
+
+
+def current_repository() -> Repository | None:
+    """For a job that can do without one."""
+    try:
+        return Repository()
+    except GitError:
+        return None
