@@ -12,10 +12,19 @@ class Redaction(msgspec.Struct, forbid_unknown_fields=True):
     patterns: dict[str, str] | list[str] = []
 
 
+class Alerts(msgspec.Struct, forbid_unknown_fields=True):
+    # A program and its arguments, or a line for the shell.
+    command: list[str] | str | None = None
+    # If it is not set, notifications are on once `setup` has run.
+    desktop: bool | None = None
+    policy: str | None = None
+
+
 class Config(msgspec.Struct, forbid_unknown_fields=True):
     evidence: str = "redacted"
     redaction: Redaction = msgspec.field(default_factory=Redaction)
     checkpoint_copies: str | None = None
+    alerts: Alerts = msgspec.field(default_factory=Alerts)
 
 
 def read_config(path: Path) -> Config:

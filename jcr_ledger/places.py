@@ -33,6 +33,11 @@ class Places(NamedTuple):
     def erased_values(self) -> Path:
         return self.erasures / "values.json"
 
+    @property
+    def state(self) -> Path:
+        """The folder of small notes about this ledger, such as its last verdict. None of them is evidence."""
+        return self.trust / "state" / self.name_in_trust
+
     @classmethod
     def inside(cls, home: Path, ledger: Path | None = None) -> "Places":
         home = home.expanduser().resolve()
