@@ -19,6 +19,7 @@ from jcr_ledger.errors import TamperedError
 from jcr_ledger.places import Places
 from jcr_ledger.record.event import Event
 from jcr_ledger.record.vocabulary import AUDIT_CHAIN
+from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.store.queries import Record, records
 from jcr_ledger.verify.session import SessionCheck
 
@@ -31,7 +32,7 @@ SECTIONS = {
 }
 EXIT_CODES = {"clean": 0, "violations": 1, "not_checked": 2}
 ENDINGS = {"ok": "ran", "error": "failed", "denied": "refused", "interrupted": "interrupted", "no_result": "no result"}
-_RECORDED_IDS = 100
+_RECORDED_IDS, _REASON_LENGTH = 100, 150
 
 _SOURCES = """
     SELECT s.source_id, s.agent_id IS NULL AND NOT s.is_document AND s.format NOT LIKE '%hook%' AS is_main,
@@ -72,8 +73,10 @@ def session_report(
     paths = {source["source_id"]: source["path"] for source in sources}
     counts = _message_counts(session, sources)
     used = [call for call in session.calls if call.is_counted and call.shown_by == "transcript"]
+    reasons = Reasons(db)
     sections = {
-        section: [_located(each, paths) for each in findings if each.kind == kind] for kind, section in SECTIONS.items()
+        section: [_located(each, paths, reasons) for each in findings if each.kind == kind]
+        for kind, section in SECTIONS.items()
     }
     main = next((source for source in sources if source["is_main"]), sources[0] if sources else None)
     return {
@@ -113,9 +116,10 @@ def _incidents(session_id: str, risks: list[Record]) -> list[Incident]:
     )
 
 
-def _located(finding: Finding, paths: dict[str, str | None]) -> Record:
+def _located(finding: Finding, paths: dict[str, str | None], reasons: Reasons) -> Record:
     found = finding.as_json()
     found["file"] = paths.get(found.pop("source_id"))
+    found["reason"] = reasons.line(found["event_id"], _REASON_LENGTH) if finding.kind in ("violation", "risk") else None
     return found
 
 

@@ -5,6 +5,7 @@ import sqlite3
 from jcr_ledger.clients.inputs import reason_of
 from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.errors import InputError
+from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.wording import call_summary
 from jcr_ledger.store.queries import Record, records
 from jcr_ledger.store.readings import current_event_id
@@ -69,19 +70,16 @@ def _agent_link(db: sqlite3.Connection, call: Record) -> Record:
 
 
 def trail(db: sqlite3.Connection, event_id: str) -> list[Record]:
-    """From the prompt, through each subagent and script, to the call."""
+    """From the request, proposal, plan and prompt, through each subagent and script, to the call."""
     links: list[Record] = []
     call = _step(db, event_id)
-    prompt = call and _step(db, call["prompt_event_id"])
     while call and len(links) < MAX_TRAIL:
         links.append(_call_link(db, call))
         parent = _step(db, call["parent_call_event_id"])
         if call["agent_id"] and (parent is None or parent["agent_id"] != call["agent_id"]):
             links.append(_agent_link(db, call))
         call = parent
-    if prompt:
-        links.append({"kind": "prompt", **{column: prompt[column] for column in ("event_id", "timestamp", "text")}})
-    return links[::-1]
+    return [*(cause._asdict() for cause in Reasons(db).of(event_id)), *reversed(links)]
 
 
 def sessions_without_text(db: sqlite3.Connection, session_id: str | None) -> int:

@@ -95,6 +95,8 @@ def _findings(title: str, findings: list[Record], colour: str, limit: int | None
     for each in listed:
         rule = f"{each['rule']} (routine)" if each["severity"] == "routine" else each["rule"]
         click.echo(f"  {click.style(plain(rule), fg=colour)}  {clip(plain(each['detail']), max(60, 2 * width() - 40))}")
+        if each["reason"] and each["severity"] != "routine":
+            click.secho(f"    {clip(plain('for ' + each['reason']), width() - 4)}", fg="cyan")
         evidence = (
             local_time(each["timestamp"], SECOND),
             each["outcome"] and ending(each),

@@ -12,7 +12,7 @@ _ENDINGS = {"error": "failed", "interrupted": "interrupted", "no_result": "no re
 
 
 def print_incidents(incidents: Sequence[Incident]) -> None:
-    """Three lines each: what and when, the worst action, and where it ran with the command that shows more."""
+    """What and when, the worst action, its reason if known, and where it ran with the command that shows more."""
     for each in incidents:
         facts = (
             each.actions > 1 and count_of(each.actions, "call"),
@@ -24,5 +24,7 @@ def print_incidents(incidents: Sequence[Incident]) -> None:
         title = click.style(each.title, fg="yellow" if each.oversight in ("approved", "refused") else "red", bold=True)
         click.echo(f"  {title}  {plain(' · '.join(fact for fact in facts if fact))}")
         click.echo(f"    {clip(plain(each.evidence or '(text not kept)'), width() - 4)}")
+        if each.reason:
+            click.secho(f"    {clip(plain(f'for {each.reason}'), width() - 4)}", fg="cyan")
         place = f"in {clip(each.folder, 80)} · " if each.folder else ""
         click.secho(plain(f"    {place}jcr-ledger why {each.call_id or each.event_id}"), dim=True)

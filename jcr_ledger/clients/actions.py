@@ -83,6 +83,8 @@ class Action(NamedTuple):
     operation: tuple[str, ...] = ()
     # The status and wording of each item of a plan.
     checklist: tuple[tuple[str, str], ...] = ()
+    # The plan that it asks the person to approve. Empty where the input does not hold the plan's text.
+    plan: str | None = None
     # The call in a few words, where the fields above do not give them.
     summary: str | None = None
     # The fields of the input that the command, the edits or the checklist stand for.

@@ -149,6 +149,10 @@ def checklist_action(field: str, wording: str, arguments: Json) -> Action:
     return Action("inert", checklist=items, used=(field,))
 
 
+def plan_action(field: str, arguments: Json) -> Action:
+    return Action("inert", plan=string(arguments.get(field)))
+
+
 def question_action(arguments: Json) -> Action:
     questions = objects(arguments.get("questions"))
     return Action("inert", summary=string(questions[0].get("question")) if questions else None)

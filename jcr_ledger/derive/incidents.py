@@ -37,6 +37,8 @@ class Incident(NamedTuple):
     folder: str | None
     call_id: str | None
     event_id: str
+    # Why it was done, on one line. `replay/reasons.py` works that out.
+    reason: str | None = None
 
 
 def ranked(db: sqlite3.Connection, since: str | None = None, until: str | None = None) -> list[Incident]:
@@ -75,6 +77,7 @@ def _incident(actions: list[Record]) -> Incident:
         first_at=min(times, default=None),
         last_at=max(times, default=None),
         oversight=_oversight(worst),
+        reason=worst.get("reason"),
         **{key: worst[key] for key in ("session_id", "risk", "outcome", "evidence", "folder", "call_id", "event_id")},
     )
 

@@ -6,7 +6,7 @@ from jcr_ledger.clients import inputs
 from jcr_ledger.clients.actions import Tool, always
 
 _INERT = (
-    "BashOutput", "EnterPlanMode", "ExitPlanMode", "Glob", "KillBash", "KillShell", "LS", "SendMessage", "Skill",
+    "BashOutput", "EnterPlanMode", "Glob", "KillBash", "KillShell", "LS", "SendMessage", "Skill",
     "SlashCommand", "TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "TodoRead",
     "ToolSearch",
 )  # fmt: skip
@@ -28,6 +28,7 @@ TOOLS = {
     # Its script can only start subagents.
     "Workflow": Tool(always("spawn")),
     "TodoWrite": Tool(partial(inputs.checklist_action, "todos", "content")),
+    "ExitPlanMode": Tool(partial(inputs.plan_action, "plan")),
     "AskUserQuestion": Tool(inputs.question_action),
     **{name: Tool(partial(inputs.guess, name), server_field="server") for name in _RESOURCE_TOOLS},
     **dict.fromkeys(_INERT, Tool(always("inert"))),
