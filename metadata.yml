@@ -16,6 +16,7 @@ databases:
         sort_desc: ended_at
         columns:
           project: The working folder.
+          repository: One name for all the worktrees, clones and subfolders of a repository.
           human_prompts: Messages that a person typed.
           tool_calls: Calls first made in this session. History copied into a fork is not counted again.
           removed_steps: Steps that a later version of the transcript no longer has.
@@ -23,6 +24,8 @@ databases:
           erased: 1 if the session's text was erased.
       recent_sessions:
         description: The newest sessions, back to about 20,000 calls. Join it to keep a query quick on a large ledger.
+      session_repositories:
+        description: The repository of each session that has a folder.
       unchecked_modes:
         description: Each client's permission mode that turns its checks or its sandbox off.
       timeline:

@@ -119,6 +119,14 @@ class UncheckedMode(NamedTuple):
     name: str
 
 
+class GitFacts(NamedTuple):
+    """What a client noted of the repository that a session started in."""
+
+    in_git: bool = False
+    # The address of its remote.
+    remote: str | None = None
+
+
 class Hooks(NamedTuple):
     """How `hook` is installed in a client, and knows the client's payloads."""
 
@@ -192,6 +200,10 @@ class Client:
     def side_file(self, inside: Path) -> SideFile:
         """What a file is, by its path inside a `session_folder`."""
         raise NotImplementedError
+
+    def git_facts(self, first: dict[str, Any], with_folder: dict[str, Any]) -> GitFacts:
+        """From a source's first record, and the one that gave its `folder` step. Either is empty if it was not kept."""
+        return GitFacts()
 
     # What its calls do.
 

@@ -60,9 +60,9 @@ class Record:
             return checked_text(self.db, event.seq, event)
         return read_text(self.db, event.seq) or _NO_TEXT
 
-    def kept_record(self, step: StoredEvent) -> Json:
-        """The first record on the step's line, unless that was erased or never kept."""
-        place = step.source_id, step.version, step.line
+    def kept_record(self, step: StoredEvent, line: int | None = None) -> Json:
+        """The first record on the step's line, or on another of its source, unless that was erased or never kept."""
+        place = step.source_id, step.version, line or step.line
         if self._prover and step.seq <= self._prover.size:
             # The lines are checked against the digest in their snapshot's event, so that has to be proved.
             self.select(_HOLDS_LINE, *place)

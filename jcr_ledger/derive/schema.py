@@ -13,6 +13,7 @@ FOLDER = Path(__file__).parent
 TEXT_COLUMNS = {
     "summary_calls": ["folder"],
     "summary_effects": ["method", "origin", "value", "folder"],
+    "summary_repositories": ["folder", "name", "identity", "folders_around"],
     "summary_secrets": ["placeholder", "name"],
 }
 

@@ -14,12 +14,13 @@ from jcr_ledger.clients.deciders import INFERRED, Inference
 from jcr_ledger.clients.registry import kind_of
 from jcr_ledger.derive.agents import Agents, link_agents
 from jcr_ledger.derive.calls import Call, Calls
-from jcr_ledger.derive.copies import Copies
+from jcr_ledger.derive.copies import Copies, position
 from jcr_ledger.derive.deciders import Deciders
 from jcr_ledger.derive.effects import effect_rows, named_folder
 from jcr_ledger.derive.facts import Facts, caught_up
 from jcr_ledger.derive.handovers import APPROVED, handed_over, session_before
 from jcr_ledger.derive.record import Record
+from jcr_ledger.derive.repositories import shows_checkout
 from jcr_ledger.derive.secrets import holders_among, secret_rows
 from jcr_ledger.derive.totals import Totals, session_rows
 from jcr_ledger.record.event import StoredEvent
@@ -97,6 +98,8 @@ class SessionDeriver:
             if step.intent == "tool_call":
                 call, inferred = self._call(step)
                 rows["summary_calls"].append(_call_row(self._record, call, inferred, is_counted=not copy))
+                if (result := call.ending.result) and shows_checkout(self._record, call):
+                    totals.telling_calls.append((position(step), call.given.seq, result.seq))
                 if not copy:
                     totals.count(call.ending.outcome)
                     rows["summary_effects"] += effect_rows(self._record, call, self._deciders.project_of)
@@ -139,4 +142,5 @@ class FromScratch:
             derived = deriver.block(steps)
             totals.append(derived.totals)
             yield Block(session_id, steps[0].seq, steps[-1].seq, reading, b""), derived.rows
-        yield Block(session_id, 0, 0, reading, b""), session_rows(session_id, deriver.facts, deriver.agents, totals)
+        rows = session_rows(self._record, session_id, deriver.facts, deriver.agents, totals)
+        yield Block(session_id, 0, 0, reading, b""), rows

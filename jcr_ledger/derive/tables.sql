@@ -32,6 +32,22 @@ CREATE TABLE summary_sessions (
   output_tokens INTEGER NOT NULL
 ) WITHOUT ROWID;
 
+-- What a session itself shows of its repository.
+CREATE TABLE summary_repositories (
+  session_id TEXT NOT NULL PRIMARY KEY,
+  in_git INTEGER NOT NULL,
+  -- The top of its checkout as far as that is known, and the last part of the repository's name.
+  folder TEXT,
+  name TEXT COLLATE NOCASE,
+  -- The remote's path, or the main checkout's if the disk showed that there is no remote.
+  identity TEXT,
+  -- A JSON array of the folders whose sessions may know more, the nearest first.
+  folders_around TEXT
+) WITHOUT ROWID;
+CREATE INDEX summary_repositories_by_folder ON summary_repositories (folder, name, identity) WHERE identity IS NOT NULL;
+CREATE INDEX summary_repositories_by_name ON summary_repositories (name, identity) WHERE identity IS NOT NULL;
+CREATE INDEX summary_repositories_unnamed ON summary_repositories (folder, name) WHERE in_git AND identity IS NULL;
+
 CREATE TABLE summary_agents (
   session_id TEXT NOT NULL,
   agent_id TEXT NOT NULL,

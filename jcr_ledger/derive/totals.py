@@ -8,6 +8,8 @@ from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.agents import Agents
 from jcr_ledger.derive.copies import Copy, position
 from jcr_ledger.derive.facts import Facts
+from jcr_ledger.derive.record import Record
+from jcr_ledger.derive.repositories import repository_rows
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.store.blocks import Rows
 
@@ -18,6 +20,7 @@ _TITLE_INTENTS = ("prompt", "command", "agent_task", "message", "declaration")
 _FIRSTS = frozenset({"folder", "fork", *_TITLE_INTENTS})
 # No other session has the key of such a step, even if it comes from a copied record and has that record's time.
 _SETTING = frozenset({"folder", "fork", "mode_change", "title", "agent_start"})
+_TELLING_CALLS = 8
 
 
 class Totals(msgspec.Struct, omit_defaults=True):
@@ -36,6 +39,8 @@ class Totals(msgspec.Struct, omit_defaults=True):
     title: Position | None = None
     # See `Scripts.depends_until`.
     scripts_until: str = ""
+    # Calls whose output names their repository: the place of each, its input and its result.
+    telling_calls: list[tuple[Position, int, int]] = []
 
     def count(self, name: str, number: int = 1) -> None:
         self.counts[name] = self.counts.get(name, 0) + number
@@ -64,7 +69,7 @@ class Totals(msgspec.Struct, omit_defaults=True):
                 self.started_anew = min(time, self.started_anew or time)
 
 
-def session_rows(session_id: str, facts: Facts, agents: Agents, blocks: Iterable[Totals]) -> Rows:
+def session_rows(record: Record, session_id: str, facts: Facts, agents: Agents, blocks: Iterable[Totals]) -> Rows:
     blocks = list(blocks)
 
     def total(name: str) -> int:
@@ -93,9 +98,11 @@ def session_rows(session_id: str, facts: Facts, agents: Agents, blocks: Iterable
         total("removed"),
         total("output_tokens"),
     )
+    telling = sorted(each for block in blocks for each in block.telling_calls)[:_TELLING_CALLS]
     calls = {agent: link.call_seq for agent, link in agents.links.items()}
     return {
         "summary_sessions": [session],
+        "summary_repositories": repository_rows(record, first("folder"), [each[1:] for each in telling]),
         "summary_agents": [
             (session_id, agent, calls.get(agent), agents.labels.get(agent), int(agent in active)) for agent in subagents
         ],

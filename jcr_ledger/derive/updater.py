@@ -136,7 +136,8 @@ class Updater:
         if stored.is_unsigned or not stored.own or stored.own.notes != own.notes:
             if stored.own:
                 self._blocks.remove(stored.own)
-            stored.own = self._blocks.add(own, session_rows(session_id, notes.facts, notes.agents, stored.totals))
+            rows = session_rows(self._record, session_id, notes.facts, notes.agents, stored.totals)
+            stored.own = self._blocks.add(own, rows)
             stored.is_unsigned = True
         return True
 

@@ -15,7 +15,7 @@ from jcr_ledger.erase.eraser import Eraser, Steps, lines_of, snapshots_of, steps
 from jcr_ledger.importer.reread import Rereader
 from jcr_ledger.record.event import Event
 from jcr_ledger.record.snapshot import Snapshot
-from jcr_ledger.record.texts import Detail
+from jcr_ledger.record.texts import CHECKOUT, Detail
 from jcr_ledger.sources.sanitiser import Sanitiser
 from jcr_ledger.store.content import StoredSnapshot, checked_text
 
@@ -75,16 +75,17 @@ class Replacement:
             return False
         text, lines = checked_text(history.db, recorded.seq, recorded.event), lines_of(history, recorded)
         rest, secrets = self._replacer.replace(lines, snapshot.first_line)
-        label = text.text and self._replacer.replace(text.text.encode(), 0)[0].decode(errors="replace")
+        label = self._replaced(text.text)
+        details = [replace(d, value=self._replaced(d.value)) if d.kind == CHECKOUT else d for d in text.details]
         if self._replacer.looks_at_every_step or not history.holds_lines(recorded):
             for number in range(snapshot.first_line, snapshot.lines + 1):
                 for seq, event in self._steps_on((snapshot.source_id, snapshot.version, number)):
                     secrets += self._look_at(seq, event)
-        if rest == lines and label == text.text and not secrets:
+        if rest == lines and label == text.text and details == text.details and not secrets:
             return False
         # A secret that was hidden only in part gets a new placeholder, which swallows the old one.
         swallowed = _placeholders(lines) - _placeholders(rest)
-        details = [detail for detail in text.details if detail.value not in swallowed]
+        details = [detail for detail in details if detail.value not in swallowed]
         self.secrets.update(detail.value for detail in secrets if detail.kind == "secret")
         text = replace(text, text=label, details=list(dict.fromkeys(details + secrets)))
         self._eraser.keep_again(history, recorded, text, rest)
@@ -93,6 +94,9 @@ class Replacement:
                 line = snapshot.first_line + (0 if snapshot.is_document else number)
                 self._changed_lines.add((snapshot.source_id, snapshot.version, line))
         return True
+
+    def _replaced(self, text: str | None) -> str | None:
+        return text and self._replacer.replace(text.encode(), 0)[0].decode(errors="replace")
 
     def _steps_on(self, line: _Line) -> Steps:
         # Loaded only when needed, because most sessions have nothing to replace.

@@ -107,6 +107,11 @@ def _sessions_to_look_at(eraser: Eraser, count: Callable[[bytes], int]) -> list[
             sessions.setdefault(session_id, set())
     for table, columns in {"texts": ["text", "cwd"], "details": ["value"], **TEXT_COLUMNS}.items():
         text = " || char(10) || ".join(f"coalesce({column}, '')" for column in columns)
+        if table == "summary_repositories":
+            for session_id, data in db.execute(f"SELECT session_id, CAST({text} AS BLOB) FROM {table}"):
+                if count(data):
+                    sessions.setdefault(session_id, set())
+            continue
         rows = db.execute(f"SELECT seq, CAST({text} AS BLOB) FROM {table}")
         for seq in [seq for seq, data in rows if count(data)]:
             for (chain,) in db.execute("SELECT session_id FROM events WHERE seq = ?", (seq,)):

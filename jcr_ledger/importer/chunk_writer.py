@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from jcr_ledger import privacy
 from jcr_ledger.clients.registry import format_named
+from jcr_ledger.importer.checkouts import checkout_details
 from jcr_ledger.importer.keeping_out import KeepingOut
 from jcr_ledger.importer.step_writer import StepWriter
 from jcr_ledger.privacy.redactor import media_note
@@ -75,11 +76,13 @@ class ChunkWriter:
         if lines:
             self.next_line += lines.count(b"\n") if self._source.as_document else len(pieces) - (raw[-1:] != b"\n")
             self._lines = self.next_line - lines.endswith(b"\n")
+        steps = self.steps.take()
+        details += checkout_details(self._source, steps, pieces, first_line, self._sanitiser)
         details = [detail for detail in details if detail.line not in sifted.gone]
         snapshot = self._snapshot(b"".join(marks), first_line, counts, is_last)
         text = Text(os.urandom(SALT_BYTES), self._sanitiser.policy.keep("snapshot", self._label), None, details)
         notes = {**msgspec.to_builtins(data), **(self._keeping_out.note(sifted) or {})}
-        return [*self.steps.take(), self._history.add_snapshot(snapshot, text, sifted.lines, notes)]
+        return [*steps, self._history.add_snapshot(snapshot, text, sifted.lines, notes)]
 
     def _redact(self, raw: bytes, first_line: int) -> tuple[bytes, list[Detail]]:
         if self._source.is_media:

@@ -12,6 +12,8 @@ from msgspec.structs import astuple
 SALT_BYTES = 16
 # What a call does is derived from its input. Where that is not kept whole, details of these kinds record it.
 EFFECT_KINDS = ("file", "web", "risk")
+# Details of a snapshot, on the git checkout that the disk showed around the session's folder.
+CHECKOUT = "checkout"
 
 _encode = msgspec.json.Encoder().encode
 

@@ -56,8 +56,10 @@ class Values:
 
 
 class _ValueSink(list[str]):
+    intent: str | None = None
+
     def emit(self, step: ParsedStep) -> str:
-        if step.value is not None:
+        if step.value is not None and self.intent in (None, step.intent):
             self.append(step.value)
         return "event"
 
@@ -75,9 +77,10 @@ class _ValueSink(list[str]):
         return self[line]
 
 
-def values_in(format_name: str, line: bytes) -> list[str]:
+def values_in(format_name: str, line: bytes, intent: str | None = None) -> list[str]:
     """The whole text of each step that a line holds, as far as the line shows by itself."""
     values = _ValueSink()
+    values.intent = intent
     reader = format_named(format_name).reader(Identity(""), "", None, values)
     for record in reader.parse(line).records:
         try:

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from jcr_ledger.clients.claude_code.cowork import cowork_roots
 from jcr_ledger.clients.claude_code.hook_settings import HOOKS
-from jcr_ledger.clients.contract import Client, Companion, Format, OwnPaths, Role, SideFile, UncheckedMode
+from jcr_ledger.clients.contract import Client, Companion, Format, GitFacts, OwnPaths, Role, SideFile, UncheckedMode
 
 # The name of a transcript that was moved out of the way of another: the session, and what was added.
 SET_ASIDE = r"(.+?)(?:\.jsonl)?\.((?:superseded|orphaned)-.*)"
@@ -87,6 +88,10 @@ class ClaudeCode(Client):
         if inside.suffix == ".jsonl" and inside.name != "journal.jsonl" and "subagents" in inside.parts:
             return SideFile(None) if inside.name.startswith("agent-") else SideFile("side-file", may_be_transcript=True)
         return SideFile("side-file")
+
+    def git_facts(self, first: dict[str, Any], with_folder: dict[str, Any]) -> GitFacts:
+        # It writes `HEAD` outside a repository too.
+        return GitFacts(in_git=with_folder.get("gitBranch") not in (None, "", "HEAD"))
 
     def spilled_to(self, output: str) -> str | None:
         note = re.match(r"<persisted-output>[^\n]*\n?[^\n]*tool-results[\\/]([\w.-]+)", output)

@@ -1,9 +1,10 @@
 """Codex: where it keeps its sessions, and in which formats."""
 
 from pathlib import Path
+from typing import Any
 
 from jcr_ledger.clients.codex.hook_settings import HOOKS, codex_home
-from jcr_ledger.clients.contract import Client, Format, OwnPaths, Role, UncheckedMode
+from jcr_ledger.clients.contract import Client, Format, GitFacts, OwnPaths, Role, UncheckedMode
 
 _FOLDER = r"(?:/\.codex|\$codex_home)"
 # How the id starts that the reader gives a command which only its script's source shows.
@@ -39,6 +40,12 @@ class Codex(Client):
     def roots(self) -> list[Path]:
         folder = codex_home()
         return [folder / "sessions", folder / "archived_sessions"]
+
+    def git_facts(self, first: dict[str, Any], with_folder: dict[str, Any]) -> GitFacts:
+        from jcr_ledger.clients.records import obj, string
+
+        git = obj((obj(first.get("payload")) or first).get("git"))
+        return GitFacts(bool(git), string(git.get("repository_url")))
 
     def server_of(self, tool: str, server: str | None) -> str | None:
         # The name of Codex's own web tool reads like that of a server's.

@@ -19,7 +19,8 @@ SELECT
   EXISTS (
     SELECT 1 FROM events WHERE session_id = 'ledger:erasures:' || s.session_id AND data NOT LIKE '%"kind":"value"%'
   ) AS erased,
-  (SELECT text FROM texts WHERE seq = s.origin_seq) AS forked_from
+  (SELECT text FROM texts WHERE seq = s.origin_seq) AS forked_from,
+  (SELECT repository FROM session_repositories WHERE session_id = s.session_id) AS repository
 FROM summary_sessions s;
 
 CREATE VIEW timeline AS
