@@ -12,6 +12,7 @@ from jcr_ledger.access.remembered import batches_elsewhere, missing_batches
 from jcr_ledger.access.writing import locked, start, updater_for
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
+from jcr_ledger.store.absent import absence_digest
 from jcr_ledger.store.database import explained, open_for_writing, reading
 from jcr_ledger.store.writer import Writer
 from jcr_ledger.trust.files import write_private
@@ -40,7 +41,7 @@ def _given_up(pin: Pin | None) -> dict[str, object]:
 
 
 def _accept(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> str:
-    result = verify_ledger(places, use_pin=False)
+    result = verify_ledger(places, use_pin=False, absent=pin.absent if pin else "")
     if result.findings or not result.checkpoint:
         raise TamperedError(
             f"{places.ledger} is broken ({', '.join(result.codes())}), and trust never clears that.\n"
@@ -76,6 +77,8 @@ def _accept(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> 
         data = {"reason": reason, **_given_up(None if extends_pin else pin)}
         if lost_key:
             data["privacy_key_id"] = privacy_key_id(keys.privacy)
+        if absent := absence_digest(db):
+            data["absent"] = absent
         writer = Writer(db, keys, checkpoint, partial(write_pin, places, key), updater_for)
         writer.append_key_event("trust", data)
         writer.commit()

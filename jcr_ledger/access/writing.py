@@ -14,6 +14,7 @@ from jcr_ledger.derive.schema import todays_schema
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
 from jcr_ledger.record.vocabulary import LEDGER_FORMAT
+from jcr_ledger.store.absent import check_absence
 from jcr_ledger.store.database import create_record, definitions, explained, is_ledger, open_for_writing
 from jcr_ledger.store.key_events import trusted_key
 from jcr_ledger.store.proofs import newest_checkpoint
@@ -85,6 +86,7 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
     if not has_record(db):
         raise TamperedError("one of the record's tables is missing")
     checkpoint = newest_checkpoint(db, pin)
+    check_absence(db, pin.absent)
     if privacy_key.is_lost(db, places):
         raise TamperedError(f"its privacy key is lost or replaced. If you have it, put it in {places.trust / PRIVACY}")
     keys, key = Keys.load(places.trust), trusted_key(db, pin)
@@ -96,13 +98,10 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
     signer = next((each for each in (keys.signing, *keys.retired) if public_bytes(each) == key.public), None)
     if signer is None:
         raise TamperedError(f"the signing key in {places.trust} is not the one that signed it")
-    writer = Writer(
-        db, keys, checkpoint, partial(write_pin, places, VerifierKey.of(key.name, keys.signing)), updater_for
-    )
+    pin_as = partial(write_pin, places, absent=pin.absent)
+    writer = Writer(db, keys, checkpoint, partial(pin_as, VerifierKey.of(key.name, keys.signing)), updater_for)
     if checkpoint != pin.checkpoint:
-        write_pin(
-            places, key, *db.execute("SELECT note FROM checkpoints WHERE size = ?", (checkpoint.size,)).fetchone()
-        )
+        pin_as(key, db.execute("SELECT note FROM checkpoints WHERE size = ?", (checkpoint.size,)).fetchone()[0])
     # A rotation only adds a key to the trust folder. Whichever writer comes next does the rest, so that one
     # cut short by a crash, or begun from another ledger, is finished in the same way as any other.
     if key != writer.key:

@@ -12,13 +12,21 @@ from jcr_ledger.effects.paths import from_uri, resolve
 from jcr_ledger.effects.risks.asked import was_asked_for
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import EFFECT_KINDS, Detail
+from jcr_ledger.store.absent import absent_effects
 from jcr_ledger.store.blocks import Row
+from jcr_ledger.store.erasures import is_erased
 
 ProjectOf = Callable[[StoredEvent], str | None]
 
 
 def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[Row]:
     """Rows of `summary_effects`."""
+    if not call.input.text.salt:
+        # Its input was erased, or never cloned. A clone still knows what kind of thing the call did.
+        step = call.step
+        if (known := absent_effects(record.db, step.seq)) and not is_erased(record.db, step.session_id, step.seq):
+            yield from ((step.seq, n, *each, None, None, None, None) for n, each in enumerate(known))
+        return
     for n, effect in enumerate(_effects(call, project_of)):
         label, _, rest = effect.label.partition(" ")
         method, _, origin = rest.partition(" ") if effect.kind == "web" else ("", "", "")

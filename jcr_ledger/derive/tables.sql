@@ -7,6 +7,7 @@ CREATE TABLE summary_blocks (
   last_seq INTEGER NOT NULL,
   reading INTEGER NOT NULL,
   notes BLOB NOT NULL,
+  made_at INTEGER NOT NULL,
   salt BLOB NOT NULL,
   plain_digest BLOB NOT NULL,
   text_digest BLOB NOT NULL,

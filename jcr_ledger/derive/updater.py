@@ -132,7 +132,7 @@ class Updater:
         notes.agents, notes.switches, notes.handed_over = deriver.agents, notes.facts.switches(), deriver.handed_over
         notes.family = self._ranked({*family, session_id}) if family else []
         stored.stale, stored.derived_at = set(), self._writer.size
-        own = Block(session_id, 0, 0, notes.facts.reading, encode_notes(notes))
+        own = Block(session_id, 0, 0, notes.facts.reading, encode_notes(notes), self._writer.size)
         if stored.is_unsigned or not stored.own or stored.own.notes != own.notes:
             if stored.own:
                 self._blocks.remove(stored.own)
@@ -179,7 +179,8 @@ class Updater:
     def _put(self, deriver: SessionDeriver, at: int, steps: list[StoredEvent]) -> Derived:
         stored, derived = self._stored(deriver.session_id), deriver.block(steps)
         self._mark_stale(stored, steps, derived.sharing_keys)
-        block = Block(deriver.session_id, steps[0].seq, steps[-1].seq, steps[0].reading, encode_notes(derived.totals))
+        notes = encode_notes(derived.totals)
+        block = Block(deriver.session_id, steps[0].seq, steps[-1].seq, steps[0].reading, notes, self._writer.size)
         stored.blocks[at : at + 1] = [self._blocks.add(block, derived.rows)]
         stored.totals[at : at + 1] = [derived.totals]
         stored.is_unsigned = True

@@ -72,13 +72,13 @@ def as_ranges(numbers: Iterable[int]) -> list[tuple[int, int]]:
     return ranges
 
 
-class Erased:
-    """The events whose content is gone."""
+class Ranges:
+    """The numbers in some runs, each given as its first and last."""
 
-    def __init__(self, erasures: Iterable[Erasure]) -> None:
+    def __init__(self, ranges: Iterable[tuple[int, int]]) -> None:
         self._firsts: list[int] = []
         self._lasts: list[int] = []
-        for first, last in sorted(each for erasure in erasures for each in erasure.ranges):
+        for first, last in sorted(ranges):
             if self._lasts and first <= self._lasts[-1]:
                 self._lasts[-1] = max(last, self._lasts[-1])
             else:
@@ -88,3 +88,10 @@ class Erased:
     def __contains__(self, seq: int) -> bool:
         at = bisect_right(self._firsts, seq)
         return at > 0 and seq <= self._lasts[at - 1]
+
+
+class Erased(Ranges):
+    """The events whose content is gone."""
+
+    def __init__(self, erasures: Iterable[Erasure]) -> None:
+        super().__init__(each for erasure in erasures for each in erasure.ranges)

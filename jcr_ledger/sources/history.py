@@ -18,6 +18,7 @@ from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.record.texts import Text, salted_digest
 from jcr_ledger.record.vocabulary import FIRST_READING, OWN_READING, SOURCE_CHAIN, verb_for
 from jcr_ledger.sources.fingerprints import split_marks
+from jcr_ledger.store.absent import is_absent, lacks_text
 from jcr_ledger.store.chunks import checked_lines, pack_chunk
 from jcr_ledger.store.content import StoredSnapshot, checked_snapshot, checked_text, proven_snapshots
 from jcr_ledger.store.erasures import proven_erasures
@@ -33,6 +34,7 @@ class History:
         self.db, self._checkpoint, self.session_id = db, checkpoint, session_id
         self.erasures = proven_erasures(db, checkpoint, session_id)
         self.erased = Erased(self.erasures)
+        self._lacks_text = lacks_text(db)
         self._added: list[StoredSnapshot] = []
         self._newest: dict[str, StoredSnapshot | None] = {}
         last = self._proven("session_id = ? AND reading = ?", SOURCE_CHAIN + session_id, OWN_READING)
@@ -111,9 +113,11 @@ class History:
 
     def holds_lines(self, recorded: StoredSnapshot) -> bool:
         snapshot = recorded.snapshot
-        return (
-            snapshot.purpose != "reread" and POLICIES[snapshot.policy].keeps_lines and recorded.seq not in self.erased
-        )
+        is_gone = recorded.seq in self.erased or self._was_not_cloned(recorded)
+        return snapshot.purpose != "reread" and POLICIES[snapshot.policy].keeps_lines and not is_gone
+
+    def _was_not_cloned(self, recorded: StoredSnapshot) -> bool:
+        return self._lacks_text and is_absent(self.db, recorded.seq)
 
     def chunks(self, source_id: str, version: int) -> Iterator[tuple[StoredSnapshot, bytes]]:
         """The lines that the ledger keeps of a version, in order."""
@@ -126,7 +130,8 @@ class History:
         """Whether every line that was read is still kept."""
         policies = {each.snapshot.policy for recorded in self.sources.values() for each in recorded}
         were_kept = all(POLICIES[name].keeps_lines for name in policies)
-        has_gaps = any(LeftOut.of(each.event).lines_left_out for found in self.sources.values() for each in found)
+        snapshots = [each for found in self.sources.values() for each in found]
+        has_gaps = any(LeftOut.of(each.event).lines_left_out or self._was_not_cloned(each) for each in snapshots)
         return were_kept and not has_gaps and all(erasure.kind == "value" for erasure in self.erasures)
 
     def erased_origins(self) -> list[str]:

@@ -5,14 +5,14 @@ has, of the tables that start with `seq`, the rows for a run of the session's st
 
     plain_digest = SHA-256(M({table: [the row without its text columns, ...]}))    tables by name, rows by primary key
     text_digest  = SHA-256(salt || M({table: [the row's text columns, ...]}))
-    session's    = SHA-256(M([[first_seq, last_seq, reading, notes, plain_digest, text_digest], ...]))
+    session's    = SHA-256(M([[first_seq, last_seq, reading, notes, made_at, plain_digest, text_digest], ...]))
 
 The last is in the newest event of the chain `ledger:derived:<session>`.
 """
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ from jcr_ledger.errors import TamperedError
 from jcr_ledger.record.event import canonical_json
 from jcr_ledger.record.texts import SALT_BYTES
 from jcr_ledger.record.vocabulary import DERIVED_CHAIN, OWN_READING
+from jcr_ledger.store.absent import is_block_absent
+from jcr_ledger.store.chunks import is_salt
 from jcr_ledger.store.database import insert_rows
 from jcr_ledger.store.proofs import proven_event
 from jcr_ledger.store.signed_schema import Schema
@@ -42,6 +44,9 @@ class Block(NamedTuple):
     last_seq: int
     reading: int
     notes: bytes
+    # How many events the ledger had by then, which tells a push what is new.
+    made_at: int = 0
+    # Empty in a clone that did not get the block's text.
     salt: bytes = b""
     plain_digest: bytes = b""
     text_digest: bytes = b""
@@ -52,13 +57,14 @@ class _Table(NamedTuple):
     select: str
     delete: str
     columns: list[str]
+    key: list[int]
     plain: list[int]
     text: list[int]
 
 
 def session_data(blocks: Sequence[Block]) -> dict[str, object]:
     """What a derivation event says."""
-    listed = [(b.first_seq, b.last_seq, b.reading, b.notes, b.plain_digest, b.text_digest) for b in blocks]
+    listed = [(b.first_seq, b.last_seq, b.reading, b.notes, b.made_at, b.plain_digest, b.text_digest) for b in blocks]
     return {"digest": f"sha256:{sha256(_encode(listed)).hexdigest()}"}
 
 
@@ -93,9 +99,18 @@ class Blocks:
 
     def checked_rows(self, block: Block) -> Rows:
         rows = self.rows(block)
-        if not isinstance(block.salt, bytes) or len(block.salt) != SALT_BYTES or self._sealed(block, rows) != block:
+        if not self._holds(block, rows):
             raise changed(block.session_id)
         return rows
+
+    def _holds(self, block: Block, rows: Rows) -> bool:
+        if is_salt(block.salt):
+            return self._sealed(block, rows) == block
+        if block.salt != b"" or not is_block_absent(self._db, block.text_digest):
+            return False
+        plain, text = self.split(block, rows)
+        has_text = any(value is not None for each in text.values() for row in each for value in row)
+        return not has_text and sha256(_encode(plain)).digest() == block.plain_digest
 
     def add(self, block: Block, rows: Rows) -> Block:
         for name, _ in self._tables_of(block):
@@ -107,23 +122,30 @@ class Blocks:
 
     def remove(self, block: Block) -> Rows:
         """Return the rows. They are checked first, since writing over an edit would destroy the evidence of it."""
-        rows, values = self.checked_rows(block), block._asdict()
-        for name, table in self._tables_of(block):
-            if rows[name]:
-                self._db.execute(table.delete, values)
-        self._db.execute("DELETE FROM summary_blocks WHERE session_id = :session_id AND first_seq = :first_seq", values)
+        rows = self.checked_rows(block)
+        self.delete(block, [name for name in rows if rows[name]])
         return rows
+
+    def delete(self, block: Block, tables: Iterable[str]) -> None:
+        values = block._asdict()
+        for name in tables:
+            self._db.execute(self.tables[name].delete, values)
+        self._db.execute("DELETE FROM summary_blocks WHERE session_id = :session_id AND first_seq = :first_seq", values)
 
     def _tables_of(self, block: Block) -> Iterator[tuple[str, _Table]]:
         return ((name, table) for name, table in self.tables.items() if table.by_step == bool(block.first_seq))
 
-    def _sealed(self, block: Block, rows: Rows) -> Block:
-        plain: dict[str, Sequence[Sequence[object]]] = {}
-        text = {}
+    def split(self, block: Block, rows: Rows) -> tuple[Rows, Rows]:
+        """The rows' plain columns, and those that hold text."""
+        plain, text = {}, {}
         for name, table in self._tables_of(block):
-            plain[name] = [[row[at] for at in table.plain] for row in rows[name]] if table.text else rows[name]
+            plain[name] = [tuple([row[at] for at in table.plain]) for row in rows[name]] if table.text else rows[name]
             if table.text:
-                text[name] = [[row[at] for at in table.text] for row in rows[name]]
+                text[name] = [tuple([row[at] for at in table.text]) for row in rows[name]]
+        return plain, text
+
+    def _sealed(self, block: Block, rows: Rows) -> Block:
+        plain, text = self.split(block, rows)
         return block._replace(
             plain_digest=sha256(_encode(plain)).digest(), text_digest=sha256(block.salt + _encode(text)).digest()
         )
@@ -132,7 +154,7 @@ class Blocks:
 def _describe(db: sqlite3.Connection, name: str, text: list[str]) -> _Table:
     described = db.execute(f"PRAGMA main.table_info({name})").fetchall()
     columns = [column[1] for column in described]
-    key = [f"{number + 1}" for _, number in sorted((column[5], column[0]) for column in described if column[5])]
+    key = [number for _, number in sorted((column[5], column[0]) for column in described if column[5])]
     if by_step := columns[:1] == ["seq"]:
         # The first column is `e.seq`, by which the index gives the rows in order without sorting them.
         chosen = ", ".join(["e.seq", *('t."{}"'.format(column.replace('"', '""')) for column in columns[1:])])
@@ -143,9 +165,10 @@ def _describe(db: sqlite3.Connection, name: str, text: list[str]) -> _Table:
         select = f"SELECT * FROM main.{name} WHERE {where}"
     return _Table(
         by_step,
-        f"{select} ORDER BY {', '.join(key) or 1}",
+        f"{select} ORDER BY {', '.join(str(at + 1) for at in key) or 1}",
         f"DELETE FROM main.{name} WHERE {where}",
         columns,
+        key,
         [at for at, column in enumerate(columns) if column not in text],
         [at for at, column in enumerate(columns) if column in text],
     )

@@ -8,6 +8,7 @@ from jcr_ledger.record.event import Event
 from jcr_ledger.record.snapshot import SNAPSHOT_COLUMNS, Snapshot
 from jcr_ledger.record.texts import Detail, Text
 from jcr_ledger.record.vocabulary import OWN_READING, SOURCE_CHAIN
+from jcr_ledger.store.absent import is_absent
 from jcr_ledger.store.erasures import is_erased
 from jcr_ledger.store.proofs import proven_chain
 from jcr_ledger.trust.notes import Checkpoint
@@ -28,9 +29,9 @@ def read_text(db: sqlite3.Connection, seq: int) -> Text | None:
 
 
 def checked_text(db: sqlite3.Connection, seq: int, event: Event) -> Text:
-    """An erased event has no text and an empty salt."""
+    """An event whose text was erased, or never cloned, has none and an empty salt."""
     text = read_text(db, seq)
-    if text is None and is_erased(db, event.session_id, seq):
+    if text is None and (is_erased(db, event.session_id, seq) or is_absent(db, seq)):
         return Text(b"", None, None, [])
     if text is None or not text.matches(event.text_digest):
         message = f"the text of event {event.event_id} of {event.session_id} was changed"

@@ -22,11 +22,14 @@ class Pin:
     key: VerifierKey
     checkpoint: Checkpoint
     note: str
+    # For a clone without all of its text, the digest of the list of what it lacks.
+    absent: str = ""
 
 
-class _PinFile(msgspec.Struct):
+class _PinFile(msgspec.Struct, omit_defaults=True):
     key: str
     checkpoint: str
+    absent: str = ""
 
 
 def pin_path(places: Places) -> Path:
@@ -51,13 +54,14 @@ def _read(path: Path) -> Pin | None:
     try:
         stored = msgspec.json.decode(path.read_bytes(), type=_PinFile)
         key = VerifierKey.parse(stored.key)
-        return Pin(key, open_checkpoint(stored.checkpoint, key), stored.checkpoint)
+        return Pin(key, open_checkpoint(stored.checkpoint, key), stored.checkpoint, stored.absent)
     except FileNotFoundError:
         return None
     except (msgspec.DecodeError, UnicodeError, NoteError) as error:
         raise PinError(f"{path}: the pin is damaged ({error}). Restore it, or run `jcr-ledger trust`.") from None
 
 
-def write_pin(places: Places, key: VerifierKey, note: str) -> None:
-    write_private(pin_path(places), msgspec.json.format(msgspec.json.encode(_PinFile(str(key), note))) + b"\n")
+def write_pin(places: Places, key: VerifierKey, note: str, absent: str = "") -> None:
+    content = msgspec.json.encode(_PinFile(str(key), note, absent))
+    write_private(pin_path(places), msgspec.json.format(content) + b"\n")
     copy_checkpoint(places, note)

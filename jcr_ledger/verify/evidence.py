@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from jcr_ledger.privacy.policy import POLICIES
-from jcr_ledger.record.erasure import SESSION_ERASURES, Erased, Erasure
+from jcr_ledger.record.erasure import SESSION_ERASURES, Erased, Erasure, Ranges
 from jcr_ledger.record.texts import Detail, Text
+from jcr_ledger.store.absent import absent_ranges
 from jcr_ledger.store.chunks import open_chunk
 from jcr_ledger.store.content import read_snapshot
 from jcr_ledger.verify.report import Fault, Subject
@@ -42,7 +43,7 @@ def _uncovered_rows(db: sqlite3.Connection) -> Iterator[Fault]:
 
 
 def check_texts(subject: Subject) -> Iterator[Fault]:
-    db, erased = subject.db, _erased(subject.db)
+    db, erased, absent = subject.db, _erased(subject.db), Ranges(absent_ranges(subject.db))
     yield from _uncovered_rows(db)
     rows = db.execute("SELECT seq, n, kind, label, value, line FROM details ORDER BY seq, n")
     groups = ((seq, list(group)) for seq, group in groupby(rows, key=lambda row: row[0]))
@@ -55,7 +56,8 @@ def check_texts(subject: Subject) -> Iterator[Fault]:
             if salt is not None or own:
                 yield Fault("unexpected_evidence", "the event was erased, yet it has a text", seq)
         elif salt is None:
-            yield Fault("missing_evidence", "the event's text is missing", seq)
+            if own or seq not in absent:
+                yield Fault("missing_evidence", "the event's text is missing", seq)
         elif (
             not isinstance(salt, bytes)
             or Text(salt, text, cwd, [Detail(*row[2:]) for row in own]).digest() != digest
@@ -65,14 +67,14 @@ def check_texts(subject: Subject) -> Iterator[Fault]:
 
 
 def check_snapshots(subject: Subject) -> Iterator[Fault]:
-    db, erased = subject.db, _erased(subject.db)
+    db, erased, absent = subject.db, _erased(subject.db), Ranges(absent_ranges(subject.db))
     for seq, snapshot_digest, chunk_digest, salt, data in db.execute(_SNAPSHOTS):
         snapshot = read_snapshot(db, seq)
         if snapshot is None:
             yield Fault("missing_evidence", "the snapshot's record is missing", seq)
         elif snapshot.digest() != snapshot_digest:
             yield Fault("evidence_digest_mismatch", "the snapshot's record was changed", seq)
-        elif seq in erased or snapshot.purpose == "reread":
+        elif seq in erased or snapshot.purpose == "reread" or (salt is None and seq in absent):
             if data is not None:
                 yield Fault("unexpected_evidence", "the snapshot should have no lines, yet it has some", seq)
         elif data is None:

@@ -14,7 +14,9 @@ from jcr_ledger.progress import Progress
 from jcr_ledger.record.erasure import SESSION_ERASURES, Erasure
 from jcr_ledger.record.event import utc_text
 from jcr_ledger.record.vocabulary import KEY_CHAIN
-from jcr_ledger.store.database import definitions, explained, is_ledger, open_for_reading, reading
+from jcr_ledger.store.absent import TABLES as ABSENT_TABLES
+from jcr_ledger.store.absent import check_absence, lacks_text
+from jcr_ledger.store.database import REPLICA_TABLE, definitions, explained, is_ledger, open_for_reading, reading
 from jcr_ledger.store.signed_schema import claimed_schema, has_record
 from jcr_ledger.trust.pins import Pin, read_pin
 from jcr_ledger.verify import derived
@@ -23,9 +25,16 @@ from jcr_ledger.verify.report import LAYERS, Finding, Subject, Verification, wha
 
 
 def verify_ledger(
-    places: Places, kept: dict[str, str] | None = None, use_pin: bool = True, in_parallel: bool = False
+    places: Places,
+    kept: dict[str, str] | None = None,
+    use_pin: bool = True,
+    in_parallel: bool = False,
+    absent: str = "",
 ) -> Verification:
-    """`in_parallel` starts processes for a large ledger, which import the caller's main module again."""
+    """`in_parallel` starts processes for a large ledger, which import the caller's main module again.
+
+    Where the pin is not used, `absent` stands in for its word on text that was never cloned.
+    """
     # In this order, because a first import pins before it commits, and a pin never leads its ledger.
     existed = places.ledger.exists()
     pin = read_pin(places) if use_pin else None
@@ -47,13 +56,15 @@ def verify_ledger(
             return _lost(
                 "ledger_missing", f"{places.ledger} is no longer a ledger: {pin.checkpoint.size:,} events are lost"
             )
-        return verify_snapshot(db, pin, kept or {}, places.ledger if in_parallel else None)
+        return verify_snapshot(db, pin, kept or {}, places.ledger if in_parallel else None, absent=absent)
 
 
 def check_against_rules(places: Places, result: Verification) -> None:
     """Add to a verification that found nothing what today's rules find."""
     with reading(places.ledger) as db:
-        if claimed_schema(db) == todays_schema():
+        if lacks_text(db):
+            result.warnings.append("Nothing was recomputed: the rules need the text that was not cloned")
+        elif claimed_schema(db) == todays_schema():
             result.findings += [Finding.of("store", fault, db) for fault in derived.recompute(db)]
         else:
             result.warnings.append("Nothing was recomputed: the ledger's rows come from another release's rules")
@@ -73,6 +84,7 @@ def verify_snapshot(
     kept: dict[str, str],
     path: Path | None = None,
     progress: Progress = lambda done, total: None,
+    absent: str = "",
 ) -> Verification:
     result = Verification(_now(), is_anchored=bool(pin or kept))
     found = definitions(db)
@@ -92,7 +104,11 @@ def verify_snapshot(
     result.findings = check_all(Subject(db, pin, kept), path, progress)
     if not result.is_anchored:
         result.not_checked.add("signature")
-    if extra := sorted(name for name in found.keys() - schema.objects.keys() if found[name][0] != "trigger"):
+    ours = {*schema.objects, REPLICA_TABLE}
+    if lacks_text(db):
+        ours.update(ABSENT_TABLES)
+        _check_absence(db, pin.absent if pin else absent, result)
+    if extra := sorted(name for name in found.keys() - ours if found[name][0] != "trigger"):
         result.warnings.append(f"Added by someone else, and not verified: {', '.join(extra)}")
     try:
         _describe(db, result)
@@ -100,6 +116,17 @@ def verify_snapshot(
         if not result.findings:
             raise
     return result
+
+
+def _check_absence(db: sqlite3.Connection, pinned: str, result: Verification) -> None:
+    try:
+        check_absence(db, pinned)
+    except (TamperedError, sqlite3.DatabaseError) as error:
+        result.findings.append(Finding("evidence", "missing_evidence", str(error)))
+        return
+    sql = "SELECT count(*) FROM absent_texts JOIN events ON seq BETWEEN first_seq AND last_seq AND text_digest NOTNULL"
+    result.not_checked.add("evidence")
+    result.warnings.append(f"The text of {db.execute(sql).fetchone()[0]:,} events was not cloned, and so not checked")
 
 
 def _describe(db: sqlite3.Connection, result: Verification) -> None:

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from jcr_ledger.errors import TamperedError
+from jcr_ledger.store.absent import check_absence
 from jcr_ledger.store.content import checked_text, proven_snapshots
 from jcr_ledger.store.erasures import proven_erasures
 from jcr_ledger.store.proofs import newest_checkpoint, proven_chain
@@ -56,6 +57,7 @@ def session_checker(db: sqlite3.Connection, pin: Pin | None) -> Callable[[str], 
             raise TamperedError("one of the record's tables is missing", "schema_changed")
         _, note = db.execute("SELECT max(size), note FROM checkpoints").fetchone()
         checkpoint = newest_checkpoint(db, pin) if pin else read_checkpoint(str(note))
+        check_absence(db, pin.absent if pin else "")
         return checkpoint, note, proven_schema(db, checkpoint)
 
     def check(session_id: str) -> SessionCheck:

@@ -16,7 +16,7 @@ from jcr_ledger.compression import zstd
 AS_THEY_ARE = "event_id session_id verb intent actor timestamp parent_event_id tool_name previous_event_hash"
 IN_EXT = """reading client agent_id mcp_server call_id model outcome exit_code input_tokens output_tokens
     cache_read_tokens cache_write_tokens step_key weight relayed source_id version line size"""
-IN_SESSION_DIGEST = "first_seq last_seq reading notes plain_digest text_digest"
+IN_SESSION_DIGEST = "first_seq last_seq reading notes made_at plain_digest text_digest"
 TYPES = {"J": "judgment", "D": "delegation", "V": "verification", "T": "termination"}
 
 
