@@ -52,6 +52,8 @@ class Shown(NamedTuple):
     is_new: bool = False
     # The result says that something else had changed the file since the agent last saw it.
     was_changed: bool = False
+    # A replacement by nothing also takes the newline after the old text.
+    deletes_newline: bool = False
     # Why the file may now differ from what the fields above give, such as "the user changed the edit".
     doubt: str | None = None
 

@@ -32,6 +32,8 @@ class ClaudeCode(Client):
     )
     tool_table = f"{__package__}.tools:TOOLS"
     pairing_name = f"{__package__}.pairing:ClaudePairing"
+    contents_name = f"{__package__}.contents:ClaudeContents"
+    restorer_name = f"{__package__}.restorer:ClaudeRestorer"
     own_paths = OwnPaths(
         hints=("claude", ".mcp", "managed-settings"),
         folder=_FOLDER,

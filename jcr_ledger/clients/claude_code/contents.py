@@ -77,7 +77,6 @@ def _edited(edit: Edit, result: Json, output: str) -> Shown:
         # The text that was really found, which may have other quotation marks than the input's.
         old, new = string(result.get("oldString")), result["newString"]
         edit = edit._replace(replacements=(Replacement(old, new, edit.replacements[0].everywhere),))
-    edit = edit._replace(replacements=tuple(map(_taking_its_line, edit.replacements)))
     was_modified = result.get("userModified") or "The user modified your proposed changes" in output
     return Shown(
         edit.path,
@@ -86,12 +85,9 @@ def _edited(edit: Edit, result: Json, output: str) -> Shown:
         _hunks(result, leaving_out="-"),
         is_new,
         was_changed=bool(result.get("staleRecovered")) or "contains other changes not in your context" in output,
+        deletes_newline=True,
         doubt="the user changed the edit before accepting it" if was_modified else None,
     )
-
-
-def _taking_its_line(replacement: Replacement) -> Replacement:
-    return replacement._replace(takes_newline=replacement.new == "")
 
 
 def _hunks(result: Json, leaving_out: str = "+") -> tuple[Excerpt, ...]:

@@ -21,6 +21,8 @@ class Codex(Client):
     )
     tool_table = f"{__package__}.tools:TOOLS"
     pairing_name = f"{__package__}.pairing:CodexPairing"
+    contents_name = f"{__package__}.contents:CodexContents"
+    restorer_name = f"{__package__}.restorer:CodexRestorer"
     own_paths = OwnPaths(
         hints=("codex",),
         folder=_FOLDER,

@@ -17,12 +17,17 @@ RESOURCE_TOOLS = ("read_mcp_resource", "list_mcp_resources", "list_mcp_resource_
 
 
 def _patch(arguments: Json) -> Action:
-    """The patch, or Codex's account of it: rollouts map each path to its change, and `exec --json` lists them."""
-    action, changes = inputs.patch_action(arguments), arguments.get("changes")
+    """The patch, or Codex's account of it."""
+    action = inputs.patch_action(arguments)
+    edits = (*action.edits, *listed_edits(arguments.get("changes")))
+    return action._replace(edits=edits, used=(*action.used, "changes"))
+
+
+def listed_edits(changes: object) -> list[Edit]:
+    """Rollouts map each path to its change, and `exec --json` lists them."""
     if isinstance(changes, dict):
         changes = [{"path": path, **entry} for path, entry in changes.items() if isinstance(entry, dict)]
-    listed = (_listed(entry) for entry in objects(changes) if isinstance(entry.get("path"), str))
-    return action._replace(edits=(*action.edits, *listed), used=(*action.used, "changes"))
+    return [_listed(entry) for entry in objects(changes) if isinstance(entry.get("path"), str)]
 
 
 def _listed(entry: Json) -> Edit:
