@@ -6,7 +6,7 @@ from jcr_ledger.errors import InputError, TamperedError
 from jcr_ledger.record.vocabulary import DISMISSAL_CHAIN, OWN_READING
 from jcr_ledger.replay.wording import call_summary, tool_label
 from jcr_ledger.store.proofs import newest_checkpoint, proven_chain
-from jcr_ledger.store.queries import Record, records
+from jcr_ledger.store.queries import ALL_TIME, Period, Record, records
 from jcr_ledger.store.writer import Writer
 from jcr_ledger.trust.pins import Pin
 
@@ -39,9 +39,9 @@ _SEEN = """
 """
 
 
-def secrets_seen(db: sqlite3.Connection, session_id: str | None) -> list[Record]:
-    """Each secret once for each session that saw it. The likely ones come first."""
-    found = records(db, _SEEN, {"session": session_id})
+def secrets_seen(db: sqlite3.Connection, session_id: str | None, period: Period = ALL_TIME) -> list[Record]:
+    """Each secret once for each session that first saw it in the period. The likely ones come first."""
+    found = [each for each in records(db, _SEEN, {"session": session_id}) if period.holds(each["seen_at"])]
     for secret in found:
         secret["call"] = call_summary(secret["tool"], secret.pop("input"))[:200] or None
     return found

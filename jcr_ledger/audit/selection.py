@@ -10,7 +10,7 @@ from jcr_ledger.clients.reader import UUID
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.people import as_stored
 from jcr_ledger.record.vocabulary import OWN_READING
-from jcr_ledger.store.queries import Record
+from jcr_ledger.store.queries import ACTIVE_IN_PERIOD, ALL_TIME, Period, Record
 
 
 def all_sessions(db: sqlite3.Connection) -> list[str]:
@@ -22,18 +22,20 @@ def all_sessions(db: sqlite3.Connection) -> list[str]:
     return [session_id for (session_id,) in db.execute(sql, (OWN_READING,))]
 
 
-def narrowed(db: sqlite3.Connection, session_ids: list[str], since: str | None, project: str | None) -> list[str]:
+def narrowed(
+    db: sqlite3.Connection, session_ids: list[str], period: Period = ALL_TIME, project: str | None = None
+) -> list[str]:
     """A session stays if it has no times, or if its folder is gone: it may be one of those that were meant."""
     wanted = as_stored(project or "").replace("\\", "/").rstrip("/").lower()
-    sql = """
-        SELECT session_id, ended_at < :since, CASE
+    sql = f"""
+        SELECT session_id, NOT ({ACTIVE_IN_PERIOD}), CASE
           WHEN project IS NOT NULL THEN instr(lower(replace(project, '\\', '/')), :project) = 0
           ELSE :project <> '' AND (SELECT project_seq FROM summary_sessions WHERE session_id = s.session_id) IS NULL
         END
         FROM sessions s
     """
-    rows = db.execute(sql, {"since": since, "project": wanted}).fetchall()
-    left_out = {session_id for session_id, is_old, is_elsewhere in rows if is_old or is_elsewhere}
+    rows = db.execute(sql, {**period._asdict(), "project": wanted}).fetchall()
+    left_out = {session_id for session_id, is_outside, is_elsewhere in rows if is_outside or is_elsewhere}
     return [session_id for session_id in session_ids if session_id not in left_out]
 
 

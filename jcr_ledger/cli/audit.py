@@ -7,19 +7,30 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from jcr_ledger.cli.options import ANY_FILE, find_places, json_option, ledger_option, project_option, read_policy
+from jcr_ledger.cli.options import (
+    ANY_FILE,
+    find_places,
+    json_option,
+    ledger_option,
+    project_option,
+    read_policy,
+    since_option,
+    until_option,
+)
 from jcr_ledger.cli.terminal import note, print_csv, print_json
 from jcr_ledger.errors import InputError
 from jcr_ledger.places import Places
 
 if TYPE_CHECKING:
     from jcr_ledger.audit.policy import Policy
+    from jcr_ledger.store.queries import Period
 
 
 @click.command()
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
 @click.option("--policy", "policy_file", type=ANY_FILE, help="Rules, in JSON or YAML.")
-@click.option("--since", metavar="WHEN", help="Only sessions active since a date, or in the last 12h, 7d or 2w.")
+@since_option
+@until_option
 @project_option
 @click.option(
     "--format", "layout", type=click.Choice(["text", "json", "sarif", "csv"]), default="text", show_default=True
@@ -36,6 +47,7 @@ def audit(
     sessions: tuple[str, ...],
     policy_file: Path | None,
     since: str | None,
+    until: str | None,
     project: str | None,
     layout: str,
     fail_on: str | None,
@@ -48,7 +60,8 @@ def audit(
     """Report what agents did, their risks, and any violations.
 
     SESSION is an id, a unique prefix, `last`, or a transcript file or folder, which is read without
-    being stored. With none, the whole ledger is audited.
+    being stored. With none, the whole ledger is audited. A session that was active
+    between --since and --until is audited whole.
 
     \b
     jcr-ledger audit last
@@ -62,13 +75,13 @@ def audit(
     """
     from jcr_ledger.audit.policy import failing_on
     from jcr_ledger.audit.report import EXIT_CODES, is_complete, record_audit, result_of
-    from jcr_ledger.cli.times import parse_time
+    from jcr_ledger.cli.times import parse_period
 
     places = find_places(ledger)
     policy = read_policy(policy_file, places)
     if fail_on:
         policy = failing_on(fail_on, policy, places)
-    reports = list(_reports(places, sessions, since and parse_time("--since", since, allow_span=True), project, policy))
+    reports = list(_reports(places, sessions, parse_period(since, until), project, policy))
     result = result_of(reports, strict)
     if not reports:
         note("No session was active in that time, so nothing was audited.")
@@ -88,7 +101,7 @@ def audit(
 
 
 def _reports(
-    places: Places, names: tuple[str, ...], since: str | None, project: str | None, policy: "Policy | None"
+    places: Places, names: tuple[str, ...], period: "Period", project: str | None, policy: "Policy | None"
 ) -> Iterator[dict[str, Any]]:
     from jcr_ledger.access.reading import reading
     from jcr_ledger.audit.selection import all_sessions, as_named, is_file_name, narrowed
@@ -104,9 +117,9 @@ def _reports(
     in_project = 0
     if files:
         with closing(read_transcript(places, *files)) as db:
-            chosen = narrowed(db, all_sessions(db), None, project)
+            chosen = narrowed(db, all_sessions(db), project=project)
             in_project += len(chosen)
-            reports = audit_sessions(db, narrowed(db, chosen, since, None), None, policy, places)
+            reports = audit_sessions(db, narrowed(db, chosen, period), None, policy, places)
             yield from as_named(reports, files, places)
     if ids or not files:
         pin = read_pin(places)
@@ -114,9 +127,9 @@ def _reports(
             if pin is None:
                 note("No trusted checkpoint covers this ledger, so it may have been replaced. Run `jcr-ledger verify`.")
             named = list(dict.fromkeys(find_session(db, name) for name in ids))
-            chosen = narrowed(db, named or all_sessions(db), None, project)
+            chosen = narrowed(db, named or all_sessions(db), project=project)
             in_project += len(chosen)
-            yield from audit_sessions(db, narrowed(db, chosen, since, None), pin, policy, places)
+            yield from audit_sessions(db, narrowed(db, chosen, period), pin, policy, places)
     # A misspelt project, or a job that forgot to import, must not look like a clean audit.
     if not in_project:
         raise InputError(

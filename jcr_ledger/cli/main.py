@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 from keyword import iskeyword
 from pathlib import Path
+from textwrap import TextWrapper
 from typing import Any
 
 import click
@@ -58,6 +59,8 @@ JOBS = {
     ),
 }
 NAMES = [name for names in JOBS.values() for name in names]
+# The main help describes these, and only names the rest.
+EVERYDAY = ("setup", "status", "import", "report", "list", "replay", "why", "recover", "search", "serve", "verify")
 
 
 class Commands(click.Group):
@@ -82,11 +85,16 @@ class Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        longest = max(map(len, NAMES))
-        for job, names in JOBS.items():
-            commands = filter(None, (self.get_command(ctx, name) for name in names))
-            with formatter.section(job):
-                formatter.write_dl([(f"{each.name:<{longest}}", each.get_short_help_str(80)) for each in commands])
+        with formatter.section("Everyday commands"):
+            commands = ((name, self.get_command(ctx, name)) for name in EVERYDAY)
+            formatter.write_dl([(name, each.get_short_help_str(80)) for name, each in commands if each])
+        with formatter.section("More commands"):
+            longest = max(map(len, JOBS))
+            for job, names in JOBS.items():
+                others, heading = ", ".join(name for name in names if name not in EVERYDAY), f"  {job:<{longest}}  "
+                # Click's own wrapping would break a name at its hyphen.
+                layout = TextWrapper(formatter.width, heading, " " * len(heading), break_on_hyphens=False)
+                formatter.write("".join(f"{line}\n" for line in layout.wrap(others)))
 
     def invoke(self, ctx: click.Context) -> Any:
         display.set(TerminalDisplay())

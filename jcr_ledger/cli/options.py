@@ -25,6 +25,8 @@ optional_output_option = click.option("-o", "--output", type=ANY_FILE, help="[de
 force_option = click.option("--force", is_flag=True, help="Overwrite the output file if it exists.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 project_option = click.option("--project", metavar="TEXT", help="Only sessions whose working folder contains this.")
+since_option = click.option("--since", metavar="TIME", help="From this date or time on, or in the last 12h, 7d or 2w.")
+until_option = click.option("--until", metavar="TIME", help="Up to this time, or to the end of this date.")
 
 
 def _read_keyring(_context: click.Context, _option: click.Parameter, path: Path | None) -> "Keyring | None":

@@ -1,13 +1,16 @@
 """`query`: read-only SQL over the views."""
 
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 
 from jcr_ledger.cli.options import find_places, json_option, ledger_option
-from jcr_ledger.cli.terminal import print_csv, print_json, print_table, width
+from jcr_ledger.cli.terminal import note, print_csv, print_json, print_table, width
+
+ROWS_ON_A_TERMINAL = 100
 
 
 @click.command()
@@ -15,10 +18,17 @@ from jcr_ledger.cli.terminal import print_csv, print_json, print_table, width
 @click.option("--format", "layout", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.option("-p", "--param", type=(str, str), multiple=True, metavar="NAME VALUE", help="A value for :NAME.")
+@click.option("--all", "show_all", is_flag=True, help=f"On a terminal, print more than {ROWS_ON_A_TERMINAL} rows.")
 @ledger_option
 @json_option
 def query(
-    sql: str, layout: str, as_csv: bool, param: tuple[tuple[str, str], ...], ledger: Path | None, as_json: bool
+    sql: str,
+    layout: str,
+    as_csv: bool,
+    param: tuple[tuple[str, str], ...],
+    show_all: bool,
+    ledger: Path | None,
+    as_json: bool,
 ) -> None:
     """Run read-only SQL over the ledger's views.
 
@@ -38,6 +48,10 @@ def query(
             print_json([dict(zip(keys, row, strict=True)) for row in rows])
         elif as_csv or layout == "csv":
             print_csv(columns, rows, one_line=False)
+        elif columns and sys.stdout.isatty() and not show_all:
+            print_table(columns, islice(rows, ROWS_ON_A_TERMINAL), width())
+            if next(rows, None):
+                note(f"These are the first {ROWS_ON_A_TERMINAL} rows. --all, --csv, --json or a pipe gives them all.")
         elif columns:
             print_table(columns, rows, width() if sys.stdout.isatty() else None)
 

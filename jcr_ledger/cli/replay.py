@@ -70,9 +70,10 @@ def _print_session(db: sqlite3.Connection, session_id: str, check: "SessionCheck
     from jcr_ledger.cli.replay_text import replay_lines
     from jcr_ledger.jep.grants import grants_of
     from jcr_ledger.replay import timeline
+    from jcr_ledger.replay.reasons import Reasons
 
     facts = timeline.facts_of(db, session_id)
-    for line in replay_lines(facts, timeline.load(db, session_id), check, full, width()):
+    for line in replay_lines(facts, timeline.load(db, session_id), Reasons(db), check, full, width()):
         click.echo(line)
     if grants := grants_of(db, session_id):
         click.echo()

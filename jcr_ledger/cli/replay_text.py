@@ -9,6 +9,7 @@ from rich.cells import cell_len
 
 from jcr_ledger.cli.terminal import clip, local_time, plain
 from jcr_ledger.plurals import count_of
+from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.timeline import Step
 from jcr_ledger.replay.wording import NOT_RECORDED, decider_label, ending, provenance, result_summary, step_summary
 from jcr_ledger.verify.session import SessionCheck
@@ -37,7 +38,7 @@ _CLOCK, _LABEL, _MAX_DEPTH = 10, 10, 12
 
 
 def replay_lines(
-    session: dict[str, Any], steps: list[Step], check: SessionCheck, full: bool, columns: int
+    session: dict[str, Any], steps: list[Step], reasons: Reasons, check: SessionCheck, full: bool, columns: int
 ) -> Iterator[str]:
     yield click.style(clip(plain(session["title"] or "Untitled session"), columns), bold=True)
     yield plain(" · ".join(filter(None, (session["session_id"], session["client"], session["project"]))))
@@ -52,6 +53,13 @@ def replay_lines(
         hidden += step.intent in _SAID and not lines
         if not lines:
             continue
+        for cause in reversed(reasons.behind(step.event_id)) if step.intent == "prompt" else ():
+            said = _wrapped(
+                f"{cause.label}: {cause.gist or 'erased or not kept'}",
+                columns - _CLOCK - _LABEL,
+                None if full else 1 + (cause.kind == "proposal"),
+            )
+            lines += [" " * _LABEL + click.style(line, fg="cyan", dim=True) for line in said]
         if (date := local_time(step.timestamp, "%A %Y-%m-%d (%Z)")) and date != day and not step.depth:
             yield ""
             yield click.style(date, underline=True)

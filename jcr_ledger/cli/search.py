@@ -10,6 +10,8 @@ from jcr_ledger.cli.options import (
     find_places,
     json_option,
     ledger_option,
+    since_option,
+    until_option,
 )
 from jcr_ledger.cli.terminal import (
     SECOND,
@@ -30,9 +32,19 @@ if TYPE_CHECKING:
 @click.argument("text")
 @click.option("--outputs", is_flag=True, help="Search the whole of each tool's output, not only its start.")
 @click.option("-n", "--limit", type=click.IntRange(min=1), help="Stop after N hits.")
+@since_option
+@until_option
 @ledger_option
 @json_option
-def search(text: str, outputs: bool, limit: int | None, ledger: Path | None, as_json: bool) -> None:
+def search(
+    text: str,
+    outputs: bool,
+    limit: int | None,
+    since: str | None,
+    until: str | None,
+    ledger: Path | None,
+    as_json: bool,
+) -> None:
     """Find text in every session, and the prompt behind it.
 
     It looks in prompts, replies, reasoning, tool inputs and the start of each output, subagents
@@ -43,12 +55,14 @@ def search(text: str, outputs: bool, limit: int | None, ledger: Path | None, as_
     jcr-ledger search --outputs FileNotFoundError
     """
     from jcr_ledger.access.reading import reading
+    from jcr_ledger.cli.times import parse_period
     from jcr_ledger.replay.search import MAX_QUERY, Hit, Search
 
     if not text.strip() or len(text) > MAX_QUERY:
         raise click.UsageError(f"Give some text to find, of at most {MAX_QUERY:,} characters.")
+    period = parse_period(since, until)
     with reading(find_places(ledger).ledger) as db:
-        hits = islice((each for each in Search(db, text, outputs).scan() if isinstance(each, Hit)), limit)
+        hits = islice((each for each in Search(db, text, outputs, period).scan() if isinstance(each, Hit)), limit)
         if as_json:
             return print_json([_as_json(hit) for hit in hits])
         found, last = 0, None
@@ -72,8 +86,8 @@ def _print_hit(hit: "Hit", last: "Hit | None") -> None:
         if last:
             click.echo()
         click.echo(f"{click.style(plain(session['session_id']), fg='yellow')}  {click.style(title, bold=True)}")
-    if hit.prompt and (is_new_session or not last or hit.prompt.event_id != (last.prompt or last.step).event_id):
-        click.secho(clip(plain(f"  Prompt: {wording.opening(hit.prompt.text, columns)}"), columns), fg="cyan")
+    if hit.reason and (is_new_session or not last or hit.reason != last.reason):
+        click.secho(clip(plain(f"  Prompt: {hit.reason}"), columns), fg="cyan")
     facts = [click.style(local_time(step.timestamp, SECOND), dim=True)]
     facts.append(click.style(plain(wording.label(step)) + (" output" if hit.in_output else ""), bold=True))
     if step.intent == "tool_call":
@@ -96,4 +110,5 @@ def _as_json(hit: "Hit") -> dict[str, Any]:
         "snippet": "".join(hit.snippet),
         "prompt_event_id": hit.prompt and hit.prompt.event_id,
         "prompt": hit.prompt and hit.prompt.text,
+        "reason": hit.reason,
     }

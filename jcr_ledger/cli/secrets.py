@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from jcr_ledger.cli.caveats import exit_if_broken, first_fault, note_missing_text
-from jcr_ledger.cli.options import find_places, json_option, ledger_option
+from jcr_ledger.cli.options import find_places, json_option, ledger_option, since_option, until_option
 from jcr_ledger.cli.terminal import (
     MINUTE,
     local_time,
@@ -27,6 +27,8 @@ from jcr_ledger.plurals import count_of
 @click.option("--all", "show_all", is_flag=True, help="List doubtful and dismissed secrets too.")
 @click.option("--dismiss", metavar="PLACEHOLDER", multiple=True, help="Record that it was rotated or is harmless.")
 @click.option("--undismiss", metavar="PLACEHOLDER", multiple=True, help="Put a dismissed one back on the list.")
+@since_option
+@until_option
 @ledger_option
 @json_option
 def secrets(
@@ -34,6 +36,8 @@ def secrets(
     show_all: bool,
     dismiss: tuple[str, ...],
     undismiss: tuple[str, ...],
+    since: str | None,
+    until: str | None,
     ledger: Path | None,
     as_json: bool,
 ) -> None:
@@ -45,10 +49,12 @@ def secrets(
 
     \b
     jcr-ledger secrets
+    jcr-ledger secrets --since 7d --all
     """
     from jcr_ledger.access.reading import reading
     from jcr_ledger.audit.secrets import fault_in_dismissals, secrets_seen
     from jcr_ledger.cli.sessions import open_session
+    from jcr_ledger.cli.times import parse_period
     from jcr_ledger.store.queries import short_ids
     from jcr_ledger.trust.pins import read_pin
 
@@ -58,15 +64,15 @@ def secrets(
             raise click.UsageError("A secret is dismissed in every session. Leave out SESSION, or repeat --dismiss.")
         _record(places, dict.fromkeys(dismiss, True) | dict.fromkeys(undismiss, False), as_json)
         return
-    pin = read_pin(places)
+    pin, period = read_pin(places), parse_period(since, until)
     if session:
         with open_session(places, session) as opened:
-            found, fault, short = secrets_seen(opened.db, opened.id), opened.check.finding, short_ids(opened.db)
+            found, fault, short = secrets_seen(opened.db, opened.id, period), opened.check.finding, short_ids(opened.db)
             forgery = fault_in_dismissals(opened.db, pin)
             note_missing_text(opened.db, opened.id)
     else:
         with reading(places.ledger) as db:
-            found, short = secrets_seen(db, None), short_ids(db)
+            found, short = secrets_seen(db, None, period), short_ids(db)
             fault = first_fault(db, pin, found)
             forgery = fault_in_dismissals(db, pin)
             note_missing_text(db)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from jcr_ledger.record.vocabulary import EVENT_TYPES
+from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.timeline import Step
 from jcr_ledger.replay.wording import ending
 from jcr_ledger.store.queries import records
@@ -17,6 +18,7 @@ def replay_document(db: sqlite3.Connection, session_id: str, steps: list[Step], 
     edges = records(db, sql, (session_id,))
     nodes = dict.fromkeys(edge[end] for edge in edges for end in ("source", "target"))
     calls = {step.event_id: step for step in steps if step.intent == "tool_call"}
+    reasons = Reasons(db)
     flow: defaultdict[str | None, list[str]] = defaultdict(list)
     for call in calls.values():
         flow[call.tool] += filter(None, (call.event_id, call.result_event_id))
@@ -25,6 +27,11 @@ def replay_document(db: sqlite3.Connection, session_id: str, steps: list[Step], 
         "timeline": [_entry(step, hashes.get(step.event_id)) for step in steps],
         "lineage_graph": {"nodes": [{"id": node, "type": node.partition(":")[0]} for node in nodes], "edges": edges},
         "delegation_chains": {event_id: _chain(call, calls) for event_id, call in calls.items()},
+        "reasons": {
+            step.event_id: [cause._asdict() for cause in causes]
+            for step in steps
+            if step.intent == "prompt" and (causes := reasons.behind(step.event_id))
+        },
         "tool_flow": [{"tool_name": tool, "events": events} for tool, events in flow.items()],
         "verification": check.as_json(),
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from jcr_ledger.record.event import COLUMNS, Event, holds_its_hash
 from jcr_ledger.record.texts import Detail
 from jcr_ledger.replay import timeline
+from jcr_ledger.replay.reasons import Cause
 from jcr_ledger.replay.session import Replay
 from jcr_ledger.replay.spilled import spilled_output
 from jcr_ledger.replay.timeline import Step
@@ -48,7 +49,8 @@ class Inspection:
     # What a hook saw run, if that is not what the model asked for.
     ran: KeptEvent | None
     result: KeptEvent | None
-    # From the person's prompt down to, but without, the event.
+    # The request, proposal, plan and prompt, and then the calls down to, but without, the event.
+    causes: list[Cause]
     trail: list[Step]
     # The files, requests and risks that a call's input shows, and whatever else the event tells of.
     details: list[Detail]
@@ -77,17 +79,20 @@ def inspect(replay: Replay, event_id: str) -> Inspection | None:
         return None
     step = timeline.find_step(replay.db, current_event_id(replay.db, event_id))
     if not step:
-        return Inspection(own, None, None, None, [], own.details)
+        return Inspection(own, None, None, None, [], [], own.details)
     if step.is_script:
         step.inner_calls = replay.inner_calls.get(step.event_id)
     ran = _record(replay, step.input_event_id) if step.was_changed else None
-    trail = timeline.trail(replay.db, replay.id, step)
+    above = timeline.trail(replay.db, replay.id, step)
+    nearest = step if step.intent in ("tool_call", *timeline.PROMPTS) or not above else above[-1]
+    causes = [cause for cause in replay.reasons.of(nearest.event_id) if cause.event_id != step.event_id]
+    trail = [each for each in above if each.event_id not in {cause.event_id for cause in causes}]
     replay.fill([step, *trail])
     rows = replay.db.execute(_EFFECTS, (step.seq,))
     effects = [Detail(kind, label, replay.clean(value)) for kind, label, value in rows]
     # An event keeps effects of its own from an earlier release, or where its input is not kept.
     others = [each for each in (ran or own).details if not effects or each.kind not in ("file", "web", "risk")]
-    return Inspection(own, step, ran, _record(replay, step.result_event_id), trail, effects + others)
+    return Inspection(own, step, ran, _record(replay, step.result_event_id), causes, trail, effects + others)
 
 
 def _record(replay: Replay, event_id: str | None) -> KeptEvent | None:

@@ -91,6 +91,10 @@ class Reasons:
     def line(self, event_id: str | None, length: int = 300) -> str | None:
         return in_a_line(self.of(event_id), length)
 
+    def behind(self, prompt_id: str) -> list[Cause]:
+        """What a prompt agrees to, and the request before that. Nothing if it speaks for itself."""
+        return [cause for cause in self.of(prompt_id) if cause.kind != "prompt"]
+
     def _conversation(self, session_id: str) -> "_Conversation":
         if session_id not in self._conversations:
             self._conversations[session_id] = _Conversation(self._db, session_id, self._clean)

@@ -12,17 +12,18 @@ from typing import NamedTuple
 from jcr_ledger.clients.records import as_arguments, as_json
 from jcr_ledger.privacy.people import as_stored
 from jcr_ledger.replay import timeline
+from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.spilled import spilled_output
 from jcr_ledger.replay.timeline import Step
 from jcr_ledger.store.kept import Values
-from jcr_ledger.store.queries import Record
+from jcr_ledger.store.queries import ACTIVE_IN_PERIOD, ALL_TIME, NEWEST_FIRST, Period, Record
 
 MAX_QUERY = 1000
 _BLOCK = 2000
-_BEFORE, _AFTER = 70, 150
+_BEFORE, _AFTER, _REASON = 70, 150, 150
 _NEWEST = 1 << 62
 
-_SESSIONS = "SELECT session_id FROM sessions ORDER BY ended_at DESC, session_id"
+_SESSIONS = f"SELECT session_id FROM sessions WHERE {ACTIVE_IN_PERIOD} {NEWEST_FIRST}"
 _BLOCK_START = """
     SELECT e.seq FROM summary_sessions s JOIN events e ON e.session_id = s.session_id AND e.reading = s.reading
     WHERE s.session_id = :session AND e.seq < :before ORDER BY e.seq DESC LIMIT 1 OFFSET :block
@@ -55,13 +56,16 @@ class Hit(NamedTuple):
     # The text before the match, the match, and the text after it.
     snippet: tuple[str, str, str]
     prompt: Step | None
+    # The prompt, with what it agreed to, on one line.
+    reason: str | None
 
 
 class Search:
     """Case does not matter, and nothing in `text` is a wildcard. `outputs` looks past the previews of long values."""
 
-    def __init__(self, db: sqlite3.Connection, text: str, outputs: bool = False) -> None:
+    def __init__(self, db: sqlite3.Connection, text: str, outputs: bool = False, period: Period = ALL_TIME) -> None:
         self._db, self._values, self._outputs = db, Values(db), outputs
+        self._period, self._reasons = period, Reasons(db)
         self.text = as_stored(text)
         self._find = re.compile(re.escape(self.text), re.IGNORECASE).search
         # JSON escapes some characters and SQLite folds only ASCII, so the sieve uses the runs that neither affects.
@@ -70,7 +74,7 @@ class Search:
         self._reported: set[str] = set()
 
     def scan(self, after: Place | None = None) -> Iterator[Hit | Place]:
-        sessions = [row[0] for row in self._db.execute(_SESSIONS)]
+        sessions = [row[0] for row in self._db.execute(_SESSIONS, self._period._asdict())]
         first = sessions.index(after.session_id) if after and after.session_id in sessions else 0
         for session_id in sessions[first:]:
             before = after.seq if after and after.session_id == session_id else _NEWEST
@@ -119,13 +123,16 @@ class Search:
         db = self._db
         call = db.execute(_CALL_OF_RESULT, (event_id,)).fetchone() if in_output else None
         step = timeline.find_step(db, call[0] if call else event_id)
-        if step is None or step.event_id in self._reported:
+        if step is None or step.event_id in self._reported or not self._period.holds(step.timestamp):
             return None
         self._reported.add(step.event_id)
         above = timeline.trail(db, place.session_id, step)
         prompt = above[0] if above and above[0].intent in timeline.PROMPTS else None
         timeline.fill(db, [step, prompt] if prompt else [step])
-        return Hit(place, timeline.facts_of(db, place.session_id), step, in_output, snippet, prompt)
+        reason = prompt and self._reasons.line(
+            step.event_id if step.intent == "tool_call" else prompt.event_id, _REASON
+        )
+        return Hit(place, timeline.facts_of(db, place.session_id), step, in_output, snippet, prompt, reason)
 
 
 def _typed(value: object, depth: int = 4) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from jcr_ledger.replay import timeline
 from jcr_ledger.replay.badges import Marks
+from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.timeline import Step
 from jcr_ledger.replay.wording import seconds_between
 from jcr_ledger.store.kept import Values
@@ -43,6 +44,7 @@ class Replay:
             event_id: [mark._replace(detail=self.uncut(mark.detail) or "") for mark in found]
             for event_id, found in (marks or {}).items()
         }
+        self.reasons = Reasons(db, self.clean)
         # The ledger's own events belong to no session.
         found = records(db, "SELECT * FROM sessions WHERE session_id = ?", (session_id,))
         self.facts: Record = found[0] if found else {}

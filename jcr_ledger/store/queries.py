@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 from jcr_ledger.errors import InputError
 
@@ -15,19 +15,42 @@ _READS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, s
 _DESCRIBING_PRAGMAS = ("table_info", "table_xinfo", "table_list", "index_list", "index_info")
 
 
+class Period(NamedTuple):
+    """From `since` up to but without `until`, in the form of an event's timestamp. None leaves that end open."""
+
+    since: str | None = None
+    until: str | None = None
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(self.since or self.until)
+
+    def holds(self, timestamp: str | None) -> bool:
+        """What has no time may lie in any period."""
+        return timestamp is None or (self.since or "") <= timestamp < (self.until or "~")
+
+
+ALL_TIME = Period()
+# For rows of `sessions`, with a period's fields as values. A session with no times may have been active in any.
+ACTIVE_IN_PERIOD = "NOT coalesce(ended_at < :since, 0) AND NOT coalesce(started_at >= :until, 0)"
+
+
 def records(db: sqlite3.Connection, sql: str, values: Sequence[object] | Mapping[str, object] = ()) -> list[Record]:
     cursor = db.execute(sql, values)
     columns = [column[0] for column in cursor.description]
     return [dict(zip(columns, row, strict=True)) for row in cursor]
 
 
-def list_sessions(db: sqlite3.Connection, client: str | None, project: str | None, limit: int | None) -> list[Record]:
+def list_sessions(
+    db: sqlite3.Connection, client: str | None, project: str | None, period: Period, limit: int | None
+) -> list[Record]:
     sql = f"""
         SELECT * FROM sessions
         WHERE (:client IS NULL OR client = :client) AND (:project IS NULL OR instr(lower(project), lower(:project)))
+          AND {ACTIVE_IN_PERIOD}
         {NEWEST_FIRST} LIMIT :limit
     """
-    return records(db, sql, {"client": client, "project": project, "limit": limit or -1})
+    return records(db, sql, {"client": client, "project": project, "limit": limit or -1, **period._asdict()})
 
 
 def short_ids(db: sqlite3.Connection) -> dict[str, str]:

@@ -1,13 +1,16 @@
 """What the command line says to someone who is finding their way."""
 
-from jcr_ledger.cli.main import JOBS
+from jcr_ledger.cli.main import EVERYDAY, NAMES
 
 
-def test_each_summary_fits_beside_its_name(jcr, monkeypatch):
+def test_the_everyday_commands_get_a_line_each_and_the_rest_are_only_named(jcr, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    listing = jcr.start("--help").communicate()[0].partition("\nRecord:\n")[2]
-    rows = [line for line in listing.splitlines() if line.startswith(" ")]
-    assert [row.split()[0] for row in rows] == [name for names in JOBS.values() for name in names]
+    text = jcr.start("--help").communicate()[0]
+    everyday, more = text.partition("\nEveryday commands:\n")[2].split("\nMore commands:\n")
+    assert [row.split()[0] for row in everyday.splitlines()] == [name for name in EVERYDAY if name in NAMES]
+    named = [word for word in more.replace(",", " ").split() if word in NAMES]
+    assert named == [name for name in NAMES if name not in EVERYDAY]
+    assert len(text.splitlines()) <= 42 and max(map(len, text.splitlines())) <= 80
 
 
 def test_a_mistyped_command_is_answered_with_the_nearest(jcr):

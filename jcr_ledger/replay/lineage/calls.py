@@ -9,6 +9,7 @@ from collections import defaultdict
 from jcr_ledger.replay import wording
 from jcr_ledger.replay.lineage.node import MAX_DEPTH, Node
 from jcr_ledger.replay.prompts import Prompt, numbered
+from jcr_ledger.replay.reasons import in_a_line
 from jcr_ledger.replay.session import Replay
 from jcr_ledger.replay.timeline import Step
 
@@ -67,6 +68,8 @@ class CallTree:
 
     def _prompt(self, root: Node, prompt: Prompt) -> Node:
         label = wording.headline(prompt.step.text, 200) or "(text not kept)"
+        if len(causes := self._replay.reasons.of(prompt.step.event_id)) > 1:
+            label = in_a_line(causes, 200) or label
         root.children.append(node := Node("prompt", label, prompt.name, prompt.step.anchor, number=prompt.number))
         return node
 

@@ -10,7 +10,7 @@ const filter = {
     problems: "[data-problem]",
   },
   // The parts of a row that are the page's own words. Its tags and outcome can be searched for.
-  OWN_WORDS: ".clock, .pause, .inspect, .decider, .cut, .callout, footer, button.link",
+  OWN_WORDS: ".clock, .pause, .inspect, .decider, .cut, .callout, .cause, footer, button.link",
   kind: "all",
   // The step that the address names is shown even if the address's filter would hide it.
   exception: null,
