@@ -16,7 +16,7 @@ _NAMES_OPTION = re.compile(
 _EMPTY = re.compile(
     rf"{_OPTION}|o?k(?:ay)?|alright|right|fine|good|great|perfect|cool|nice|well|so|now|then|please|pls|plz|thanks?"
     r"|i|i'm|am|we|you|your|let'?s|let|us|the|and|or|to|with|of|on|for|in|as|is|are|just|too|also|until|one|ones"
-    r"|it|that|this|them|these|those|all|both|each|everything|rest|remaining|above|next|again|ready|done|ahead"
+    r"|it|that|this|them|these|those|all|both|each|everything|rest|remaining|above|next|again|ready|done|ahead|update|status"
     r"|go|going|do|continue|proceed|carry|keep|resume|retry|try|start|finish|complete|implement|implementation"
     r"|apply|fix|make|execute|run|ship|address|use|take|pick|recommended|suggested|proposed|optional"
     r"|(?:plan|step|phase|option|change|suggestion|recommendation|item|task|issue|finding)s?|fixes|work"

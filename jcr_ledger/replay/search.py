@@ -129,9 +129,8 @@ class Search:
         above = timeline.trail(db, place.session_id, step)
         prompt = above[0] if above and above[0].intent in timeline.PROMPTS else None
         timeline.fill(db, [step, prompt] if prompt else [step])
-        reason = prompt and self._reasons.line(
-            step.event_id if step.intent == "tool_call" else prompt.event_id, _REASON
-        )
+        nearest = step if step.intent == "tool_call" else prompt
+        reason = self._reasons.line(nearest.event_id, _REASON) if nearest else None
         return Hit(place, timeline.facts_of(db, place.session_id), step, in_output, snippet, prompt, reason)
 
 

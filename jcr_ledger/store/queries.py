@@ -26,13 +26,14 @@ class Period(NamedTuple):
         return bool(self.since or self.until)
 
     def holds(self, timestamp: str | None) -> bool:
-        """What has no time may lie in any period."""
-        return timestamp is None or (self.since or "") <= timestamp < (self.until or "~")
+        if timestamp is None:
+            return not self.is_bounded
+        return (self.since or "") <= timestamp < (self.until or "~")
 
 
 ALL_TIME = Period()
-# For rows of `sessions`, with a period's fields as values. A session with no times may have been active in any.
-ACTIVE_IN_PERIOD = "NOT coalesce(ended_at < :since, 0) AND NOT coalesce(started_at >= :until, 0)"
+# For rows of `sessions`, with a period's fields as values. It is null for a session with no times.
+ACTIVE_IN_PERIOD = "(:since IS NULL OR ended_at >= :since) AND (:until IS NULL OR started_at < :until)"
 
 
 def records(db: sqlite3.Connection, sql: str, values: Sequence[object] | Mapping[str, object] = ()) -> list[Record]:

@@ -16,7 +16,7 @@ def test_hits_come_newest_first_with_their_prompts_and_subagents_are_included(jc
     jcr("import", older.write())
     hits = [(hit["session_id"], hit["prompt"], hit["snippet"]) for hit in jcr.json("search", "rm -rf")]
     assert hits == [(newer.id, "Free some space", "rm -rf cache"), (older.id, "Tidy", "RM -RF build")]
-    assert "Prompt: Free some space" in jcr("search", "rm -rf", "-n", 1).stdout
+    assert "Prompt: “Free some space”" in jcr("search", "rm -rf", "-n", 1).stdout
 
 
 @pytest.mark.parametrize(
