@@ -57,7 +57,8 @@ def _covers_servers_tool(name: str, tool: str, server: str, loosely: bool) -> bo
 def names_tool(name: str, call: Call, loosely: bool) -> bool:
     """Whether a policy's name or glob covers a call. A refusal is read `loosely`, and an approval is not."""
     if (server := call.server) is not None:
-        return _covers_servers_tool(name, call.tool, server, loosely)
+        readings = [(server, call.tool), *client_named(call.client).readings_of(call.tool)]
+        return any(_covers_servers_tool(name, tool, each, loosely) for each, tool in readings)
     own = call.own_tool
     if _covers(name, call.tool, *(call.action.counts_as or (own.counts_as if own else ()))):
         return True
@@ -72,4 +73,5 @@ def names_server(name: str, call: Call, loosely: bool) -> bool:
     wanted = _plain(name).removeprefix(PREFIX)
     # After the prefix, `a__b__c` is the tool `c` of `a__b`, or the tool `b__c` of `a`.
     could_be = loosely and _plain(call.tool).startswith(f"{PREFIX}{wanted}__")
-    return could_be or fnmatchcase(_plain(call.mcp_server or ""), wanted)
+    servers = [call.mcp_server or "", *(server for server, _ in client_named(call.client).readings_of(call.tool))]
+    return could_be or any(fnmatchcase(_plain(server), wanted) for server in servers)

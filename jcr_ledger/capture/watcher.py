@@ -108,7 +108,11 @@ class Watcher:
         # The first sweep comes after the first tick, by when no change can go unnoticed.
         self._next_sweep = 0.0
         folders = {Path(root).resolve() for root in present if Path(root).is_dir()}
-        with closing(self._ticks(list(present))) as ticks:
+        # A store gets no notifications. A database's log comes and goes beside it, so it is looked at with each tick,
+        # and a folder of many small files would use up the system's watches, so it waits for a sweep.
+        stores = [root for root in present if store_owner(Path(root).resolve())]
+        has_database = any(Path(root).is_file() for root in stores)
+        with closing(self._ticks([root for root in present if root not in stores])) as ticks:
             for changed in ticks:
                 if is_due := time.monotonic() >= self._next_sweep:
                     self.roots = self._find_roots()
@@ -116,7 +120,7 @@ class Watcher:
                     return
                 if is_due:
                     self._sweep(list(present))
-                elif changed:
+                elif changed or has_database:
                     self._note(discover_changes(present, changed))
                 self._release_settled()
                 if self._has_work() and time.monotonic() >= self._next_import:

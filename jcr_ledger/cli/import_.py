@@ -112,7 +112,7 @@ def run_import(
     from jcr_ledger.sources.wsl import windows_hint
 
     looked_in = paths or [str(root) for root in default_roots()]
-    present = paths or [root for root in looked_in if Path(root).is_dir()]
+    present = paths or [root for root in looked_in if Path(root).exists()]
     if not paths:
         note_folders("Looking in", looked_in, "not there")
         if hint := windows_hint(list(map(Path, looked_in))):

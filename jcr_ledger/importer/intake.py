@@ -140,12 +140,14 @@ class Intake:
         """A job for each of the store's sources whose stamp has changed."""
         file, status, jobs = candidate.input, candidate.stat, []
         assert status
-        stamp = file_stamp(file.path, status)
+        stamp, sources = file_stamp(file.path, status), []
         try:
-            sources = list(sources_in(file))
+            for each in sources_in(file):
+                sources.append(each)
+            self._stores[file.path] = stamp
         except InputError as error:
+            # The sources before the error are imported. With no stamp kept, each import repeats the error.
             self._report.errors.append(str(error))
-            return []
         for source, items in sources:
             seen = self._seen.get(place := place_in(file.path, source.id))
             if seen and seen.stamp == items.stamp:
@@ -153,7 +155,6 @@ class Intake:
             else:
                 jobs.append(Job(len(self._planned), file, source, seen, 0, status.st_mtime_ns, items))
                 self._planned.append((file, place, items.stamp))
-        self._stores[file.path] = stamp
         self._stores_read.append(file)
         return jobs
 

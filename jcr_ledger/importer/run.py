@@ -1,6 +1,7 @@
 """An import from end to end. This part finds out whether there is anything to do, which usually there is not."""
 
 import os
+import stat
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -116,7 +117,9 @@ class Importer:
 
     def _is_due(self, candidate: Candidate) -> bool:
         seen = self._seen.get(candidate.input.path) if candidate.input.path else None
-        if candidate.stat and not candidate.stat.st_size and not candidate.is_named and not (seen and seen.source_id):
+        # On some systems a folder has no size.
+        is_empty = candidate.stat and not candidate.stat.st_size and not stat.S_ISDIR(candidate.stat.st_mode)
+        if is_empty and not candidate.is_named and not (seen and seen.source_id):
             self.report.files["empty"] += 1
             return False
         if not seen or not candidate.stat:

@@ -56,6 +56,7 @@ class StepWriter:
         self._salts = random_salts()
         self._entries: list[Entry] = []
         self._line: int | None = None
+        self._first_line = 1
         self._textless: Container[tuple[int | None, str]] = ()
         # The kind of each placeholder, by line.
         self._secrets: dict[int | None, dict[str, str]] = {}
@@ -72,7 +73,7 @@ class StepWriter:
     ) -> Counter[str]:
         """Return the records counted by type. `details` are the chunk's. `textless` names steps by line and intent."""
         counts: Counter[str] = Counter()
-        self._textless, self._secrets = textless, {}
+        self._textless, self._secrets, self._first_line = textless, {}, first_line
         for detail in details:
             if detail.kind == "secret":
                 line_number = first_line if self._source.as_document else detail.line
@@ -173,9 +174,16 @@ class StepWriter:
                 self._mark("removal", "client" if change == "rewound" else "ledger", event)
 
     def mark_items(self, data: SnapshotData, recorded: Iterable[tuple[Event, bytes]]) -> None:
-        """Mark the steps of the items that the client deleted from its store, and of those that are back."""
+        """Mark the steps of the items that the client deleted from its store, and of those that are back.
+
+        Call it after `read`: an item of that very chunk may have been deleted before any import saw it.
+        """
         if data.deleted or data.returned:
-            self._line, snapshots = None, self._history.sources[self._source_id]
+            self._line, snapshots = None, self._history.sources.get(self._source_id, [])
+            gone = set(data.deleted)
+            arrived_deleted = {line for line, item in enumerate(data.items, self._first_line) if item in gone}
+            for event in [entry.event for entry in self._entries if entry.event.line in arrived_deleted]:
+                self._mark("removal", "client", event)
             deleted, returned = (lines_of_items(snapshots, items) for items in (data.deleted, data.returned))
             for step in earlier_steps(Ancestry(self._history, self._source_id), recorded):
                 if (step.event.version, step.event.line) in (returned if step.gone_in else deleted):

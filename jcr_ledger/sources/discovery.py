@@ -70,7 +70,7 @@ def discover_changes(names: Iterable[str], changed: Iterable[Path]) -> Found:
     roots = {name: Path(name).resolve() for name in names}
     found = discover(name for name, root in roots.items() if root.is_file())
     folders, entered = [(name, root) for name, root in roots.items() if root.is_dir()], set[str]()
-    for path in {Path(str(each).removesuffix(LOG_SUFFIX)) for each in changed}:
+    for path in set(map(_file_or_store, changed)):
         for name, root in folders:
             if path.is_relative_to(root) and all(map(_may_enter, inside := path.relative_to(root).parts)):
                 takes_all = session_folder(path) is not None
@@ -78,6 +78,11 @@ def discover_changes(names: Iterable[str], changed: Iterable[Path]) -> Found:
                 for candidate in _visit(label, path, folder, takes_all, found, entered):
                     found.candidates.setdefault(candidate.input.path, candidate)
     return found
+
+
+def _file_or_store(changed: Path) -> Path:
+    path = Path(str(changed).removesuffix(LOG_SUFFIX))
+    return next(filter(store_owner, path.parents), path)
 
 
 def _may_be_transcript(name: str) -> bool:
@@ -115,6 +120,9 @@ def _walk(label: str, folder: Path, found: Found, entered: set[str]) -> Iterator
     if str(folder) in entered:
         return
     entered.add(str(folder))
+    if store_owner(folder):
+        yield Candidate(Input(label, folder), folder.stat())
+        return
     takes_all = session_folder(folder / "file") is not None
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)

@@ -7,7 +7,7 @@ The snapshot events say which item each line is, by a keyed digest of its id.
 from collections import deque
 from collections.abc import Iterator
 
-from jcr_ledger.clients.contract import ItemSource
+from jcr_ledger.clients.contract import DeletedItem, ItemSource
 from jcr_ledger.record.snapshot import SnapshotData
 from jcr_ledger.sources.changes import Change
 from jcr_ledger.sources.fingerprints import Marker, split_marks
@@ -16,11 +16,11 @@ from jcr_ledger.store.content import StoredSnapshot
 
 
 class ItemChanges:
-    """Only a store that was imported before can have lost items. Another may be an older copy."""
+    """Only a store that was imported before can have lost items, unless it says so. Another may be an older copy."""
 
     def __init__(self, source: ItemSource, history: History, change: Change, marker: Marker, was_seen: bool) -> None:
         recorded = history.of_version(change.resumed.source_id, change.resumed.version) if change.resumed else []
-        self._source, self._marker, self._was_seen = source, marker, was_seen
+        self._source, self._marker, self._was_seen = source, marker, was_seen and not source.is_left_behind
         self._marks = {mark for each in recorded for mark in split_marks(each.snapshot.marks)}
         self._held: set[str] = set()
         self._deleted: set[str] = set()
@@ -28,11 +28,13 @@ class ItemChanges:
             self._held.update(data.items)
             self._deleted = self._deleted.union(data.deleted).difference(data.returned)
         self._present: set[str] = set()
+        self._said_deleted: set[str] = set()
         self._unrecorded: deque[str] = deque()
 
     def lines(self) -> Iterator[bytes]:
-        for item_id, line in self._source.items():
-            self._present.add(item := self._marker.text(item_id))
+        for each in self._source.items():
+            item, line = self._marker.text(each[0]), each[1]
+            (self._said_deleted if isinstance(each, DeletedItem) else self._present).add(item)
             if self._marker.line(line) not in self._marks:
                 self._unrecorded.append(item)
                 yield line
@@ -40,9 +42,13 @@ class ItemChanges:
     def data(self, lines: int, reached_end: bool) -> SnapshotData:
         """For the chunk that holds the next so many lines."""
         data = SnapshotData(items=[self._unrecorded.popleft() for _ in range(lines)])
-        if reached_end and self._was_seen:
-            data.deleted = sorted(self._held - self._deleted - self._present)
-            data.returned = sorted(self._deleted & self._present)
+        deleted = self._said_deleted.intersection(data.items)
+        if reached_end:
+            gone = self._held - self._present if self._was_seen else self._held & self._said_deleted
+            deleted |= gone - self._deleted
+            data.returned = sorted(self._deleted & self._present) if self._was_seen else []
+        data.deleted = sorted(deleted)
+        self._deleted |= deleted
         return data
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.sources.file_cache import CachedFile, FileCache, Held
 from jcr_ledger.sources.history import History
+from jcr_ledger.sources.stores import store_owner
 from jcr_ledger.store.content import checked_text
 
 _PLACEHOLDER = re.compile(r"\[(?:user|erased|[a-z0-9-]+:[0-9a-f]{6})\]")
@@ -19,7 +20,7 @@ def _matches(redacted_path: str) -> list[Path]:
 
 
 def files_at(redacted_path: str) -> list[Path]:
-    return [path for path in _matches(redacted_path) if path.is_file()]
+    return [path for path in _matches(redacted_path) if path.is_file() or store_owner(path)]
 
 
 def likely_path(redacted_path: str) -> Path:
