@@ -75,6 +75,15 @@ class ItemSource(NamedTuple):
     stamp: str
     # Every item as it is now, in order: its lasting id, and one line of JSON that ends with LF.
     items: Callable[[], Iterable[tuple[str, bytes]]]
+    # The client has moved on to another store, so an item that this one lacks may just be newer.
+    is_left_behind: bool = False
+
+
+class DeletedItem(NamedTuple):
+    """Among a source's items, one that the client deleted but still has a copy of. Its steps are marked as gone."""
+
+    id: str
+    line: bytes
 
 
 class Companion(NamedTuple):
@@ -162,6 +171,9 @@ class Client:
     # The words of its permission modes. A recorded mode is one of them, or several with `/` between.
     modes: tuple[str, ...] = ()
     unchecked_mode: UncheckedMode | None = None
+    # Commands that start it with its checks off, and that change its settings. See `effects/risks/patterns.py`.
+    unchecked_commands: tuple[str, ...] = ()
+    settings_commands: tuple[str, ...] = ()
     # Whether each response of the model leaves one `usage` step. If not, relayed ones are totals for a turn.
     marks_each_response = True
 
@@ -180,11 +192,11 @@ class Client:
         return False
 
     def holds_sources(self, path: Path) -> bool:
-        """Whether a file is for `sources`, by its name alone. Any other is one source, read line by line."""
+        """Whether a file or folder is for `sources`, without opening it. Any other file is one source."""
         return False
 
     def sources(self, path: Path) -> Iterable[ItemSource]:
-        """The sessions in such a file. It is only read, and `InputError` says why it cannot be."""
+        """The sessions in it. It is only read. `InputError` says why it cannot be, or why the rest cannot."""
         return ()
 
     def companions(self, transcript: Path) -> Iterable[Companion]:
@@ -214,6 +226,10 @@ class Client:
     def server_of(self, tool: str, server: str | None) -> str | None:
         """The MCP server of a call: None for the client's own tool, and empty for a server with no name."""
         return server
+
+    def readings_of(self, tool: str) -> list[tuple[str, str]]:
+        """Each server and tool that a name could stand for, where the record does not show where one ends."""
+        return []
 
     def own_tool(self, tool: str | None, server: str | None) -> Tool | None:
         """A server's tool is never taken for the client's own of the same name."""

@@ -37,6 +37,9 @@ class Opencode(Client):
         settings=rf"/opencode\.jsonc?\Z|{_SETTINGS}/(?:config\.json\Z|(?:plugin|agent|tool)s?/)",
         credentials=("auth.json", "mcp-auth.json"),
     )
+    variables = ("XDG_DATA_HOME", "OPENCODE_DB")
+    unchecked_commands = ("opencode --auto|--dangerously-skip-permissions|--yolo",)
+    settings_commands = ("opencode mcp add", "opencode agent create")
     # Its two built-in agents, of which the second may not edit.
     modes = ("build", "plan")
 
@@ -62,14 +65,14 @@ class Opencode(Client):
         return json_files.sources(path) if path.is_dir() else database.sources(path)
 
     def readings_of(self, tool: str) -> list[tuple[str, str]]:
-        words = tool.split("_")
+        words = [] if tool in self.tools else tool.split("_")
         return [("_".join(words[:at]), "_".join(words[at:])) for at in range(1, len(words))]
 
 
 def _is_storage(folder: Path) -> bool:
     """Other programs have folders of that name. The database's releases keep one too, with no session in it."""
     signs = ("session/*/ses_*.json", "session_diff/ses_*.json")
-    return os.path.isfile(folder / "migration") or any(any(folder.glob(sign)) for sign in signs)
+    return (folder / "migration").is_file() or any(any(folder.glob(sign)) for sign in signs)
 
 
 CLIENT = Opencode()

@@ -34,7 +34,8 @@ _ORIGIN = """
 """
 _HAS_NEWER_MESSAGES = """
     SELECT 1 FROM session_message newer WHERE type = 'user'
-    AND NOT EXISTS (SELECT 1 FROM message WHERE session_id = newer.session_id AND time_created >= newer.time_created - 5000)
+    AND newer.time_created - 5000 >
+        (SELECT coalesce(max(time_created), 0) FROM message WHERE session_id = newer.session_id)
 """
 
 

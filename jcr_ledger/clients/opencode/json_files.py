@@ -6,7 +6,6 @@
 The second layout is the older, with one such folder for each project. Each move to a new layout left the old files.
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -36,7 +35,9 @@ class _Session(NamedTuple):
 
     def parts(self, message_id: str) -> Path:
         above = self.file.parents
-        return above[1] / "part" / self.file.stem / message_id if self.is_per_project else above[2] / "part" / message_id
+        return (
+            above[1] / "part" / self.file.stem / message_id if self.is_per_project else above[2] / "part" / message_id
+        )
 
     def stamp(self) -> str:
         messages = _files(self.messages)
@@ -70,7 +71,7 @@ def _is_left_behind(folder: Path) -> bool:
 
 def _files(folder: Path) -> list[Path]:
     try:
-        return [folder / name for name in sorted(os.listdir(folder)) if name.endswith(".json")]
+        return sorted((file for file in folder.iterdir() if file.suffix == ".json"), key=str)
     except FileNotFoundError:
         return []
 

@@ -14,7 +14,7 @@ _ERRORS = (
     ("The user rejected permission to use this specific tool call with the following feedback",
         Verdict("denied", "human", '"rejected … with the following feedback"')),
     ("The user rejected permission to use this specific tool call", Verdict("denied", basis=REJECTED)),
-    ("The user has specified a rule which prevents", Verdict("denied", "rule", '"has specified a rule which prevents"')),
+    ("The user has specified a rule which prevents", Verdict("denied", "rule", '"The user has specified a rule"')),
     ("The user has specifically restricted access", Verdict("denied", "rule", '"has specifically restricted access"')),
     ("The user dismissed this question", Verdict("denied", "human", '"The user dismissed this question"')),
     ("Tool execution aborted", Verdict("interrupted", basis='"Tool execution aborted"')),

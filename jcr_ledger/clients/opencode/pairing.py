@@ -1,4 +1,4 @@
-"""Who allowed a call. opencode never records it, so all rests on whether anybody could have been asked, and how fast."""
+"""Who allowed a call. opencode never records it, so all rests on who could have been asked, and on time."""
 
 import msgspec
 

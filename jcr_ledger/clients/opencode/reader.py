@@ -122,12 +122,18 @@ class OpencodeReader(Reader[State]):
         return " ".join(map(str, ("opencode", self.identity.agent, *words)))
 
     def _setting(self, intent: str, value: str | None) -> None:
-        self.sink.emit(ParsedStep(intent, "client", value, None, timestamp(self.state.created or None), self.identity.agent))
+        self.sink.emit(
+            ParsedStep(intent, "client", value, None, timestamp(self.state.created or None), self.identity.agent)
+        )
 
     def _session(self, session: Json) -> None:
         state, title = self.state, string(session.get("title"))
         state.created = created(session)
-        denied = {string(rule.get("permission")) for rule in objects(session.get("permission")) if rule.get("action") == "deny"}
+        denied = {
+            string(rule.get("permission"))
+            for rule in objects(session.get("permission"))
+            if rule.get("action") == "deny"
+        }
         state.began_as_run = "question" in denied
         minor = _MINOR_VERSION.match(string(session.get("version")))
         state.restarts_clock = minor is None or int(minor[1]) < 19

@@ -38,6 +38,10 @@ def _patch(arguments: Json) -> Action:
     return Action("edit", edits=inputs.patch_edits(string(arguments.get("patchText"))), used=("patchText",))
 
 
+def _read(arguments: Json) -> Action:
+    return inputs.read_action(arguments)._replace(summary=string(arguments.get("filePath")) or None)
+
+
 def _grep(arguments: Json) -> Action:
     return inputs.read_action({"path": arguments.get("path"), "glob": arguments.get("include")})
 
@@ -48,9 +52,9 @@ TOOLS = {
     "edit": Tool(_edit, ("Edit",)),
     "multiedit": Tool(_edit, ("Edit", "MultiEdit")),
     **dict.fromkeys(("apply_patch", "patch"), Tool(_patch, ("Edit", "Write", "MultiEdit"))),
-    "read": Tool(inputs.read_action, ("Read",), "verbatim"),
+    "read": Tool(_read, ("Read",), "verbatim"),
     "grep": Tool(_grep, ("Grep",), "verbatim"),
-    "lsp": Tool(inputs.read_action, output="verbatim"),
+    "lsp": Tool(_read, output="verbatim"),
     "glob": Tool(always("inert"), ("Glob",)),
     "list": Tool(always("inert"), ("LS",)),
     "webfetch": Tool(partial(inputs.page_action, is_search=False), ("WebFetch",)),
