@@ -13,6 +13,7 @@ from jcr_ledger.effects.found import UNKNOWN, Effects, Risk, Scope, is_known, sh
 from jcr_ledger.effects.network import http_request
 from jcr_ledger.effects.paths import is_windows
 from jcr_ledger.effects.prefilter import may_matter
+from jcr_ledger.effects.risks.guards import agent_rules
 from jcr_ledger.effects.risks.judge import risks_of
 from jcr_ledger.effects.risks.own_files import AgentPaths
 from jcr_ledger.effects.shell import follow
@@ -72,11 +73,15 @@ def risks_in(effects: Effects, project: str | None = None) -> list[Risk]:
 
 @cache
 def _agent_paths() -> AgentPaths:
-    return AgentPaths([client.own_paths for client in all_clients() if client.own_paths])
+    clients = all_clients()
+    unchecked = [command for client in clients for command in client.unchecked_commands]
+    settings = [command for client in clients for command in client.settings_commands]
+    return AgentPaths([client.own_paths for client in clients if client.own_paths], agent_rules(unchecked, settings))
 
 
 def _may_matter(command: str) -> bool:
-    return may_matter(command) or _agent_paths().may_name_credentials(command.lower())
+    agents, lowered = _agent_paths(), command.lower()
+    return may_matter(command) or agents.may_name_credentials(lowered) or agents.may_run_one(lowered)
 
 
 def _listed(effects: Effects, project: str | None) -> Iterator[Effect]:

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from jcr_ledger.clients.actions import Action
-from jcr_ledger.clients.call_effects import effects_of, risks_in
-from jcr_ledger.clients.registry import client_named
+from jcr_ledger.clients.call_effects import call_effects, effects_of, risks_in
+from jcr_ledger.clients.registry import all_clients, client_named
 from jcr_ledger.effects.prefilter import may_matter
 from jcr_ledger.effects.risks import credentials, guards
 from jcr_ledger.effects.risks.judge import RULE_LISTS
@@ -47,9 +47,21 @@ def test_every_kind_has_a_rule_and_a_case():
 
 
 def test_the_prefilter_lets_every_risky_case_through():
-    missed = [command for command, expected in CASES.items() if expected and not may_matter(command)]
-    # A client's own files are for `call_effects` to look for.
-    assert missed == ["cat ~/.codex/auth.json"]
+    assert [command for command, expected in CASES.items() if expected and not stored_risks(command)] == []
+
+
+def stored_risks(command):
+    effects = call_effects("claude-code", "Bash", None, {"command": command}, PROJECT)
+    return [effect.label for effect in effects if effect.kind == "risk"]
+
+
+@pytest.mark.parametrize(
+    ("field", "label"), [("unchecked_commands", "unchecked_agent high"), ("settings_commands", "settings_change high")]
+)
+def test_a_clients_own_commands_are_risks(field, label):
+    patterns = [Pattern(text) for client in all_clients() for text in getattr(client, field)]
+    commands = [f"cd a && /bin/{command}" for pattern in patterns for command in examples(pattern)]
+    assert commands and [command for command in commands if label not in stored_risks(command)] == []
 
 
 def examples(pattern):

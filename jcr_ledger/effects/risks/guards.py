@@ -1,10 +1,21 @@
 """Weakened guards: hooks, permission checks, root, and what a machine runs unasked."""
 
+from collections.abc import Iterable
+
 from jcr_ledger.effects.found import Run, Severity
 from jcr_ledger.effects.options import split
 from jcr_ledger.effects.risks.looking import only_looks
 from jcr_ledger.effects.risks.patterns import patterns
-from jcr_ledger.effects.risks.rules import HIGH, ROUTINE, Paths, Site, commands, is_scratch, outside_scratch
+from jcr_ledger.effects.risks.rules import (
+    HIGH,
+    ROUTINE,
+    CommandRule,
+    Paths,
+    Site,
+    commands,
+    is_scratch,
+    outside_scratch,
+)
 
 _INSTALLS = patterns("""
     apt|apt-get|dnf|yum|zypper|apk|snap|port|brew install|add|update
@@ -34,6 +45,14 @@ def _opened_up(run: Run, site: Site) -> Severity | None:
     return None if not areas else ROUTINE if areas == {("project", False)} else HIGH
 
 
+def agent_rules(unchecked: Iterable[str], settings: Iterable[str]) -> list[CommandRule]:
+    """For the commands of the agents that have a client. `RULES` has those of some that have none."""
+    return [
+        commands("unchecked_agent", HIGH, "\n".join(unchecked)),
+        commands("settings_change", HIGH, "\n".join(settings)),
+    ]
+
+
 def _handed_over(run: Run, site: Site) -> Severity | None:
     return HIGH if any(site.area(use.path) == "outside" for use in run.changes) else None
 
@@ -48,7 +67,6 @@ RULES = [
         codex --dangerously-bypass-approvals-and-sandbox|--yolo|-s=danger*|--sandbox=danger*
         gemini|gemini-cli|qwen -y|--yolo|--approval-mode=yolo
         copilot --allow-all|--allow-all-tools|--yolo
-        opencode --dangerously-skip-permissions
         cursor-agent -f|--force|--yolo
         aider --yes|--yes-always
         amp --dangerously-allow-all

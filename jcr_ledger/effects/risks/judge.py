@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import dropwhile
 
 from jcr_ledger.effects.found import Effects, Elsewhere, FileUse, Risk, Run, is_known, shown
@@ -32,17 +33,15 @@ _OF_THE_MACHINE = ("sudo", "system_change")
 _REACHES_OUT = {rule.kind for rule in (*systems.RULES, *databases.RULES)}
 
 
-def _by_program() -> dict[str, list[tuple[int, CommandRule, Pattern]]]:
+@cache
+def _by_program(agents: AgentPaths) -> dict[str, list[tuple[int, CommandRule, Pattern]]]:
     index = defaultdict(list)
-    for number, rules in enumerate(RULE_LISTS):
+    for number, rules in enumerate((*RULE_LISTS, agents.rules)):
         for rule in rules:
             for pattern in rule.patterns:
                 for program in pattern.programs:
                     index[program].append((number, rule, pattern))
     return dict(index)
-
-
-_BY_PROGRAM = _by_program()
 
 
 def risks_of(effects: Effects, agents: AgentPaths, project: str | None = None) -> list[Risk]:
@@ -61,7 +60,7 @@ def _risks(site: Site, agents: AgentPaths) -> Iterator[Risk]:
     for run in effects.runs:
         if run.elsewhere:
             yield from _of_visit(run, run.elsewhere, agents)
-        yield from _of_command(run, site)
+        yield from _of_command(run, site, agents)
     yield from effects.risks
     for uses, judge in ((effects.reads, _of_read), (effects.changes, _of_change)):
         for use in uses:
@@ -69,10 +68,10 @@ def _risks(site: Site, agents: AgentPaths) -> Iterator[Risk]:
                 yield from judge(use, site, agents)
 
 
-def _of_command(run: Run, site: Site) -> Iterator[Risk]:
+def _of_command(run: Run, site: Site, agents: AgentPaths) -> Iterator[Risk]:
     answered = set()
     for program, words in _spellings(run):
-        candidates = _BY_PROGRAM.get(program, ())
+        candidates = _by_program(agents).get(program, ())
         lowered = {word.lower() for word in words} if candidates else ()
         for number, rule, pattern in candidates:
             if pattern.keywords and pattern.keywords.isdisjoint(lowered):

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from jcr_ledger.effects.found import FileUse
+from jcr_ledger.effects.risks.rules import CommandRule
 
+_QUOTES = str.maketrans("", "", "'\"")
 _LEDGER = re.compile(
     r"/(?:share|\.config|application support|local)/jcr-ledger(?:/|\Z)"
     r"|\$jcr_(?:home|ledger)\b|jcr[^/]{0,20}/ledger\.db"
@@ -32,9 +34,13 @@ def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 class AgentPaths:
-    """The files of all clients."""
+    """The files of all clients, and the rules for their own programs."""
 
-    def __init__(self, clients: Sequence[ClientPaths]) -> None:
+    def __init__(self, clients: Sequence[ClientPaths], rules: Sequence[CommandRule] = ()) -> None:
+        self.rules = rules
+        names = {re.escape(name) for rule in rules for pattern in rule.patterns for name in pattern.programs}
+        # A folder of the same name, as in `.name/` or `name/`, is no program.
+        self._programs = _any_of(rf"{name}(?<![\w.-]{name})(?![\w/-])" for name in sorted(names))
         self._hints = [hint for each in clients for hint in each.hints]
         self._folder = _any_of(rf"(?:{each.folder})(?:/\*)?\Z" for each in clients)
         self._transcripts = _any_of(each.transcripts for each in clients)
@@ -43,6 +49,9 @@ class AgentPaths:
         self._credentials = _any_of(
             rf"(?:{each.folder})/{re.escape(name)}\Z" for each in clients for name in each.credentials
         )
+
+    def may_run_one(self, lowered: str) -> bool:
+        return self._programs.search(lowered.translate(_QUOTES)) is not None
 
     def may_name_credentials(self, lowered: str) -> bool:
         return any(map(lowered.__contains__, self._credential_names))
