@@ -241,6 +241,28 @@ PEOPLE = {
 SENSITIVE = TOKENS | PRIVATE_KEYS | CREDENTIALS | PEOPLE
 
 ORDINARY = r"""
+<Link to={`/home/projects/${id}`}>
+<Route path="/home/inbox" element={<Inbox />} />
+router.get('/home/stats', handler)
+fetch("/home/data")
+@app.route("/home/welcome")
+confirmPassword: "Bestätigen",
+password: Mot de passe
+ApiKey = "api-key",
+existingSecret: postgres-auth
+password: 'input[name="password"]',
+password: "#login-password"
+"generate-password": "^1.7.1",
+"@aws-sdk/client-secrets": "workspace:*"
+password: required|min:8
+'password' => 'required|string|min:8|confirmed',
+'password' => 'hashed',
+public key: MFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE
+userpass = '%s:%s' % (user, password)
+{email:!0,password:!0};function rr(t){
+arn:aws:secretsmanager:us-west-2:123456789012:secret:Shop-a1b2c3
+"AWS::IAM::AccessKey": "AWS::IAM::AccessUser"
+"IdempotencyToken": "k3Jq9ZxT0vBn27Lm"
 password = request.form["password"]
 password = getpass.getpass("Password: ")
 password = other_password

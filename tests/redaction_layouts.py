@@ -242,6 +242,53 @@ MIIEvQIBADANBgkqhkiG9w0BAQEFAASC§§¶§§§§
 tls.key: LS0tLS1CRUdJTiBQUklWQVRF§§§§
 """
 
+_TABLES["tables, logs and other tools"] = r"""
+{¶  "Parameter": {¶    "Name": "/prod/db/url",¶    "Type": "SecureString",¶    "Value": "§",¶    "Version": 1¶  }¶}
+keyString: §
+jdbc:oracle:thin:scott/§@db:1521:orcl
+sqlplus scott/§@orcl
+master_password = sensitive("§")
+  ~ password = "old" -> "§"
+kubectl create secret generic db --from-literal=url=§
+docker login -p=§
+fly secrets set STRIPE=§
+Unseal Key 1: §§¶Initial Root Token: §
+curl -Iu admin:§ https://a.example
+curl --oauth2-bearer § https://a.example
+curl 'https://a.example/v1?key=§'
+lftp -u me,§ ftp.example
+openssl enc -aes-256-cbc -k § -in a
+sudo -S ls <<< '§'
+rabbitmqctl add_user app §
+net user admin § /add
+redis-cli AUTH §
+SET PASSWORD FOR root = PASSWORD('§');
+rootpw §
+bindpw §
+$pw = ConvertTo-SecureString "§" -AsPlainText
+key = os.environ.get(¶    "API_KEY",¶    "§",¶)
+const secret = process.env.JWT_SECRET ||¶  '§';
+jwt.sign(payload, '§')
+password: &pw §
+password: !!str §
+passwords:¶  admin: §¶  app: §
+tokens = {"ci": "§"}
+*Password*: §
+<b>Password:</b> §
+The new password for admin is §
+Temporary password for root@localhost: §
+A temporary password is generated for root@localhost: §
+Password for the elastic user (reset with `bin/reset`):¶  §
+| User | Password |¶|---|---|¶| admin | § |
+username,password¶admin,§
+Passwort: §
+Contraseña: §
+密码: §
+await page.fill('#password', '§')
+await page.getByLabel('Password').fill('§')
+const API_KEY: &str = "§";
+"""
+
 LAYOUTS = [line.replace("¶", "\n") for table in _TABLES.values() for line in table.strip().splitlines()]
 
 

@@ -11,7 +11,7 @@ TRIGGER = any_of(
     QUOTE + rb"(?:[,)\]]| \{| --?[a-z]| +[vV]alue| " + QUOTE + b")",
     QUOTE + rb"?`?(?:\*\*)? *" + any_of(LINE_BREAK, rb"\z", rb"(?:\\+r)?" + QUOTE + b"[,}]"),
     rb"</|,[A-Za-z]*Value=|" + QUOTE + rb"?>|\( ?" + QUOTE,
-    rb", value:| string = |[`*]* *\|",
+    rb", value:| string = |[`*]* *\||,[\w,]*" + LINE_BREAK,
     rb" (?:\|\||\?\?|or|===?|!==?) " + QUOTE,
     rb" (?:--?[a-z]+[ =])",
     # After spaces or a word or two, something that is no word.
@@ -159,7 +159,8 @@ def _after_spaces(passage: Passage, before: bytes, name: bytes, at: int, holds: 
         return hide_if_secret(value, holds, Place.ELSEWHERE if before.endswith(b"define ") else Place.SHELL)
     if holds is Holds.PASSWORD and value.is_quoted and spaces["words"] and passage.text[spaces.end()] != ord("`"):
         return hide_if_secret(value, holds)
-    is_said = holds is Holds.PASSWORD and bool(spaces["words"] or is_row or name.lower() == b"password")
+    is_said = holds is Holds.PASSWORD and (is_row or name.lower() == b"password")
+    is_said = is_said or (holds > Holds.MAYBE and bool(spaces["words"]))
     if len(value.text) < (6 if is_said else 16) or _REFERENCE.search(value.text) or not _MIXED.match(value.text):
         return []
     return hide_if_secret(value._replace(is_quoted=False), holds)

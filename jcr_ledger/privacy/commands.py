@@ -117,13 +117,15 @@ def _find_after_user_and_colon(passage: Passage, start: int, end: int) -> list[S
     return hide(_argument(passage, end, end)) if is_login else []
 
 
+_HERE_STRING = pattern(rb"[^|;&\n<]*<<< ?")
 _ECHOED = pattern(rb"""(?:echo(?: -[ne])?|printf(?: ['"]?%s(?:\\n)?['"]?)?) (?=[^|\n]+\|[^|;&\n]*\Z)""")
 
 
 def _find_piped(passage: Passage, start: int, _end: int) -> list[Span]:
     """`echo password | sudo -S`."""
     echoes = list(_ECHOED.finditer(passage.text, max(0, start - _LONGEST_COMMAND), start))
-    value = value_at(passage._replace(is_command=True), echoes[-1].end()) if echoes else NO_VALUE
+    given = echoes[-1] if echoes else _HERE_STRING.match(passage.text, start, start + _LONGEST_COMMAND)
+    value = value_at(passage._replace(is_command=True), given.end()) if given else NO_VALUE
     user = _USER.match(value.text) if passage.text.startswith(b"chpasswd", start) else None
     return hide(between(passage.text, value.start + user.end(), value.end) if user else value)
 
@@ -134,11 +136,11 @@ def _find_literal(passage: Passage, _start: int, end: int) -> list[Span]:
     return hide(value) if is_literal else hide_if_secret(value._replace(is_quoted=False), Holds.MAYBE)
 
 
-_USER_ARGUMENT = pattern(rb"""(?:"[^"\n]*"|'[^'\n]*'|[\w.]+), ?(?=["'])""")
+_USER_ARGUMENT = pattern(rb"""(?:"[^"\n]*"|'[^'\n]*'|[\w.]+|\{[^{}\n]*\}), ?(?=["'])""")
 
 
 def _find_in_login(passage: Passage, _start: int, end: int) -> list[Span]:
-    """`BasicAuth("name", "password")`."""
+    """`BasicAuth("name", "password")`, and `jwt.sign(claims, "key")`."""
     user = _USER_ARGUMENT.match(passage.text, end, end + 200)
     return hide_if_secret(value_at(passage, user.end()), Holds.PASSWORD) if user else []
 
@@ -151,18 +153,38 @@ def _find_in_htpasswd(passage: Passage, _start: int, end: int) -> list[Span]:
     return _hide_argument(passage, _argument(passage, lead.end(), lead.end())) if lead else []
 
 
+def _find_after_user_and_comma(passage: Passage, _start: int, end: int) -> list[Span]:
+    return hide(_argument(passage, end, end))
+
+
+def _find_in_oracle_login(passage: Passage, _start: int, end: int) -> list[Span]:
+    """`sqlplus name/password@database`."""
+    return hide(value_at(passage, end, stops=b"@"))
+
+
+_FROM_LITERAL = pattern(rb"--from-literal[ =][\w.-]+=| [A-Z][A-Z0-9_]*=")
+
+
+def _find_literals_of_secret(passage: Passage, _start: int, end: int) -> list[Span]:
+    """Whatever `kubectl` or `fly` puts in a store of secrets is one."""
+    stop = _COMMAND_END.search(passage.text, end, end + 10 * _LONGEST_COMMAND)
+    flags = _FROM_LITERAL.finditer(passage.text, end - 1, stop.end() if stop else end + 10 * _LONGEST_COMMAND)
+    return [span for flag in flags for span in hide(_argument(passage, *flag.span()))]
+
+
 _LONG_FLAG = rb"--(?:[a-z]{1,12}-){0,3}(?:require)?" + NAME + any_of(_THEN, QUOTE + b"?,?" + LINE_BREAK)
 _OTHER_FLAGS = any_of(
     rb"-(?:(?:src|dest)?store|key)pass |-Password | -(?:password|token) ",
     rb"zip (?:-\w+ )*-P ",
     rb"-pass(?:in|out|word)? pass:",
     rb"(?i:requirepass|masterauth) +",
-    rb"(?:vault login|add-authtoken|ngrok authtoken) ",
+    rb"(?:vault login|--oauth2-bearer|add-authtoken|ngrok authtoken) ",
+    rb"(?:rabbitmqctl (?:add_user|change_password)|net user) [\w.@-]+ |redis-cli (?:-[a-z] [\w.-]+ )*(?:AUTH|auth) ",
     rb"login \S+(?: +|" + LINE_BREAK + rb"[^a-z]{0,20})password +",
 )
 _SQL = any_of(
     rb"(?i:identified (?:with \w+ )?by |(?:with|encrypted|login|superuser) password (?:= )?)",
-    rb"(?:USER|ROLE) \S+ PASSWORD ",
+    rb"(?:USER|ROLE) \S+ PASSWORD |= ?PASSWORD\(|ConvertTo-SecureString (?:-String )?",
 )
 _PIPED_TO = rb"sudo -S|--password-stdin|--with-token|--passphrase-fd|passwd --stdin|chpasswd|secret (?:put|set|create) "
 
@@ -172,15 +194,22 @@ COMMAND_RULES = (
     # With a space after `-p`, MySQL asks for the password and takes the next word as a database.
     _short_flag_rule(rb"mysql(?:dump|admin|sh|import|check)?|mariadb(?:-dump)?|7za?", rb"""-p(?=[^\s"']|["'][^,\]])"""),
     _short_flag_rule(rb"sshpass", b"-p" + _THEN + b"?"),
-    _short_flag_rule(rb"login|mongo(?:sh|dump|restore|export|import)?|cqlsh|cypher-shell|twine", b"-p" + _THEN),
+    _short_flag_rule(
+        rb"login|mongo(?:sh|dump|restore|export|import)?|cqlsh|cypher-shell|twine", b"-p" + any_of(_THEN, b"=")
+    ),
     _short_flag_rule(rb"(?:redis|valkey)-cli", b"-a" + _THEN),
     _short_flag_rule(rb"ldap(?:search|add|modify|delete|whoami)|add-generic-password", b"-w" + _THEN),
     _short_flag_rule(rb"sqlcmd|bcp|ipmitool|mosquitto_[ps]ub", b"-P" + _THEN + b"?"),
+    _short_flag_rule(rb"openssl", b"-k" + _THEN),
     _short_flag_rule(rb"ssh-keygen", b"-[NP]" + _THEN),
-    TextRule(rb"""[ "'](?:-[sSfkLvi]{0,5}[uU]|--(?:proxy-)?user|--auth)(?:=|%s)""" % _THEN, _find_after_user),
-    TextRule(rb" -[sSfkLvi]{0,5}u[\w.@-]+:| -a [\w.@-]+:", _find_after_user_and_colon),
+    TextRule(rb"""[ "'](?:-[sSfkLviIOJNgq]{0,5}[uU]|--(?:proxy-)?user|--auth)(?:=|%s)""" % _THEN, _find_after_user),
+    TextRule(rb" -[sSfkLviIOJNgq]{0,5}u[\w.@-]+:| -a [\w.@-]+:", _find_after_user_and_colon),
     TextRule(_PIPED_TO, _find_piped),
     TextRule(_SQL, _find_literal),
     TextRule(rb"(?:[bB]asic_?[aA]uth|DigestAuth|NetworkCredential|PasswordCredentials|\.login)\(", _find_in_login),
+    TextRule(rb"jwt\.(?:sign|verify|encode|decode)\(", _find_in_login),
     TextRule(rb"htpasswd ", _find_in_htpasswd),
+    TextRule(rb"(?:(?:sqlplus|expdp|impdp)(?: -[A-Za-z]+)* |oracle:thin:)\w+/", _find_in_oracle_login),
+    TextRule(rb"lftp (?:-[a-z] [0-9]+ )?-u [\w.@-]+,", _find_after_user_and_comma),
+    TextRule(rb"create secret generic | secrets set ", _find_literals_of_secret),
 )

@@ -63,13 +63,16 @@ def _find_in_pgpass(passage: Passage, start: int, _end: int) -> list[Span]:
     return hide(matched(_PGPASS.search(text, start - len(host), start + 400), 1)) if host.count(b":") < 3 else []
 
 
-_AWS_SECRET = pattern(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40}(?![A-Za-z0-9+/=])")
+_AWS_SECRET = pattern(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40}(?![A-Za-z0-9+/=])(?:\t([A-Za-z0-9+/=]{100,}))?")
 
 
 def _find_beside_aws_key(passage: Passage, _start: int, end: int) -> list[Span]:
     """The console's CSV file and `--output text` put the secret after the key's id."""
-    value = matched(_AWS_SECRET.search(passage.text, end, end + 120))
-    return hide(value) if is_random(value.text, 40) and not value.text.islower() else []
+    found = _AWS_SECRET.search(passage.text, end, end + 4000)
+    if not found or found.start() > end + 80 or not is_random(found[0][:40], 40) or found[0].islower():
+        return []
+    session_token = [Span(*found.span(1), "secret")] if found[1] else []
+    return [Span(found.start(), found.start() + 40, "secret"), *session_token]
 
 
 _HASH = pattern(rb"\$\w{1,8}\$[\w./$=,+-]{20,}")
@@ -80,9 +83,9 @@ def _find_password_hash(passage: Passage, start: int, _end: int) -> list[Span]:
     return hide(matched(_HASH.match(passage.text, start + 1)))
 
 
-def _find_random_literal(passage: Passage, _start: int, end: int) -> list[Span]:
+def _find_literal(passage: Passage, _start: int, end: int) -> list[Span]:
     value = value_at(passage, end)
-    return hide(value) if is_random(value.text, 20) else []
+    return hide(value) if value.is_quoted or is_random(value.text, 20) else []
 
 
 _JWK_PART = pattern(rb'"(?:d|p|q|dp|dq|qi|k)": ?"([\w-]{20,})"')
@@ -113,7 +116,8 @@ FILE_RULES = (
     TextRule(rb":(?:[0-9]{4,5}|\*):[A-Za-z_*][\w*-]*:[A-Za-z_*][\w.@*-]*:", _find_in_pgpass),
     TextRule(rb"(?:A[KS]IA[A-Z0-9]{16}|\[aws-key:[0-9a-f]{6}\])(?:[,: \t]|\\+t|%s)" % LINE_BREAK, _find_beside_aws_key),
     TextRule(rb":\$(?:apr1|2[aby]|[156y]|argon2id?)\$", _find_password_hash),
-    TextRule(_AZURE_KEY + QUOTE + b"?: ?", _find_random_literal),
+    TextRule(_AZURE_KEY + QUOTE + b"?: ?", _find_literal),
+    TextRule(rb"SecureString" + QUOTE + rb",[^V]{0,48}Value" + QUOTE + b": ?", _find_literal),
     TextRule(rb"kty" + QUOTE + rb":", _find_in_json_web_key),
     TextRule(rb"Private-Lines: [0-9]", _find_in_putty_key),
 )

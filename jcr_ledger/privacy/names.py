@@ -36,7 +36,7 @@ _NUMBERED = rb"(?:[_-]?[0-9]{1,3})?"
 LONG_NAME = (
     any_of(
         rb"(?i:(?:(?:%s|secret|credential|%s)s?|token)(?:[_-]?%s){0,2})" % (_PASSWORD, _KEY, _VARIANT),
-        rb"(?i:_pass|key-data|(?:access|refresh|auth|api|bearer|bot)[_-]?tokens)",
+        rb"(?i:_pass|(?:root|bind)pw|key-data|(?:access|refresh|auth|api|bearer|bot)[_-]?tokens)",
         rb"(?:PASSWORD|SECRET|TOKEN|API_KEY)_[A-Z0-9_]{1,24}|_KEYS?|_TOKENS|_PAT|_SALT|_pw|_PW",
         rb"(?i:(?:primary|secondary)(?:master)?key)",
     )
@@ -51,7 +51,7 @@ _WHOLE = pattern(rb"(?:[A-Za-z]{3,12}[ .](?=(?i:key)))?[\w-]{0,64}")
 
 _ENDING = rb"s?(?:[_-]?%s){0,2}%s\Z" % (_VARIANT, _NUMBERED)
 _PASSWORD_NAME = pattern(
-    rb"(?i:(?:%s|[_-](?:pass|pwd|pw)|(?:db|require|store|key|ssh|smtp|user|admin|root)(?:pass|pwd)|(?:\A|[_-])psk)%s)"
+    rb"(?i:(?:%s|[_-](?:pass|pwd|pw)|(?:db|require|store|key|ssh|smtp|user|admin|root|bind)(?:pass|pwd?)|(?:\A|[_-])psk)%s)"
     % (_PASSWORD, _ENDING),
     rb"|[a-z]Pwd\Z|\A[Pp]wd\Z",
 )
@@ -61,8 +61,9 @@ _KEY_NAME = pattern(
 )
 _HARMLESS = pattern(
     any_of(
-        rb"(?i:(?:page|next|continuation|cancel|cancellation|progress|sync|eos|bos|pad|unk)[_-]?token)",
+        rb"(?i:(?:page|next(?:forward|backward)?|idempotency|(?<![a-z])(?:lock|change)|continuation|cancel|cancellation|progress|sync|eos|bos|pad|unk)[_-]?token)",
         rb"(?i:(?:public|publishable|cache|foreign|sort|partition|storage|idempotency)_keys?)",
+        rb"(?i:public[ -]?key|host[ _-]?key|cachekey|existing[_-]?secret)",
         rb"(?i:(?:by|com|sur)pass)|\A(?:OLDPWD|PWD|PASS|Pass)",
         rb"_(?:FILE|PATH|DIR|URL|URI|NAME|ID|ARN|TYPE|KIND|ENV|VAR|HEADER|PREFIX|FIELD|PATTERN|REGEX|RE|ROUTE)",
         rb"_(?:LENGTH|LEN|SIZE|LIMIT|COUNT|TTL|BUDGET|EXPIRY|TIMEOUT|SECONDS|ENDPOINT|CHARS|ALPHABET|VERSION)",

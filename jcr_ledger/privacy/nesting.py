@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jcr_ledger.privacy.spans import Passage, Span, any_of, pattern
 
-_IN_DOUBLE = rb'(?:[^"\\\n]++|\\[^\n])*+'
+_IN_DOUBLE = rb'[^"\\\n]*+(?:\\[^\n][^"\\\n]*+)*+'
 # A patch in a transcript is a list of its lines, so a list of strings is read as one text.
 _LIST = rb'\[ ?"(?P<list>%s(?:" ?, ?"%s)++)"' % (_IN_DOUBLE, _IN_DOUBLE)
 _STRING_IN_TEXT = pattern(
@@ -43,6 +43,7 @@ _BARE_QUOTE = pattern(rb'(?<!\\)"')
 
 _COLOUR = pattern(rb"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _ESCAPE = pattern(rb"""\\(?:[\\"'nrt]|u[0-9a-fA-F]{4})""")
+_SHORT_ESCAPES = (b"\\n", b'\\"', b"\\\\")
 _BETWEEN_ITEMS = pattern(rb'" ?, ?"')
 _ESCAPE_IN_LIST = pattern(rb"""\\(?:[\\"'nrt]|u[0-9a-fA-F]{4})|" ?, ?\"""")
 _CODE_POINT = pattern(rb"\\u([0-9a-fA-F]{4})")
@@ -62,16 +63,15 @@ class Layer(NamedTuple):
     def has_lines(self, text: bytes) -> bool:
         return self.kind == "list" or text.find(b"\\n", self.start, self.end) >= 0
 
-    def passage(self, outer: Passage) -> Passage:
-        text = self._plain(outer.text[self.start : self.end])
+    def is_command(self, outer: Passage) -> bool:
         if self.kind == "colour":
-            return Passage(text, outer.is_command)
-        return Passage(text, _OPENS_COMMAND.search(outer.text, max(0, self.start - 80), self.start) is not None)
+            return outer.is_command
+        return _OPENS_COMMAND.search(outer.text, max(0, self.start - 80), self.start) is not None
 
-    def _plain(self, text: bytes) -> bytes:
+    def plain(self, text: bytes) -> bytes:
         if self.kind == "colour":
             return _COLOUR.sub(b"", text)
-        if self.kind == "document":
+        if self.kind == "document" or (self.kind != "list" and b"\\" not in text):
             return text
         # UTF-8 has no use for these two bytes, so they can keep the place of what must not be read again.
         text = text.replace(b"\\\\", b"\xff").replace(b'\\"', b"\xfe")
@@ -86,22 +86,25 @@ class Layer(NamedTuple):
         if not spans:
             return spans
         escapes = {"colour": _COLOUR, "list": _ESCAPE_IN_LIST}.get(self.kind, _ESCAPE)
-        found = escapes.finditer(outer, self.start, self.start if self.kind == "document" else self.end)
-        shift, escape = self.start, next(found, None)
+        end = self.start if self.kind == "document" else self.end
+        shift, escape = self.start, escapes.search(outer, self.start, end)
         places = {}
         # An end is placed by the byte before it, so that a colour code next to a span stays outside.
         for at, is_start in sorted({edge for span in spans for edge in ((span.start, True), (span.end, False))}):
             while escape and escape.start() < at + shift + (is_start and self.kind == "colour"):
-                shift += len(escape[0]) - len(self._plain(escape[0]))
-                escape = next(found, None)
+                # No escape has a space in it, so all of them up to one can be counted at once.
+                space = outer.rfind(b" ", escape.end(), at + shift) if escapes is _ESCAPE else -1
+                passed = outer[escape.start() : max(escape.end(), space)]
+                shift += 1 if passed in _SHORT_ESCAPES else len(passed) - len(self.plain(passed))
+                escape = escapes.search(outer, escape.start() + len(passed), end)
             places[at, is_start] = at + shift
         return [self._moved(span, places[span.start, True], places[span.end, False]) for span in spans]
 
     def _moved(self, span: Span, start: int, end: int) -> Span:
-        quote = (
-            span.quote.replace(b"\\", b"\\\\").replace(b'"', b'\\"') if self.kind in ("double", "list") else span.quote
-        )
-        return span._replace(start=start, end=end, quote=quote)
+        quote = span.quote
+        if quote and self.kind in ("double", "list"):
+            quote = quote.replace(b"\\", b"\\\\").replace(b'"', b'\\"')
+        return Span(start, end, span.kind, span.value, quote)
 
 
 def _letter(escape: re.Match[bytes]) -> bytes:

@@ -22,12 +22,18 @@ _ROOTS = (
     rb"[0-9]m",  # A colour code.
     *(rb"/var", rb"/usr", rb"/export", rb"/Data", rb"/host"),
 )
-_QUOTES = (rb"""["']""", *(rb'\\{%d}"' % escapes for escapes in (1, 3, 7)))
-_IMPORTS = (b"from ", b"import ", rb"import\(", rb"require\(")
-# On a web site `/home/settings` is a page.
-_LINKS = (b"href=", b"href: ", b" to=", b"action=", rb"navigate\(", rb"redirect\(", rb"router\.push\(")
-_NO_FILE = rb"""(?=[\w/?=&#:-]{0,200}+[\\"'])"""
+# On a web site `/home/settings` is a page, and in an import `@/home/Page` is a module.
 _PAGES = rb"(?:settings|dashboard|index|about|profile|account|login|overview|feed|search|page|layout|components)"
+_BEFORE_LINK = pattern(
+    any_of(
+        rb"(?:href|\bto|action|url|Route path) ?[=:] ?\{?|(?:navigate|redirect|fetch|(?:router|app|axios)\.\w+)\(",
+        rb"(?:from |import[ (]|require\()(?=\\*.@)",
+    ),
+    rb"""\\*["'`]@?/\Z""",
+)
+_OPENS_LINK = (b'"/', b"'/", b"`/", b"@/")
+# A file's name has a dot, and a link seldom does.
+_REST_OF_LINK = pattern(rb"""[\w/?=&#:${}-]{0,200}+[\\"'`]""")
 
 
 def _home_pattern(word: bytes) -> re.Pattern[bytes]:
@@ -42,12 +48,9 @@ def _home_pattern(word: bytes) -> re.Pattern[bytes]:
     def not_after(before: bytes) -> bytes:
         return b"(?<!%s%s)" % (before, word)
 
-    # `@/` reads a file for curl, and is the project's root in an import.
-    as_file = after(b"@/") + b"".join(not_after(lead + quote + b"@/") for lead in _IMPORTS for quote in _QUOTES)
-    at_root = any_of(not_after(rb"[\w.~@\]}]/"), as_file, *(after(root + b"/") for root in _ROOTS))
+    at_root = any_of(not_after(rb"[\w.~\]}]/"), *(after(root + b"/") for root in _ROOTS))
     if word == b"home":
-        is_link = any_of(*(after(lead + quote + b"/") for lead in _LINKS for quote in _QUOTES)) + _NO_FILE
-        at_root += b"(?!%s|/%s(?![\\w.-]))" % (is_link, _PAGES)
+        at_root += rb"(?!/%s(?![\w.-]))" % _PAGES
     separators = [
         after(b"/") + at_root + rb"\\*+/",
         after(b"%2F") + b"%2F",
@@ -86,10 +89,22 @@ def _hide(data: bytes) -> tuple[bytes, set[bytes]]:
     for home in _HOMES:
         # Every third part is a name.
         parts = home.split(data)
-        names.update(parts[2::3])
-        parts[2::3] = [USER] * (len(parts) // 3)
+        if len(parts) == 1:
+            continue
+        found, hidden = parts[2::3], [USER] * (len(parts) // 3)
+        for number in range(len(found)) if b"home/" in parts[1::3] else ():
+            if parts[3 * number].endswith(_OPENS_LINK) and _is_link(*parts[3 * number : 3 * number + 4]):
+                hidden[number] = found[number]
+        names.update(found)
+        parts[2::3] = hidden
         data = b"".join(parts)
     return data, names
+
+
+def _is_link(before: bytes, home: bytes, name: bytes, after: bytes) -> bool:
+    if home != b"home/" or before.endswith(b'":"/'):
+        return False
+    return name.isalpha() and bool(_BEFORE_LINK.search(before[-40:]) and _REST_OF_LINK.match(after))
 
 
 def _hide_dashed_names(line: bytes) -> bytes:

@@ -9,8 +9,8 @@ from jcr_ledger.privacy.words import has_code_word, is_joined_name, is_sentence,
 _VARIABLE = rb"(?:[A-Z_][A-Z_0-9]*|[a-z_][a-z_]*[0-9]?|[A-Za-z][a-z]+(?:[A-Z][a-z]+)+)"
 _ALWAYS = pattern(
     any_of(
-        rb"\$(?:[0-9]|[A-Z_]{1,5}|[a-z_]{1,5}|env:\w+)|\$\{%s\}|\{\w{0,3}\}|%%\(?\w{0,3}\)?[sdv]" % _VARIABLE,
-        rb"\{\{ .*|\$\{\{.*|\$\([a-z]+ .*|\$\{[A-Z_]{2,}:?[-?=].*",
+        rb"\$(?:[0-9]|[A-Z_]{1,5}|[a-z_]{1,5}|env:\w+)|\$\{%s\}|\{\w{0,3}\}|(?:%%\(?\w{0,3}\)?[sdv]:?)+" % _VARIABLE,
+        rb"\{\{ .*|\$\{\{.*|\$\([a-z]+ .*|\$\{[A-Z_]{2,}[-:?=].*",
         # Masks, and text that trails off.
         rb"(?:[*xX.#_:-]|\xe2\x80\xa2|\xe2\x97\x8f)+|[\w-]{0,12}(?:\.\.\.|\xe2\x80\xa6|\*\*\*+)\w{0,4}",
         rb"(?:https?|op|vault|file)://.*|arn:aws.*|#[0-9a-fA-F]{3}(?:[0-9a-fA-F]{3})?",
@@ -19,7 +19,12 @@ _ALWAYS = pattern(
         rb"(?i:yes|no|on|off|n/a|[01]/(?:true|false|1)|set|unset|empty|missing|present|enabled|disabled|ok|todo|tbd)",
         rb"(?i:str|string|bytes|text|int|bool|boolean|number|any|unknown|required|optional)",
         rb"0x[0-9a-fA-F]{1,8}U?L?|\(?1 ?<< ?[0-9]+\)?,?|[0-9]+(?:\.[0-9]+){2,}|\{[a-z_.]+(?:![rs]|:[\w.<>]+)\}",
-        rb"include|omit|same-origin|inherit|write|read",
+        # A selector, a package's version and a form's validation rules.
+        rb"[a-z]*\[[a-z-]+=.?[a-z-]+.?\]|[#.](?:[a-z]+[-_])*(?:password|token)(?:[-_][a-z]+)*",
+        rb"(?:[~^]|[<>]=? ?)[0-9]+(?:\.[0-9x]+){1,2}|workspace:[*^~]|(?:required|nullable|sometimes)\|[\w|:,]+",
+        rb"include|omit|same-origin|inherit|write|read|hashed",
+        # A type by its full name, and a flag in minified code.
+        rb"[A-Z]+(?:::[A-Z][A-Za-z0-9]+){2,}|![01](?:[,}].*)?",
     )
 )
 _IF_WORDY = pattern(
@@ -107,5 +112,7 @@ def is_label(text: bytes) -> bool:
     if b" " in text:
         return is_about_secrets or is_sentence(text) or not text[:1].islower()
     return (
-        is_about_secrets and (text[1:].islower() or (text.isupper() and has_code_word(text))) and not text[:1].islower()
+        is_about_secrets
+        and (text[1:].islower() or not text.isascii() or (text.isupper() and has_code_word(text)))
+        and not text[:1].islower()
     )

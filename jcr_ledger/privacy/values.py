@@ -8,7 +8,7 @@ from jcr_ledger.privacy import stand_ins
 from jcr_ledger.privacy.names import Holds
 from jcr_ledger.privacy.shell_text import SHELL_WORD, reads_as_command
 from jcr_ledger.privacy.spans import PLACEHOLDER, Passage, Span, any_of, pattern
-from jcr_ledger.privacy.words import has_code_word, is_random, is_sentence, is_wordy, pieces
+from jcr_ledger.privacy.words import has_code_word, is_random, is_wordy, pieces
 
 # A value of any length is judged by this much of it, which keeps the time linear.
 _JUDGED = 300
@@ -69,6 +69,7 @@ _SHELL_GOES_ON = pattern(
     rb"(?:[0-9]?>>?|<)(?:&[0-9]|[~$./][a-zA-Z/_][a-z./_-]+|[a-z_-]++[./][a-z./_-]+)?\Z|(?:;|&&|\|\|?)[a-z]{2,12}\Z|</[a-z]+>"
 )
 _CLOSING = pattern(rb"""((?:.*\[[a-z0-9:-]+\])|.*?[\w=/+])(?:[,;:.)\]}&|\\"'`]|\*\*)*+""")
+_PLAIN_TO_LINE_END = pattern(rb"[\w+/=-]++(?=\r?\n)")
 _OPEN = pattern(rb"[(\[{][^)\]}]*\Z")
 _PLAIN = pattern(rb"[\w+/=.~$%-]+|(?:", PLACEHOLDER, b")+")
 
@@ -83,6 +84,11 @@ def value_at(passage: Passage, at: int, *, is_setting: bool = False, stops: byte
         return NO_VALUE if is_run or _BETWEEN_STRINGS.fullmatch(value.text) else value
     if passage.is_command:
         value = matched(SHELL_WORD.match(text, at))
+        ends = [
+            each.start() for each in _NEXT_SETTING.finditer(text, at, at + len(value.text)) if _is_setting(each, at)
+        ]
+        ends += [at + value.text.index(stop) for stop in stops if stop in value.text]
+        value = between(text, at, min(ends)) if ends else value
         return value._replace(ends_line=_LINE_END.match(text, value.end) is not None)
     if not quoted and _OPEN_QUOTE.match(text, at) and not is_setting:
         # The text was cut short.
@@ -91,6 +97,8 @@ def value_at(passage: Passage, at: int, *, is_setting: bool = False, stops: byte
 
 
 def _bare(text: bytes, at: int, is_setting: bool, stops: bytes) -> Value:
+    if plain := _PLAIN_TO_LINE_END.match(text, at, at + _JUDGED):
+        return matched(plain)._replace(ends_line=True)
     run = matched(_RUN.match(text, at, at + _JUDGED)).text
     is_last = _LINE_END.match(text, at + len(run)) is not None
     ends = [len(run), *(run.index(stop) for stop in stops if stop in run)]
@@ -174,7 +182,7 @@ def _is_secret_setting(text: bytes, holds: Holds) -> bool:
     if b" " in text:
         words = text.split()
         is_plain = all(word.isalnum() for word in words) and not any(map(has_code_word, words))
-        return is_random(words[0], 8) or (holds is Holds.PASSWORD and is_plain and not is_sentence(text))
+        return is_random(words[0], 8) or (holds is Holds.PASSWORD and is_plain and not stand_ins.is_label(text))
     if not stand_ins.is_identifier(text):
         return len(text) >= 4 and (text.isascii() or not stand_ins.is_label(text))
     is_one_word = len(pieces(text.rstrip(b"0123456789"))) == 1

@@ -1,5 +1,7 @@
 """Credentials in URLs and HTTP headers."""
 
+from functools import partial
+
 from jcr_ledger.privacy.spans import GAP, QUOTE, Rule, Span, any_of, pattern
 from jcr_ledger.privacy.stand_ins import is_expression, is_identifier
 from jcr_ledger.privacy.values import hide, matched
@@ -23,9 +25,9 @@ def _find_in_go_dsn(data: bytes, start: int, _end: int) -> list[Span]:
     return hide(matched(_GO_PASSWORD.search(data, max(0, start - 200), start), 1))
 
 
-def _find_signature(data: bytes, _start: int, end: int) -> list[Span]:
+def _find_signature(data: bytes, _start: int, end: int, least: int = 24) -> list[Span]:
     value = matched(_SIGNATURE.match(data, end))
-    return hide(value) if is_random(value.text, 24) else []
+    return hide(value) if is_random(value.text, least) else []
 
 
 _AUTHORIZATION = rb"(?i:authorization)" + QUOTE + rb"?\]? ?[:=,]"
@@ -76,6 +78,7 @@ WEB_RULES = (
     Rule(_HAS_USER, _find_in_url),
     Rule(rb"@tcp\(", _find_in_go_dsn),
     Rule(rb"(?:[?&]sig|[?&-]Signature)=", _find_signature),
+    Rule(rb"[?&]key=", partial(_find_signature, least=16)),
     Rule(_AUTHORIZATION, _find_authorization),
     Rule(rb"Bearer ", _find_bearer),
     Rule(rb"[Cc]ookie" + QUOTE + rb"?: ?" + QUOTE + rb"?", _find_cookies),

@@ -1,6 +1,7 @@
 """Tells words from random text. Code, labels and made-up samples are built of words, and real secrets are not."""
 
-from itertools import pairwise
+from functools import lru_cache
+from itertools import pairwise, repeat
 
 from jcr_ledger.privacy.spans import pattern
 
@@ -50,20 +51,25 @@ def _is_word(piece: bytes) -> bool:
     return len(piece) > 2 and not _NOT_SPOKEN.search(piece) and _PAIRS.issuperset(pairwise(piece))
 
 
+@lru_cache(maxsize=8192)
+def _weight(written: bytes, is_camel_case: bool) -> float:
+    """Random text makes short words, so those count less."""
+    piece = written.lower()
+    if piece in _CODE_WORDS and len(piece) > 2:
+        return len(piece)
+    if is_camel_case and written.isupper() and piece not in _SHORT_WORDS:
+        return 0
+    if _is_word(piece) or _SIZE_IN_NAME.fullmatch(piece):
+        return len(piece) if len(piece) > 3 else len(piece) / 2
+    return 0
+
+
+@lru_cache(maxsize=256)
 def word_share(text: bytes) -> float:
-    """The share of the letters and digits that stand in words. Random text makes short words, so those count less."""
-    in_words = total = 0.0
+    """The share of the letters and digits that stand in words."""
     is_camel_case = not text.isupper() and b"_" not in text and b" " not in text
-    for written in _PIECE.findall(text):
-        piece = written.lower()
-        total += len(piece)
-        if piece in _CODE_WORDS and len(piece) > 2:
-            in_words += len(piece)
-        elif is_camel_case and written.isupper() and piece not in _SHORT_WORDS:
-            continue
-        elif _is_word(piece) or _SIZE_IN_NAME.fullmatch(piece):
-            in_words += len(piece) if len(piece) > 3 else len(piece) / 2
-    return in_words / total if total else 0.0
+    written = _PIECE.findall(text)
+    return sum(map(_weight, written, repeat(is_camel_case))) / sum(map(len, written)) if written else 0.0
 
 
 def is_wordy(text: bytes) -> bool:

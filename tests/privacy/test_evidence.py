@@ -39,6 +39,11 @@ API_KEY=§$(rm a.key)
 PASSWORD=`rm b.key` true
 (export TOKEN=§)
 mysql -p§
+grep token>Ab3xQ9zT7kLm2Pq
+lftp -u me,§
+sqlplus app/§@shop
+kubectl create secret generic db --from-literal=url=§
+aws dx create --vif vlan=1,authKey=§,address=a
 deploy --password §
 deploy --password
 deploy --token=§

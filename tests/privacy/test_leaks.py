@@ -83,6 +83,11 @@ def test_no_random_value_leaks(alphabet, setting):
         ("[db]\n    password = swordfish", "[db]\n    password = [secret]"),
         ("aws_secret_access_key = /k8Zq/" + "x3Tw" * 8, "aws_secret_access_key = [secret]"),
         ("AK" + "IAIOSF0DNN7QWERTY2,wJalrXUtnFEMI/K7MDENG/bPxRfiCYzq81KdmWx3", "[aws-key],[secret]"),
+        ("密码\N{FULLWIDTH COLON}k3Jq9ZxT", "密码\N{FULLWIDTH COLON}[secret]"),
+        (
+            "user,password,role\nann,k3Jq9ZxT,admin\nbob,Summer2024!,user",
+            "user,password,role\nann,[secret],admin\nbob,[secret],user",
+        ),
         ("PASSWORD='it'\\''s-k3pt' ./run", "PASSWORD='[secret]' ./run"),
     ],
 )
