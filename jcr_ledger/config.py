@@ -2,6 +2,7 @@
 
 import tomllib
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -20,11 +21,25 @@ class Alerts(msgspec.Struct, forbid_unknown_fields=True):
     policy: str | None = None
 
 
+Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+
+
+class ModelPrice(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """For a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+    cache_write_1h: Dollars | None = None
+
+
 class Config(msgspec.Struct, forbid_unknown_fields=True):
     evidence: str = "redacted"
     redaction: Redaction = msgspec.field(default_factory=Redaction)
     checkpoint_copies: str | None = None
     alerts: Alerts = msgspec.field(default_factory=Alerts)
+    prices: dict[str, ModelPrice] = {}
 
 
 def read_config(path: Path) -> Config:

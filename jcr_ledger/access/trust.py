@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from jcr_ledger.access import privacy_key
+from jcr_ledger.access.prices import todays_prices
 from jcr_ledger.access.remembered import batches_elsewhere, missing_batches
 from jcr_ledger.access.writing import locked, start, updater_for
 from jcr_ledger.errors import LedgerError, TamperedError
@@ -79,7 +80,9 @@ def _accept(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> 
             data["privacy_key_id"] = privacy_key_id(keys.privacy)
         if absent := absence_digest(db):
             data["absent"] = absent
-        writer = Writer(db, keys, checkpoint, partial(write_pin, places, key), updater_for)
+        writer = Writer(
+            db, keys, checkpoint, partial(write_pin, places, key), partial(updater_for, todays_prices(places))
+        )
         writer.append_key_event("trust", data)
         writer.commit()
     return "Trusted. This is recorded in the ledger, and `verify` will always list it."

@@ -1,4 +1,4 @@
-"""Bringing a ledger up to today's format and derivation, in one transaction and from the ledger alone."""
+"""Bringing a ledger up to today's format, derivation and prices, in one transaction and from the ledger alone."""
 
 import re
 import sqlite3
@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
+from jcr_ledger.derive.prices import Prices
 from jcr_ledger.derive.schema import derived_definitions, todays_schema
 from jcr_ledger.derive.session import session_ids
 from jcr_ledger.derive.updater import Updater
@@ -19,7 +20,7 @@ from jcr_ledger.trust.pins import Pin
 from jcr_ledger.verify.ledger import verify_snapshot
 
 
-def upgrade(writer: Writer, pin: Pin | None) -> None:
+def upgrade(writer: Writer, pin: Pin | None, prices: Prices) -> None:
     """Rebuilding would wipe out an edit of a derived row and sign what follows from any other, so it verifies first."""
     writer.begin()
     with display.get().bar("Checking the ledger before its upgrade") as progress:
@@ -28,20 +29,21 @@ def upgrade(writer: Writer, pin: Pin | None) -> None:
         raise TamperedError(f"it needs an upgrade, and does not verify ({', '.join(result.codes())})")
     before, today = claimed_schema(writer.db), todays_schema()
     with display.get().bar("Upgrading the ledger") as progress:
-        rebuild(writer, before, progress)
+        rebuild(writer, before, prices, progress)
         writer.commit()
     if before.format < today.format:
         display.get().note(f"Upgraded the ledger to format {today.format}, which earlier releases cannot open.")
 
 
-def rebuild(writer: Writer, before: Schema, progress: Progress = lambda done, total: None) -> None:
+def rebuild(writer: Writer, before: Schema, prices: Prices, progress: Progress = lambda done, total: None) -> None:
     """Replace all that is derived, in the writer's transaction."""
     db, today = writer.db, todays_schema()
     writer.begin()
     _replace_objects(db, before)
     db.execute(f"PRAGMA user_version = {today.format}")
-    writer.append_own(SCHEMA_CHAIN, "schema", "ledger", msgspec.to_builtins(today))
-    writer.deriver = updater = Updater(writer, is_rebuild=True)
+    data = {**msgspec.to_builtins(today), "prices": msgspec.to_builtins(prices.pricing)}
+    writer.append_own(SCHEMA_CHAIN, "schema", "ledger", data)
+    writer.deriver = updater = Updater(writer, prices, is_rebuild=True)
     sessions = session_ids(db)
     for done, session_id in enumerate(sessions):
         progress(done, len(sessions))

@@ -9,7 +9,9 @@ from functools import partial
 from filelock import FileLock, Timeout
 
 from jcr_ledger.access import privacy_key
+from jcr_ledger.access.prices import todays_prices
 from jcr_ledger.access.remembered import missing_batches, remember
+from jcr_ledger.derive.prices import Prices, Pricing
 from jcr_ledger.derive.schema import todays_schema
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
@@ -99,7 +101,8 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
     if signer is None:
         raise TamperedError(f"the signing key in {places.trust} is not the one that signed it")
     pin_as = partial(write_pin, places, absent=pin.absent)
-    writer = Writer(db, keys, checkpoint, partial(pin_as, VerifierKey.of(key.name, keys.signing)), updater_for)
+    prices, newest_key = todays_prices(places), VerifierKey.of(key.name, keys.signing)
+    writer = Writer(db, keys, checkpoint, partial(pin_as, newest_key), partial(updater_for, prices))
     if checkpoint != pin.checkpoint:
         pin_as(key, db.execute("SELECT note FROM checkpoints WHERE size = ?", (checkpoint.size,)).fetchone()[0])
     # A rotation only adds a key to the trust folder. Whichever writer comes next does the rest, so that one
@@ -107,20 +110,20 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
     if key != writer.key:
         writer.append_key_event("key", {"handover": sign_handover(checkpoint, signer, writer.key)})
         writer.commit()
-    if schema != today:
+    if schema != today or Pricing.claimed(db) != prices.pricing:
         from jcr_ledger.access.upgrade import upgrade
 
-        upgrade(writer, read_pin(places))
+        upgrade(writer, read_pin(places), prices)
     if keys.retired:
         with held_keys(places.trust):
             destroy_retired(places.trust, pinned_keys(places))
     return writer
 
 
-def updater_for(writer: Writer) -> Deriver:
+def updater_for(prices: Prices, writer: Writer) -> Deriver:
     from jcr_ledger.derive.updater import Updater
 
-    return Updater(writer)
+    return Updater(writer, prices)
 
 
 def rotate_key(places: Places, on_wait: Callable[[], None] = lambda: None) -> tuple[VerifierKey, int]:
@@ -149,24 +152,30 @@ def start(db: sqlite3.Connection, places: Places, trust: dict[str, object] | Non
         if not trust:
             pin(sign_checkpoint(empty, keys.signing))
         db.execute("PRAGMA journal_mode=WAL")
-        return _begin(db, keys, empty, pin, trust)
+        return _begin(db, keys, empty, pin, trust, todays_prices(places))
 
 
 def in_memory(places: Places) -> Writer:
     """A ledger that leaves no trace, for looking at a transcript without storing it."""
-    return _begin(open_for_writing(None), Keys.throwaway(places.trust), _empty_checkpoint(), lambda note: None, None)
+    keys, prices = Keys.throwaway(places.trust), todays_prices(places, remember=False)
+    return _begin(open_for_writing(None), keys, _empty_checkpoint(), lambda note: None, None, prices)
 
 
 def _begin(
-    db: sqlite3.Connection, keys: Keys, empty: Checkpoint, pin: Callable[[str], None], trust: dict[str, object] | None
+    db: sqlite3.Connection,
+    keys: Keys,
+    empty: Checkpoint,
+    pin: Callable[[str], None],
+    trust: dict[str, object] | None,
+    prices: Prices,
 ) -> Writer:
     from jcr_ledger.access.upgrade import rebuild
 
     if not definitions(db):
         create_record(db)
-    writer = Writer(db, keys, empty, pin, updater_for)
+    writer = Writer(db, keys, empty, pin, partial(updater_for, prices))
     writer.append_key_event("trust" if trust else "key", {"format": LEDGER_FORMAT, **(trust or {})})
     # 0.1.0 may have been stopped between making its tables and its first event.
-    rebuild(writer, format_1_schema())
+    rebuild(writer, format_1_schema(), prices)
     writer.commit()
     return writer

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from jcr_ledger.clients.call_effects import MAX_STORED_VALUE, Effect, call_effects, stored_risk
-from jcr_ledger.clients.registry import client_named
+from jcr_ledger.clients.registry import client_named, kind_of
 from jcr_ledger.derive.calls import Call
 from jcr_ledger.derive.record import Record
 from jcr_ledger.effects.found import is_known, shown
@@ -39,6 +39,14 @@ def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[R
             severity = "routine"
         texts = (record.hide(each) if each else None for each in (method, origin, effect.value, effect.folder))
         yield call.step.seq, n, effect.kind, label, severity, *texts
+
+
+def changed_paths(call: Call, effects: list[Row]) -> list[str | None]:
+    """The files that a call is known to have changed, from its rows. A script's success says nothing of its calls."""
+    step = call.step
+    if call.ending.outcome != "ok" or kind_of(step.client, step.tool_name, step.mcp_server) == "script":
+        return []
+    return [path for _, _, kind, *_, path, _ in effects if kind == "file"]
 
 
 def named_folder(record: Record, call: Call) -> str | None:

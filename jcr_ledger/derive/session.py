@@ -12,13 +12,15 @@ from typing import NamedTuple
 
 from jcr_ledger.clients.deciders import INFERRED, Inference
 from jcr_ledger.clients.registry import kind_of
+from jcr_ledger.derive.activity import Activity, cost_of
 from jcr_ledger.derive.agents import Agents, link_agents
 from jcr_ledger.derive.calls import Call, Calls
 from jcr_ledger.derive.copies import Copies, position
 from jcr_ledger.derive.deciders import Deciders
-from jcr_ledger.derive.effects import effect_rows, named_folder
+from jcr_ledger.derive.effects import changed_paths, effect_rows, named_folder
 from jcr_ledger.derive.facts import Facts, caught_up
 from jcr_ledger.derive.handovers import APPROVED, handed_over, session_before
+from jcr_ledger.derive.prices import Prices, Pricing
 from jcr_ledger.derive.record import Record
 from jcr_ledger.derive.repositories import shows_checkout
 from jcr_ledger.derive.secrets import holders_among, secret_rows
@@ -44,11 +46,11 @@ class Derived(NamedTuple):
 
 class SessionDeriver:
     def __init__(
-        self, record: Record, session_id: str, facts_of: Callable[[str], Facts], agents: Agents | None
+        self, record: Record, session_id: str, facts_of: Callable[[str], Facts], agents: Agents | None, prices: Prices
     ) -> None:
         """Without `agents`, they are linked afresh."""
         self._record, self.session_id, self.facts = record, session_id, facts_of(session_id)
-        self.copies = Copies(record, session_id, facts_of)
+        self.copies, self._prices = Copies(record, session_id, facts_of), prices
         if agents is None and self.facts.has_agents:
             agents = link_agents(record, self.copies, session_id, self.facts.reading)
         self.agents = agents or Agents()
@@ -80,7 +82,7 @@ class SessionDeriver:
         rows: Rows = defaultdict(list)
         totals, sharing_keys = Totals(len(steps)), self.copies.look_at(steps)
         self._calls.scripts.depends_until = ""
-        holders = holders_among(self._record, steps)
+        holders, activity = holders_among(self._record, steps), Activity()
         for step in steps:
             if step.seq in holders:
                 rows["summary_secrets"] += secret_rows(self._record, step)
@@ -102,7 +104,17 @@ class SessionDeriver:
                     totals.telling_calls.append((position(step), call.given.seq, result.seq))
                 if not copy:
                     totals.count(call.ending.outcome)
-                    rows["summary_effects"] += effect_rows(self._record, call, self._deciders.project_of)
+                    effects = list(effect_rows(self._record, call, self._deciders.project_of))
+                    rows["summary_effects"] += effects
+                    activity.add_call(step, changed_paths(call, effects))
+            elif step.intent == "prompt" and not copy:
+                activity.add_prompt(step)
+            elif step.intent == "usage" and not copy:
+                cost = cost_of(step, self._prices)
+                rows["summary_costs"] += [] if cost is None else [(step.seq, cost)]
+                totals.add_cost(cost)
+                activity.add_response(step, cost)
+        rows["summary_activity"] = activity.rows(steps[0])
         totals.scripts_until = self._calls.scripts.depends_until
         return Derived(rows, totals, sharing_keys)
 
@@ -131,12 +143,12 @@ class FromScratch:
     """Works out rows with no look at the stored ones, and stores nothing."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._record = Record(db)
+        self._record, self._prices = Record(db), Prices(Pricing.claimed(db))
         self._facts_of = cache(lambda session_id: caught_up(db, session_id, Facts(), 0))
 
     def blocks(self, session_id: str) -> Iterator[tuple[Block, Rows]]:
         """Each block of steps and last the session's own, without their notes and digests."""
-        deriver, totals = SessionDeriver(self._record, session_id, self._facts_of, None), []
+        deriver, totals = SessionDeriver(self._record, session_id, self._facts_of, None, self._prices), []
         reading = deriver.facts.reading
         for steps in self._record.runs_of_steps(session_id, reading, 0, BLOCK_STEPS):
             derived = deriver.block(steps)

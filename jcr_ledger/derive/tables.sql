@@ -30,7 +30,10 @@ CREATE TABLE summary_sessions (
   compactions INTEGER NOT NULL,
   subagents INTEGER NOT NULL,
   removed_steps INTEGER NOT NULL,
-  output_tokens INTEGER NOT NULL
+  output_tokens INTEGER NOT NULL,
+  -- Here and below, a cost is in nanodollars. It covers the responses that have a price, and is null if none has.
+  cost INTEGER,
+  unpriced_responses INTEGER NOT NULL
 ) WITHOUT ROWID;
 
 -- What a session itself shows of its repository.
@@ -104,6 +107,33 @@ CREATE TABLE summary_secrets (
   PRIMARY KEY (seq, n)
 ) WITHOUT ROWID;
 CREATE INDEX summary_secrets_by_placeholder ON summary_secrets (placeholder, seq);
+
+-- Each response that has a price.
+CREATE TABLE summary_costs (
+  seq INTEGER PRIMARY KEY,
+  cost INTEGER NOT NULL
+);
+
+-- The steps of the block that begins at `seq`, added up. Only responses have a model, and only edits a path.
+CREATE TABLE summary_activity (
+  seq INTEGER NOT NULL,
+  n INTEGER NOT NULL,
+  session_id TEXT NOT NULL,
+  quarter_hour TEXT,
+  model TEXT,
+  path TEXT,
+  prompts INTEGER NOT NULL,
+  tool_calls INTEGER NOT NULL,
+  edits INTEGER NOT NULL,
+  responses INTEGER NOT NULL,
+  unpriced_responses INTEGER NOT NULL,
+  input_tokens INTEGER NOT NULL,
+  output_tokens INTEGER NOT NULL,
+  cache_read_tokens INTEGER NOT NULL,
+  cache_write_tokens INTEGER NOT NULL,
+  cost INTEGER,
+  PRIMARY KEY (seq, n)
+) WITHOUT ROWID;
 
 CREATE TABLE summary_steps (
   seq INTEGER PRIMARY KEY,

@@ -25,7 +25,7 @@ _TELLING_CALLS = 8
 
 class Totals(msgspec.Struct, omit_defaults=True):
     steps: int = 0
-    # Steps by intent and calls by outcome, without copies; and `removed` and `output_tokens`.
+    # Steps by intent and calls by outcome, without copies; and `removed`, `output_tokens` and what is priced.
     counts: dict[str, int] = {}
     started: str | None = None
     ended: str | None = None
@@ -44,6 +44,10 @@ class Totals(msgspec.Struct, omit_defaults=True):
 
     def count(self, name: str, number: int = 1) -> None:
         self.counts[name] = self.counts.get(name, 0) + number
+
+    def add_cost(self, cost: int | None) -> None:
+        self.count("unpriced" if cost is None else "priced")
+        self.count("cost", cost or 0)
 
     def add(self, step: StoredEvent, copy: Copy | None) -> None:
         """Take in a step that is shown."""
@@ -97,6 +101,8 @@ def session_rows(record: Record, session_id: str, facts: Facts, agents: Agents, 
         len(subagents),
         total("removed"),
         total("output_tokens"),
+        total("cost") if total("priced") else None,
+        total("unpriced"),
     )
     telling = sorted(each for block in blocks for each in block.telling_calls)[:_TELLING_CALLS]
     calls = {agent: link.call_seq for agent, link in agents.links.items()}

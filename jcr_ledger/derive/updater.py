@@ -13,6 +13,7 @@ from itertools import chain
 
 from jcr_ledger.derive import session as sessions
 from jcr_ledger.derive.facts import Facts, caught_up, is_from_hook
+from jcr_ledger.derive.prices import Prices
 from jcr_ledger.derive.record import Record
 from jcr_ledger.derive.schema import todays_schema
 from jcr_ledger.derive.scripts import is_script
@@ -31,8 +32,8 @@ from jcr_ledger.store.writer import Writer
 class Updater:
     """For one transaction. `is_rebuild` says that the record was just verified, and the derived tables emptied."""
 
-    def __init__(self, writer: Writer, is_rebuild: bool = False) -> None:
-        self._writer, self._is_rebuild = writer, is_rebuild
+    def __init__(self, writer: Writer, prices: Prices, is_rebuild: bool = False) -> None:
+        self._writer, self._prices, self._is_rebuild = writer, prices, is_rebuild
         db, checkpoint = writer.db, writer.checkpoint
         self._record = Record(db, None if is_rebuild else Prover(db, checkpoint), self._hide)
         self._blocks = Blocks(db, todays_schema())
@@ -112,7 +113,8 @@ class Updater:
         stored = self._stored(session_id)
         notes, had_blocks = stored.notes, bool(stored.blocks)
         is_relinked = not had_blocks or any(map(notes.agents.rest_on, self._new_steps(session_id)))
-        deriver = SessionDeriver(self._record, session_id, self._facts_of, None if is_relinked else notes.agents)
+        agents = None if is_relinked else notes.agents
+        deriver = SessionDeriver(self._record, session_id, self._facts_of, agents, self._prices)
         if had_blocks and (deriver.agents.depths, deriver.handed_over) != (notes.agents.depths, notes.handed_over):
             return False
         moved = deriver.agents.moved_since(notes.agents)

@@ -61,6 +61,9 @@ LEDGER_INTENTS = frozenset(
 OUTCOMES = ("ok", "error", "denied", "interrupted", "no_result")
 DECIDERS = ("human", "rule", "mode", "hook", "sandbox", "cannot_ask", "automatic", "human_or_hook", "unknown")
 
+# In the `data` of a `usage` step: how many of its `cache_write_tokens` are kept for an hour, at a higher price.
+LONG_CACHE_WRITES = "cache_write_1h_tokens"
+
 # A call can have several results. The one of the highest weight is its outcome.
 RUNNING, RETURNED, SETTLED = 0, 1, 2
 

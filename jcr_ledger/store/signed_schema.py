@@ -16,6 +16,7 @@ from jcr_ledger.trust.notes import Checkpoint
 Objects = dict[str, tuple[str, str]]
 
 _SCHEMA_EVENTS = "session_id = ? AND reading = ?"
+_NEWEST = f"SELECT data FROM events WHERE {_SCHEMA_EVENTS} ORDER BY seq DESC LIMIT 1"
 
 
 class Schema(msgspec.Struct):
@@ -56,9 +57,14 @@ def has_record(db: sqlite3.Connection) -> bool:
 
 def claimed_schema(db: sqlite3.Connection) -> Schema:
     """What the newest schema event says, unproved."""
-    sql = f"SELECT data FROM events WHERE {_SCHEMA_EVENTS} ORDER BY seq DESC LIMIT 1"
-    row = db.execute(sql, (SCHEMA_CHAIN, OWN_READING)).fetchone()
+    row = db.execute(_NEWEST, (SCHEMA_CHAIN, OWN_READING)).fetchone()
     return _parsed(row[0]) if row else format_1_schema()
+
+
+def claimed_data(db: sqlite3.Connection) -> dict[str, object]:
+    """The whole of that event, in which the derivation also names its inputs."""
+    row = db.execute(_NEWEST, (SCHEMA_CHAIN, OWN_READING)).fetchone()
+    return msgspec.json.decode(row[0], type=dict[str, object]) if row else {}
 
 
 def proven_schema(db: sqlite3.Connection, checkpoint: Checkpoint) -> Schema:

@@ -4,6 +4,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 
+from jcr_ledger.derive.prices import Pricing, table_version
 from jcr_ledger.derive.schema import todays_schema
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.privacy.erased import PLACEHOLDER
@@ -32,7 +33,7 @@ def check(subject: Subject) -> Iterator[Fault]:
                 )
         except TamperedError as error:
             is_sound = False
-            yield Fault(error.code, str(error), _first_wrong_step(db, schema, session_id), session_id)
+            yield Fault(error.code, str(error), _first_wrong_step(db, session_id), session_id)
     for table in ("summary_blocks", *schema.tables) if is_sound else ():
         if extra := db.execute(f"SELECT count(*) FROM main.{table}").fetchone()[0] - covered[table]:
             yield Fault("summary_mismatch", f"{table} has {extra:,} row(s) that no digest covers")
@@ -47,11 +48,16 @@ def check_session(db: sqlite3.Connection, checkpoint: Checkpoint, schema: Schema
         for block in signed:
             blocks.checked_rows(block)
     except TamperedError as error:
-        raise TamperedError(str(error), error.code, _first_wrong_step(db, schema, session_id)) from None
+        raise TamperedError(str(error), error.code, _first_wrong_step(db, session_id)) from None
     sql = "SELECT max(seq) FROM events WHERE session_id = ?"
     if db.execute(sql, (session_id,)).fetchone()[0] != (signed[-1].last_seq if signed else None):
         raise TamperedError(f"no signed summary covers all of session {session_id}", "summary_mismatch")
     return None
+
+
+def has_todays_rules(db: sqlite3.Connection) -> bool:
+    """Whether this release can work out the ledger's rows again. It takes the user's prices from the ledger."""
+    return claimed_schema(db) == todays_schema() and Pricing.claimed(db).table == table_version()
 
 
 def recompute(db: sqlite3.Connection) -> Iterator[Fault]:
@@ -66,10 +72,10 @@ def recompute(db: sqlite3.Connection) -> Iterator[Fault]:
             break
 
 
-def _first_wrong_step(db: sqlite3.Connection, schema: Schema, session_id: str) -> int | None:
+def _first_wrong_step(db: sqlite3.Connection, session_id: str) -> int | None:
     """A digest shows only which block was changed. Where the rules are at hand, they show which row."""
     try:
-        differences = _Rules(db).differences(session_id) if schema == todays_schema() else ()
+        differences = _Rules(db).differences(session_id) if has_todays_rules(db) else ()
         return min((row[0] for _, row in differences if isinstance(row[0], int)), default=None)
     except (TamperedError, sqlite3.DatabaseError, TypeError, ValueError, LookupError, AttributeError):
         return None  # The session is known to be broken, and may hold anything.

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import msgspec
 
-from jcr_ledger.derive.schema import todays_schema
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
 from jcr_ledger.progress import Progress
@@ -64,10 +63,12 @@ def check_against_rules(places: Places, result: Verification) -> None:
     with reading(places.ledger) as db:
         if lacks_text(db):
             result.warnings.append("Nothing was recomputed: the rules need the text that was not cloned")
-        elif claimed_schema(db) == todays_schema():
+        elif derived.has_todays_rules(db):
             result.findings += [Finding.of("store", fault, db) for fault in derived.recompute(db)]
         else:
-            result.warnings.append("Nothing was recomputed: the ledger's rows come from another release's rules")
+            result.warnings.append(
+                "Nothing was recomputed: the ledger's rows come from another release's rules or prices"
+            )
 
 
 def _now() -> str:

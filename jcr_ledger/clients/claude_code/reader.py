@@ -12,7 +12,7 @@ from jcr_ledger.clients.claude_code.outcomes import background_task, judge, task
 from jcr_ledger.clients.claude_code.prompts import classify, classify_queued, is_note, is_persons, planned_in, tag
 from jcr_ledger.clients.claude_code.state import Call, State, Thread
 from jcr_ledger.clients.claude_code.typed_ahead import Queued
-from jcr_ledger.clients.claude_code.usage import side_requests, tokens_of
+from jcr_ledger.clients.claude_code.usage import long_cache_writes, side_requests, tokens_of
 from jcr_ledger.clients.handover import handover
 from jcr_ledger.clients.lines import LineRole, Rewrite
 from jcr_ledger.clients.reader import (
@@ -268,12 +268,13 @@ class ClaudeReader(Reader[State]):
                 self._emit(ParsedStep(intent, actor, text, self._record_key(f"{intent} {index}", text)))
         if not is_synthetic:
             response, usage = identifier(message.get("id")), obj(message.get("usage"))
-            self._usage(response, model, tokens_of(usage))
-            for number, side_model, tokens in side_requests(record, usage, model) if response else ():
-                self._usage(f"{response} {number}", side_model, tokens)
+            self._usage(response, model, usage)
+            for number, side_model, part in side_requests(record, usage, model) if response else ():
+                self._usage(f"{response} {number}", side_model, part)
 
-    def _usage(self, response: str | None, model: str | None, tokens: Tokens) -> None:
+    def _usage(self, response: str | None, model: str | None, usage: Json) -> None:
         """Each line of a response repeats its usage, and the last has the true output count."""
+        tokens = tokens_of(usage)
         if response is None:
             key = self._record_key("usage", "")
         else:
@@ -281,7 +282,7 @@ class ClaudeReader(Reader[State]):
             if last and tokens in (last, _NO_TOKENS):
                 return
             remember(self.state.responses, response, (key, tokens), _RECENT)
-        self._emit(ParsedStep("usage", "agent", key=key, model=model, tokens=tokens))
+        self._emit(ParsedStep("usage", "agent", key=key, model=model, tokens=tokens, data=long_cache_writes(usage)))
 
     def _call(self, block: Json) -> None:
         call_id, tool = identifier(block.get("id")), identifier(block.get("name")) or "unnamed"

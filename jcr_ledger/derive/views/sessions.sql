@@ -20,7 +20,8 @@ SELECT
     SELECT 1 FROM events WHERE session_id = 'ledger:erasures:' || s.session_id AND data NOT LIKE '%"kind":"value"%'
   ) AS erased,
   (SELECT text FROM texts WHERE seq = s.origin_seq) AS forked_from,
-  (SELECT repository FROM session_repositories WHERE session_id = s.session_id) AS repository
+  (SELECT repository FROM session_repositories WHERE session_id = s.session_id) AS repository,
+  s.cost / 1e9 AS cost_usd, s.unpriced_responses
 FROM summary_sessions s;
 
 CREATE VIEW timeline AS
@@ -87,8 +88,16 @@ LEFT JOIN events e ON e.seq = a.call_seq;
 CREATE VIEW token_usage AS
 SELECT
   e.session_id, e.client, e.model, e.input_tokens, e.output_tokens, e.cache_read_tokens, e.cache_write_tokens,
-  e.agent_id, e.timestamp, e.event_id
+  e.agent_id, e.timestamp, e.event_id,
+  json_extract(e.data, '$.cache_write_1h_tokens') AS cache_write_1h_tokens,
+  (SELECT cost / 1e9 FROM summary_costs WHERE seq = e.seq) AS cost_usd
 FROM events e
 JOIN summary_sessions s ON s.session_id = e.session_id AND s.reading = e.reading
 LEFT JOIN summary_steps m ON m.seq = e.seq
 WHERE e.intent = 'usage' AND m.status IS NULL;
+
+CREATE VIEW activity AS
+SELECT
+  session_id, quarter_hour, model, path, prompts, tool_calls, edits, responses, unpriced_responses,
+  input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost / 1e9 AS cost_usd
+FROM summary_activity;

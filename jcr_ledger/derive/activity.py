@@ -1,0 +1,76 @@
+"""A block's steps added up by the quarter of an hour, so that a report on years of history reads few rows.
+
+Every time zone's days begin at a quarter of an hour.
+"""
+
+import json
+from collections import Counter, defaultdict
+
+from jcr_ledger.clients.registry import client_named
+from jcr_ledger.derive.prices import Counts, Prices
+from jcr_ledger.record.event import StoredEvent
+from jcr_ledger.record.vocabulary import LONG_CACHE_WRITES
+from jcr_ledger.store.blocks import Row
+
+_COUNTS = ("prompts", "tool_calls", "edits", "responses", "unpriced", "input", "output", "cache_read", "cache_write")
+
+
+def quarter_of(timestamp: str) -> str:
+    """The start of the quarter of an hour, in the same form."""
+    minute = next((each for each in ("45", "30", "15") if each <= timestamp[14:16]), "00")
+    return f"{timestamp[:14]}{minute}:00.000Z"
+
+
+def cost_of(step: StoredEvent, prices: Prices) -> int | None:
+    """Of a `usage` step, in nanodollars."""
+    given = step.input_tokens, step.output_tokens, step.cache_read_tokens, step.cache_write_tokens
+    if given == (None, None, None, None):
+        return None
+    fresh, output, read, written = (max(each or 0, 0) for each in given)
+    stated = json.loads(step.data).get(LONG_CACHE_WRITES) if step.data else None
+    long = min(max(stated, 0), written) if isinstance(stated, int) else 0
+    # The total of many requests says nothing of the size of one, on which some prices depend.
+    is_one_request = not step.relayed or client_named(step.client).marks_each_response
+    return prices.cost(step.model, step.timestamp, Counts(fresh, output, read, written - long, long), is_one_request)
+
+
+class Activity:
+    """Takes in the steps that count: no copies, and of a response only its last usage."""
+
+    def __init__(self) -> None:
+        self._sums: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+
+    def _at(self, step: StoredEvent, model: str | None = None, path: str | None = None) -> Counter[str]:
+        return self._sums[quarter_of(step.timestamp) if step.timestamp else "", model or "", path or ""]
+
+    def add_prompt(self, step: StoredEvent) -> None:
+        self._at(step)["prompts"] += 1
+
+    def add_call(self, step: StoredEvent, changed_paths: list[str | None]) -> None:
+        self._at(step)["tool_calls"] += 1
+        for path in changed_paths:
+            self._at(step, path=path)["edits"] += 1
+
+    def add_response(self, step: StoredEvent, cost: int | None) -> None:
+        sums = self._at(step, step.model)
+        sums["responses"] += 1
+        sums["unpriced"] += cost is None
+        sums["cost"] += cost or 0
+        sums["input"] += step.input_tokens or 0
+        sums["output"] += step.output_tokens or 0
+        sums["cache_read"] += step.cache_read_tokens or 0
+        sums["cache_write"] += step.cache_write_tokens or 0
+
+    def rows(self, first: StoredEvent) -> list[Row]:
+        """Rows of `summary_activity`, which hang from the block's first step. Their order gives no path away."""
+        return [
+            (
+                first.seq,
+                n,
+                first.session_id,
+                *(each or None for each in key),
+                *(sums[name] for name in _COUNTS),
+                sums["cost"] if sums["responses"] > sums["unpriced"] else None,
+            )
+            for n, (key, sums) in enumerate(self._sums.items())
+        ]
