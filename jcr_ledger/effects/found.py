@@ -53,6 +53,9 @@ class FileUse(NamedTuple):
     folder: str | None = None
 
 
+ANY_FOLDER = "*"
+
+
 class Request(NamedTuple):
     """`kind` is `search`, `fetch`, `api` or `connect`. The target of a search is its query, and else a URL."""
 
@@ -106,7 +109,7 @@ class Run:
     requests: Sequence[Request] = ()
     started: Sequence["Run"] = ()
     elsewhere: Elsewhere | None = None
-    # For git, the branch that an earlier command of the same call switched to.
+    # For git, the branch that it is on, if that is known.
     branch: str | None = None
 
 
@@ -127,7 +130,7 @@ class Effects:
     # Why some of the call could not be followed. That part may have done anything.
     gaps: list[str] = field(default_factory=list)
     began_in: str | None = None
-    # By working folder, the branch that the call switched to.
+    # By working folder, or for `ANY_FOLDER`, the branch that the call began on or switched to.
     branches: dict[str | None, str] = field(default_factory=dict)
 
 
@@ -222,9 +225,15 @@ class Scope:
 
     def operate(self, operation: Sequence[str]) -> None:
         """A call of a tool that works on some service. Rules name it as they do a program: `(tool) delete_branch`."""
-        self.effects.runs.append(
-            Run(len(self.effects.runs), "(tool)", ["tool", *operation], self.cwd, {}, "", is_captured=False)
-        )
+        self._note_run("(tool)", ["tool", *operation], {})
+
+    def use_database(self, language: str, settings: Sequence[str], statement: str) -> None:
+        """What inline code sends to a database. Rules name it `(code)`. `settings` say which database is meant."""
+        interpreter = next(run for run in reversed(self.effects.runs) if run.program != "(code)")
+        self._note_run("(code)", [f"{language}:", *settings, statement], interpreter.variables)
+
+    def _note_run(self, program: str, words: list[str], variables: dict[str, str]) -> None:
+        self.effects.runs.append(Run(len(self.effects.runs), program, words, self.cwd, variables, "", False))
 
     def risk(self, kind: str, words: list[str]) -> None:
         self.effects.risks.append(Risk(kind, " ".join(words), folder=self.cwd))

@@ -2,13 +2,22 @@
 
 import re
 
-from jcr_ledger.effects.found import UNKNOWN, Scope
+from jcr_ledger.effects.found import ANY_FOLDER, UNKNOWN, Scope
 from jcr_ledger.effects.options import Arguments, split
 from jcr_ledger.effects.patches import apply_diff
 from jcr_ledger.effects.programs import REMOTE, copy
 
 _VALUED = "b B s o e source depth branch origin push-option exclude filter"
 _NO_BRANCH = re.compile(r"\A\.|\*|/\Z")
+# A line of a push's report. That of a fetch ends in a name such as `origin/main`, and follows `From`.
+_PUSHED = re.compile(r"^To \S+\s+(?:[+*!] +)?(?:\w+\.{2,3}\w+|\[[a-z ]+\]) +\S+ -> (\S+)", re.MULTILINE)
+
+
+def known_branches(cwd: str | None, noted: str | None, output: str) -> dict[str | None, str]:
+    """For `Effects.branches`. What a lone push reports is surer than the branch that the client `noted`."""
+    if len(pushed := set(_PUSHED.findall(output))) == 1:
+        return {ANY_FOLDER: pushed.pop()}
+    return {cwd: noted} if noted else {}
 
 
 def git(words: list[str], scope: Scope, stdin: str) -> None:
@@ -20,7 +29,8 @@ def git(words: list[str], scope: Scope, stdin: str) -> None:
     for folder in outer.values("C"):
         scope = scope.inside(folder)
     run = scope.effects.runs[-1]
-    run.folder, run.branch = scope.cwd, scope.effects.branches.get(scope.cwd)
+    branches = scope.effects.branches
+    run.folder, run.branch = scope.cwd, branches.get(scope.cwd) or branches.get(ANY_FOLDER)
     name, given = outer.operands[0], split(outer.operands, _VALUED)
     if given.has("dry-run help") or (given.has("n") and name in ("push", "clean", "rm", "mv")):
         return
@@ -29,7 +39,7 @@ def git(words: list[str], scope: Scope, stdin: str) -> None:
     elif name == "submodule" and given.operands[:1] == ["add"]:
         _remote("clone", given._replace(operands=given.operands[1:]), scope)
     elif name in ("checkout", "switch") and (branch := _switched_to(outer.operands)):
-        scope.effects.branches[scope.cwd] = branch
+        branches[scope.cwd] = branch
     if name == "clean" and given.has("f force"):
         for path in given.operands or ["."]:
             scope.change("delete", f"{path}/{UNKNOWN}**")

@@ -1,13 +1,15 @@
 """Python and JavaScript written into a command, which agents often use in place of an editing tool.
 
-Only calls of the standard library's own file, process and network functions are seen. Each reader
-notes files and requests in the scope, and returns the commands that the code starts.
+Only calls of the standard library's own file, process and network functions are seen, and those that
+send a statement to a database. Each reader notes files and requests in the scope, and returns the
+commands that the code starts.
 """
 
 import ast
 import re
 import warnings
 
+from jcr_ledger.effects import inline_sql
 from jcr_ledger.effects.found import UNKNOWN, Scope
 from jcr_ledger.effects.network import http_request
 
@@ -17,7 +19,7 @@ Commands = list[str | list[str]]
 
 # Code without one of these has no effect that is looked for, and is not parsed.
 _WORTH_PARSING = re.compile(
-    r"open\(|_text\(|_bytes\(|unlink|rmdir|os\.|from os|shutil|subprocess|requests|httpx|touch\("
+    rf"open\(|_text\(|_bytes\(|unlink|rmdir|os\.|from os|shutil|subprocess|requests|httpx|touch\(|{inline_sql.SIGNS}"
 )
 _METHODS = {
     "write_text": "write", "write_bytes": "write", "touch": "write", "unlink": "delete", "rmdir": "delete",
@@ -46,6 +48,7 @@ def _use(scope: Scope, action: str, path: str) -> None:
 
 
 def javascript(code: str, scope: Scope) -> Commands:
+    inline_sql.javascript(code, scope)
     commands: Commands = []
     for function, fetch, _, literal, name in _JS_CALL.findall(code):
         argument = literal or f"{UNKNOWN}${name}"
@@ -84,6 +87,7 @@ class _Python(ast.NodeVisitor):
         self._scope, self._started_in = scope, scope.cwd
         self._texts: dict[str, str] = {}
         self._imported: dict[str, str] = {}
+        self._databases = inline_sql.PythonDatabases(scope, self._text)
         self.commands: Commands = []
 
     def _text(self, node: ast.expr | None) -> str:
@@ -132,6 +136,7 @@ class _Python(ast.NodeVisitor):
         self.generic_visit(node)
         name, first = _dotted(node.func), node.args[0] if node.args else None
         name = self._imported.get(name, name)
+        self._databases.see(node)
         if name in ("open", "io.open") and first:
             self._open(first, node, node.args[1:])
         elif name in _AS_COMMANDS:

@@ -6,7 +6,7 @@ Most commands only look around, and an import need not parse those. An audit par
 import re
 import string
 
-from jcr_ledger.effects import windows
+from jcr_ledger.effects import inline_sql, windows
 from jcr_ledger.effects.network import NETWORK_PROGRAMS
 from jcr_ledger.effects.programs import CHANGING_PROGRAMS
 from jcr_ledger.effects.risks.hints import may_be_risky
@@ -26,7 +26,8 @@ _SOMETIMES = {
         "uniq": r"uniq [^|;&\n]{0,400}? [^-\s|;&]",
         "install": r"(?:^|[;&|(\n'\"/]|sudo)\s?install ",
         "python python2 python3 node": r"write_|[de]FileSync|[mc]Sync|unlink|rmdir|touch|shutil|subprocess|from os"
-        r"|os\.(?!path|env|list|walk|get)|requests|httpx|urlopen|fetch|open\([^\n]{0,200}?[\"'](?:[wax]|r[bt]?\+)",
+        r"|os\.(?!path|env|list|walk|get)|requests|httpx|urlopen|fetch|open\([^\n]{0,200}?[\"'](?:[wax]|r[bt]?\+)"
+        rf"|{inline_sql.SIGNS}",
     }.items()
     for name in names.split()
 }

@@ -4,6 +4,7 @@ import re
 
 from jcr_ledger.effects.found import NO_INPUT, Run, Severity, is_known
 from jcr_ledger.effects.options import split
+from jcr_ledger.effects.paths import resolve
 from jcr_ledger.effects.risks.rules import HIGH, ROUTINE, Site, commands, is_temporary, names_loopback
 
 _FILE_CLIENTS = "sqlite3|duckdb"
@@ -16,7 +17,10 @@ _INERT = re.compile(r"--\s[^\n]*|'[^']*'")
 _WIPES = re.compile(
     r"\bdrop\s+(?:table|database|schema|keyspace|column|owned)\b|\btruncate\s+[\w\"`]"
     r"|\b(?:delete\s+from|update\s+\S+\s+set)\s(?![^;]{0,2000}\bwhere\b)"
-    r"|\.drop(?:database)?\(|\.(?:deletemany|remove)\(\s*(?:\{\s*\}\s*)?\)|[;\n] *flush(?:all|db)\b",
+    r"|\.drop(?:database)?\(|\.(?:deletemany|remove)\(\s*(?:\{\s*\}\s*)?\)|(?:[;\n] *|\.)flush(?:all|db)\b"
+    # The same through a library.
+    r"|\.drop_?(?:all|database|collection|table)\w*\(|\.delete_many\(\s*\{\s*\}\s*\)|\.sync\(\s*\{\s*force:\s*true"
+    r"|\.(?:all\(\)|query\(\w+\))\.delete\(\)|\b(?-i:[A-Z])\w*(?:\.(?:delete|destroy)_all\b|::truncate\()",
     re.IGNORECASE,
 )
 _CHANGES = re.compile(
@@ -71,6 +75,18 @@ def _file_client(run: Run, site: Site) -> Severity | None:
     return None if ":memory:" in run.words or (used and all(map(is_temporary, used))) else _client(run, site)
 
 
+def _code(run: Run, site: Site) -> Severity | None:
+    files = [word for word in _settings(run) if word.endswith((".db", ".sqlite", ".sqlite3", ".duckdb"))]
+    paths = [resolve(file.removeprefix("sqlite:///"), run.folder) for file in files]
+    is_throwaway = any(":memory:" in word for word in run.words) or (paths and all(map(is_temporary, paths)))
+    return None if is_throwaway else _client(run, site)
+
+
+def _console(run: Run, site: Site) -> Severity | None:
+    """A framework's console. Its statements stand in quotes, which in SQL itself would make them mere values."""
+    return _wipe(run, site) if _WIPES.search(";".join([*run.words, run.stdin])) else None
+
+
 def only_queries(run: Run) -> bool:
     """Whether a command is a database's client, and is shown to change nothing."""
     if run.program not in f"{_FILE_CLIENTS}|{_SERVER_CLIENTS}".split("|"):
@@ -81,6 +97,12 @@ def only_queries(run: Run) -> bool:
 
 RULES = [
     commands("database_change", _file_client, _FILE_CLIENTS),
+    commands("database_change", _code, "(code)"),
+    commands("database_change", _console, """
+        manage.py|django-admin|flask shell|shell_plus|dbshell
+        rails runner|r|console|c|dbconsole|db
+        artisan tinker
+    """),
     commands("database_change", _client, f"""
         {_SERVER_CLIENTS}
         bq query
