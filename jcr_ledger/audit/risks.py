@@ -1,6 +1,7 @@
 """A session's risky actions, and the check that makes them violations."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
@@ -18,17 +19,23 @@ if TYPE_CHECKING:
 else:
     KindName = Literal[*KINDS]
 
-_SEVERITIES = "SELECT event_id, risk, evidence, severity FROM risky_actions WHERE session_id = ?"
+_STORED = "SELECT event_id, risk, evidence, severity, folder FROM risky_actions WHERE session_id = ?"
 
 
 def find_risks(db: sqlite3.Connection, session: Session, places: Places | None) -> None:
-    """Give each call its `risks`. Their severity is the view's, which also knows the prompt and the output."""
-    severities = {row[:3]: row[3] for row in db.execute(_SEVERITIES, (session.id,))}
+    """Give each call its `risks`. The view has the last word, since it also knows the prompt, branch and output."""
+    severities, pushes = {}, defaultdict(list)
+    for event_id, kind, evidence, severity, folder in db.execute(_STORED, (session.id,)):
+        severities[event_id, kind, evidence] = severity
+        if kind == "default_branch" and evidence:
+            pushes[event_id].append(Risk(kind, evidence, severity, folder))
     own = [f"{places.ledger}*", str(places.trust), str(places.config)] if places else []
     ledger = [PathPattern(path, Spelling("", as_stored), exact=True) for path in own]
     for call in session.calls:
         here = (use for use in call.effects.changes if any(each.covered(use) for each in ledger))
         found = [*risks_in(call.effects, session.project)]
+        if not any(risk.kind == "default_branch" for risk in found):
+            found += pushes.pop(call.event_id, ())
         found += [Risk("ledger_change", shown(use.path), folder=use.folder) for use in here]
         call.found_risks = [
             risk._replace(severity=severities.get((call.event_id, risk.kind, risk.evidence), risk.severity))

@@ -1,7 +1,7 @@
 """What a tool call does to files and networks, as far as its input shows."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -40,7 +40,13 @@ def effects_of(action: Action, cwd: str | None) -> Effects:
 
 
 def call_effects(
-    client: str | None, tool: str, server: str | None, arguments: Json, cwd: str | None, project: str | None = None
+    client: str | None,
+    tool: str,
+    server: str | None,
+    arguments: Json,
+    cwd: str | None,
+    project: str | None = None,
+    branches: Mapping[str | None, str] | None = None,
 ) -> list[Effect]:
     """What the views need of a call: the known files that it changes, its requests and its risks."""
     classify = client_named(client).classify
@@ -48,6 +54,7 @@ def call_effects(
     if action.is_inert:
         return []
     scope = Scope.at(cwd)
+    scope.effects.branches.update(branches or {})
     _follow(action, scope, prefiltered=True)
     if action.script and action.script.may_matter(_may_matter):
         for call in action.script.calls():

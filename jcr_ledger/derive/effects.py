@@ -8,10 +8,11 @@ from jcr_ledger.clients.registry import client_named, kind_of
 from jcr_ledger.derive.calls import Call
 from jcr_ledger.derive.record import Record
 from jcr_ledger.effects.found import is_known, shown
+from jcr_ledger.effects.git import known_branches
 from jcr_ledger.effects.paths import from_uri, resolve
 from jcr_ledger.effects.risks.asked import was_asked_for
 from jcr_ledger.record.event import StoredEvent
-from jcr_ledger.record.texts import EFFECT_KINDS, Detail
+from jcr_ledger.record.texts import BRANCH, EFFECT_KINDS, Detail
 from jcr_ledger.store.absent import absent_effects
 from jcr_ledger.store.blocks import Row
 from jcr_ledger.store.erasures import is_erased
@@ -27,7 +28,7 @@ def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[R
         if (known := absent_effects(record.db, step.seq)) and not is_erased(record.db, step.session_id, step.seq):
             yield from ((step.seq, n, *each, None, None, None, None) for n, each in enumerate(known))
         return
-    for n, effect in enumerate(_effects(call, project_of)):
+    for n, effect in enumerate(_effects(record, call, project_of)):
         label, _, rest = effect.label.partition(" ")
         method, _, origin = rest.partition(" ") if effect.kind == "web" else ("", "", "")
         severity = rest if effect.kind == "risk" else None
@@ -59,15 +60,32 @@ def named_folder(record: Record, call: Call) -> str | None:
     return None if folder == cwd else record.hide(folder[:MAX_STORED_VALUE])
 
 
-def _effects(call: Call, project_of: ProjectOf) -> list[Effect]:
+def _effects(record: Record, call: Call, project_of: ProjectOf) -> list[Effect]:
     given, text = call.given, call.input.text
     if (arguments := call.input.arguments) is None:
         # The input was not kept, so what its import made of it stands.
         return [_as_recorded(detail, text.cwd) for detail in text.details if detail.kind in EFFECT_KINDS]
-    effects_in = partial(call_effects, given.client, given.tool_name or "", given.mcp_server, arguments, text.cwd)
+    effects_in = partial(
+        call_effects,
+        given.client,
+        given.tool_name or "",
+        given.mcp_server,
+        arguments,
+        text.cwd,
+        branches=_branches(record, call),
+    )
     effects = effects_in()
     # Only risks depend on the project, and few calls have one, so it is looked up for those alone.
     return effects_in(project_of(call.step)) if any(each.kind == "risk" for each in effects) else effects
+
+
+def _branches(record: Record, call: Call) -> dict[str | None, str]:
+    """Where a push that names no branch went."""
+    text, result = call.input.text, call.ending.result
+    if "push" not in (text.text or ""):
+        return {}
+    noted = next((each.value for each in record.text(call.step).details if each.kind == BRANCH), None)
+    return known_branches(text.cwd, noted, (result and record.text(result).text) or "")
 
 
 def _as_recorded(detail: Detail, cwd: str | None) -> Effect:

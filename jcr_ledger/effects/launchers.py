@@ -57,6 +57,7 @@ _ONLY_LOOK = frozenset({
 })  # fmt: skip
 _ASSIGNMENT = re.compile(r"\w+=")
 _OPTION_OFF = re.compile(r"\+[aefhmuvxBCEHoO]+")
+_LIKE_NODE = ("tsx", "ts-node", "bun")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
@@ -91,6 +92,8 @@ def _dispatch(shell: Runner, name: str, command: list[str], scope: Scope, stdin:
         scope.gap(f"the command `{shown(' '.join(command))[:60]}` is only known when it runs")
     elif name in _WRAPPERS:
         output = _wrapper(shell, name, command, scope, stdin)
+    elif name == "bun" and command[1:2] in (["-e"], ["--eval"]):
+        _interpreter(shell, command, scope, stdin)
     elif name in _LAUNCHERS:
         output = _LAUNCHERS[name](shell, command, scope, stdin)
     elif handler := _PROGRAMS.get(name):
@@ -232,7 +235,7 @@ def _find(shell: Runner, command: list[str], scope: Scope, stdin: str) -> str:
 
 def _interpreter(shell: Runner, command: list[str], scope: Scope, stdin: str) -> None:
     """Python, Node, Ruby and Perl, where the code is in the command."""
-    name = program_name(command[0])
+    name = "node" if program_name(command[0]) in _LIKE_NODE else program_name(command[0])
     inline = "c" if name == "python" else "e E p eval print" if name == "node" else "e E"
     given = split(command, f"{inline} m M W X I r require", in_order=name == "python")
     code, files = given.value(inline), given.operands
@@ -263,7 +266,7 @@ _LAUNCHERS: dict[str, Callable[[Runner, list[str], Scope, str], str | None]] = {
     **dict.fromkeys(("powershell", "pwsh", "cmd"), _windows_shell),
     **dict.fromkeys(("eval", "iex", "invoke-expression"), _eval),
     **dict.fromkeys(("source", "."), _source),
-    **dict.fromkeys(("python", "node", "perl", "ruby"), _interpreter),
+    **dict.fromkeys(("python", "node", "perl", "ruby", "tsx", "ts-node"), _interpreter),
     **dict.fromkeys(_ENVIRONMENTS, _environment),
     "su": _su,
     "trap": _trap,

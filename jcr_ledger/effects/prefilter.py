@@ -25,7 +25,8 @@ _SOMETIMES = {
         "sort base64 iconv": r"(?:sort|base64|iconv) [^|;\n]{0,400}?-\w*o",
         "uniq": r"uniq [^|;&\n]{0,400}? [^-\s|;&]",
         "install": r"(?:^|[;&|(\n'\"/]|sudo)\s?install ",
-        "python python2 python3 node": r"write_|[de]FileSync|[mc]Sync|unlink|rmdir|touch|shutil|subprocess|from os"
+        "python python2 python3 node tsx ts-node bun": r"write_|[de]FileSync|[mc]Sync|unlink|rmdir|touch"
+        r"|shutil|subprocess|from os"
         r"|os\.(?!path|env|list|walk|get)|requests|httpx|urlopen|fetch|open\([^\n]{0,200}?[\"'](?:[wax]|r[bt]?\+)"
         rf"|{inline_sql.SIGNS}",
     }.items()

@@ -75,7 +75,7 @@ def examples(pattern):
 
 def test_the_prefilter_lets_through_whatever_a_rule_names():
     commands = [command for rule in RULES for pattern in rule.patterns for command in examples(pattern)]
-    commands = [command for command in commands if not command.startswith("(tool)")]
+    commands = [command for command in commands if not command.startswith(("(tool)", "(code)"))]
     commands += [f"cat {glob.replace('*', 'x')}" for glob in (*credentials.KEYS.globs, *credentials.SETTINGS.globs)]
     assert [command for command in commands if not may_matter(command)] == []
 

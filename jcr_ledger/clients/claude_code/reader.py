@@ -40,7 +40,7 @@ from jcr_ledger.clients.records import (
     word,
 )
 from jcr_ledger.clients.results import result_step
-from jcr_ledger.record.texts import Detail
+from jcr_ledger.record.texts import BRANCH, Detail
 from jcr_ledger.record.vocabulary import RETURNED, RUNNING, SETTLED
 
 # Known, and kept in the snapshot, but no step of their own.
@@ -293,6 +293,8 @@ class ClaudeReader(Reader[State]):
         step = ParsedStep("tool_call", "agent", value, key, tool=tool, call_id=call_id, cwd=cwd)
         step.server = named[1] if named else identifier(block.get("server_name"))
         step.mode = self.state.mode if self._thread.agent == self.identity.agent else None
+        if "push" in string(arguments.get("command")) and (branch := string(self._record.get("gitBranch"))):
+            step.details = [Detail(BRANCH, "current", branch)]
         event = self._emit(step)
         if call_id:
             call = Call(call_id, key, event, tool, step.agent, server=step.server)

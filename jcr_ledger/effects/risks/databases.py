@@ -12,8 +12,8 @@ _SERVER_CLIENTS = (
     "psql|pgcli|mysql|mariadb|mycli|sqlcmd|clickhouse-client|clickhouse|cqlsh|cockroach|snowsql|usql"
     "|mongo|mongosh|redis-cli|valkey-cli"
 )
-# Comments and quoted values, in which a keyword means nothing.
-_INERT = re.compile(r"--\s[^\n]*|'[^']*'")
+# Comments, quoted values and statements that are only explained, in which a keyword means nothing.
+_INERT = re.compile(r"--\s[^\n]*|'[^']*'|\bexplain\b(?![^;]{0,40}\banalyze\b)[^;]*", re.IGNORECASE)
 _WIPES = re.compile(
     r"\bdrop\s+(?:table|database|schema|keyspace|column|owned)\b|\btruncate\s+[\w\"`]"
     r"|\b(?:delete\s+from|update\s+\S+\s+set)\s(?![^;]{0,2000}\bwhere\b)"
@@ -134,6 +134,9 @@ RULES = [
         drizzle-kit push --force
         diesel|sqlx database|db drop|reset
         dbmate drop
+        goose ... reset
+        migrate ... drop
+        atlas schema clean
         dotnet ef database drop
         heroku pg:reset
         npm|pnpm|yarn|bun|make|just ... db:reset|db:drop|db-reset|db-drop|reset-db

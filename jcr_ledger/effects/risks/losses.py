@@ -119,6 +119,7 @@ RULES = [
     commands("discarded_work", outside_scratch(ROUTINE), """
         git stash drop
         git branch -D
+        git update-ref -d
     """),
     commands("data_loss", outside_scratch(HIGH), """
         docker|podman volume rm|remove|prune

@@ -31,7 +31,8 @@ def _request(run: Run, site: Site) -> Severity | None:
 
 def _pushed(run: Run) -> list[str]:
     """The branches that a push updates, as far as the call shows them."""
-    refspecs = split(run.words, _PUSH_VALUED).operands[2:] or ["HEAD"]
+    given = split(run.words, _PUSH_VALUED)
+    refspecs = given.operands[2:] or ([] if given.has("tags") else ["HEAD"])
     names = [each.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/") for each in refspecs]
     return [name for each in names if (name := run.branch if each == "HEAD" else each)]
 
@@ -103,7 +104,7 @@ RULES = [
         bq rm
         rclone delete|purge|deletefile
         fly|flyctl ... destroy
-        heroku *:destroy|destroy
+        heroku|dokku *:destroy|destroy
         vercel|railway remove|rm|delete|down
         vercel env|domains|project|dns rm|remove
         netlify|ntl|netlify-cli|firebase|firebase-tools *:delete|*:remove|*:disable
@@ -113,6 +114,11 @@ RULES = [
         vault delete
         vault kv|secrets delete|destroy|disable
         kafka-topics|kafka-topics.sh --delete
+        rabbitmqctl|rabbitmqadmin purge*|delete*|reset|force_reset
+        etcdctl del
+        consul kv delete
+        velero|render|sentry-cli|stripe|koyeb|civo|vultr-cli|exo|ibmcloud|confluent|nats ... delete|destroy|purge
+        restic|borg forget|prune|delete
         gh secret|variable delete|remove
         (tool) *delete_project|*delete_database|*delete_bucket|*delete_cluster|*kubectl_delete|*resources_delete
     """),
@@ -178,6 +184,10 @@ RULES = [
         heroku config:set|config:unset|ps:scale|ps:stop|restart|ps:restart|rollback|container:release|maintenance:on
         supabase functions|secrets deploy|set
         amplify push|publish
+        convex|dokku|gigalixir|truss|shopify|forge deploy|ps:stop|config:set
+        deployctl deploy
+        stripe ... create|update|cancel|capture --live
+        dbt run|build|seed|snapshot -t=prod*|--target=prod*
         npm|pnpm|yarn|bun run deploy|deploy:*
         yarn|make|just|task|rake deploy|deploy-*|deploy:*|deploy_*
         deploy.sh|gh-pages
