@@ -5,6 +5,7 @@ from datasette.utils.asgi import Response
 from datasette_plugins.concerns import WORDS
 from datasette_plugins.visit import Visit
 from jcr_ledger.audit.report import files_changed, is_complete, session_report
+from jcr_ledger.audit.secrets import is_to_rotate
 from jcr_ledger.audit.session import load_session
 from jcr_ledger.trust.pins import read_pin
 from jcr_ledger.verify.session import verify_session
@@ -22,6 +23,7 @@ def session_audit(visit: Visit) -> Response:
     for label, view in (("File changes", "file_changes"), ("Risky actions", "risky_actions"), ("Calls", "tool_calls")):
         visit.cite(label, f"SELECT * FROM {view} WHERE session_id = :session", session=session_id)
     requests = "SELECT * FROM web_requests WHERE session_id = :session ORDER BY seq"
+    secrets = visit.query("Secrets", "SELECT * FROM secrets WHERE session_id = :session", session=session_id)
     return visit.render_tab(
         "audit",
         facts,
@@ -30,6 +32,7 @@ def session_audit(visit: Visit) -> Response:
         is_complete=is_complete([report]),
         files=files_changed([report]),
         requests=visit.query("Requests", requests, session=session_id),
-        secrets=visit.query("Secrets", "SELECT * FROM secrets WHERE session_id = :session", session=session_id),
+        secrets=[each for each in secrets if is_to_rotate(each)],
+        doubtful=[each for each in secrets if not is_to_rotate(each)],
         **WORDS,
     )

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from datasette_plugins.choice import Choice
 from datasette_plugins.paging import Window
 from datasette_plugins.visit import Visit
-from jcr_ledger.audit.secrets import where_seen
+from jcr_ledger.audit.secrets import doubt_about, is_to_rotate, where_seen
 from jcr_ledger.derive.incidents import incidents_of
+from jcr_ledger.derive.rotation import by_secret
 from jcr_ledger.effects.risks.kinds import RISKS
 from jcr_ledger.replay.wording import seconds_between
 from jcr_ledger.store.queries import NEWEST_FIRST, Record, records
@@ -29,8 +30,7 @@ _REFUSALS = f"""SELECT session_id, event_id, client, tool, mcp_server, input, ou
 FROM tool_calls c
 WHERE seq IN (SELECT seq FROM tool_calls WHERE {{chosen}} ORDER BY started_at DESC, seq DESC LIMIT :limit OFFSET :skip)
 ORDER BY started_at DESC, seq DESC"""
-_SECRETS = f"""SELECT c.*, {_TITLE}
-FROM (SELECT * FROM secrets WHERE {{chosen}} ORDER BY seen_at DESC, placeholder LIMIT :limit OFFSET :skip) c"""
+_SECRETS = f"SELECT c.*, {_TITLE} FROM secrets c WHERE {{chosen}}"
 
 
 class Wanted(NamedTuple):
@@ -101,12 +101,24 @@ def _newest(label: str, sql: str, counted: str, condition: str) -> Callable[[Vis
     return find
 
 
+def _secrets(are_to_rotate: bool) -> Callable[[Visit, Wanted], Concerns]:
+    def find(visit: Visit, wanted: Wanted) -> Concerns:
+        choice, skip, size, _ = wanted
+        seen = by_secret(visit.query("Secrets", _SECRETS.format(chosen=choice.among), **choice.values))
+        found = [each for each in seen if is_to_rotate(each) == are_to_rotate]
+        rows = found[skip : skip + size]
+        return Concerns(rows, Window(skip, size, len(rows), len(found)))
+
+    return find
+
+
 FINDERS = {
     "violations": _violations,
     "risky": _incidents,
     "routine": _newest("Routine", _RISKY_CALLS, "count(DISTINCT seq) FROM risky_actions", "severity = 'routine'"),
     "refused": _newest("Refusals", _REFUSALS, "count(*) FROM tool_calls", "outcome = 'denied'"),
-    "secrets": _newest("Secrets", _SECRETS, "count(*) FROM secrets", "TRUE"),
+    "secrets": _secrets(are_to_rotate=True),
+    "doubtful": _secrets(are_to_rotate=False),
 }
 
 
@@ -125,4 +137,10 @@ def _evidence(call: Record) -> str:
 
 
 # For the templates that draw the rows.
-WORDS: Record = {"RISKS": RISKS, "where_seen": where_seen, "risk_labels": _risk_labels, "evidence": _evidence}
+WORDS: Record = {
+    "RISKS": RISKS,
+    "where_seen": where_seen,
+    "doubt_about": doubt_about,
+    "risk_labels": _risk_labels,
+    "evidence": _evidence,
+}

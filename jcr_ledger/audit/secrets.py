@@ -47,6 +47,15 @@ def secrets_seen(db: sqlite3.Connection, session_id: str | None, period: Period 
     return found
 
 
+def is_to_rotate(secret: Record) -> bool:
+    return secret["confidence"] == "likely" and not secret["dismissed_at"]
+
+
+def doubt_about(secret: Record) -> str:
+    """Why it is not on the rotation list. Empty if it is."""
+    return "dismissed" if secret["dismissed_at"] else DOUBTS.get(secret["doubt"], "")
+
+
 def where_seen(secret: Record) -> str:
     tool = tool_label(secret["tool"] or "a call")
     return {

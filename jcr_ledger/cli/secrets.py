@@ -102,7 +102,7 @@ def _record(places: Places, words: dict[str, bool], as_json: bool) -> None:
 
 
 def _print_list(found: list[dict[str, Any]], short: dict[str, str], show_all: bool) -> None:
-    from jcr_ledger.audit.secrets import DOUBTS, where_seen
+    from jcr_ledger.audit.secrets import doubt_about, where_seen
     from jcr_ledger.derive.rotation import by_secret
 
     merged = by_secret(found)
@@ -112,7 +112,7 @@ def _print_list(found: list[dict[str, Any]], short: dict[str, str], show_all: bo
         (
             each["name"] or each["kind"], each["placeholder"], local_time(each["seen_at"], MINUTE), each["sessions"],
             short.get(each["session_id"]), each["event_id"],
-            *(["dismissed" if each["dismissed_at"] else DOUBTS.get(each["doubt"], "")] if show_all else []),
+            *([doubt_about(each)] if show_all else []),
             where_seen(each) + (f": {each['call']}" if each["call"] else ""),
         )
         for each in (merged if show_all else likely)
