@@ -54,6 +54,8 @@ JOBS = {
         "branch",
         "pack",
         "unpack",
+        "push",
+        "clone",
         "backup",
         "erase",
     ),

@@ -29,6 +29,13 @@ since_option = click.option("--since", metavar="TIME", help="From this date or t
 until_option = click.option("--until", metavar="TIME", help="Up to this time, or to the end of this date.")
 
 
+identity_option = click.option("--identity", type=A_FILE, help="The file with the age secret key that decrypts text.")
+
+
+def remote_name_option(purpose: str) -> Callable[[Any], Any]:
+    return click.option("--name", metavar="NAME", help=purpose)
+
+
 def _read_keyring(_context: click.Context, _option: click.Parameter, path: Path | None) -> "Keyring | None":
     if path is None:
         return None

@@ -11,14 +11,17 @@ from jcr_ledger.cli.options import (
     find_places,
     json_option,
     ledger_option,
+    remote_name_option,
     trusted_keyring_option,
 )
+from jcr_ledger.cli.remote_text import anchor_document, print_anchor
 from jcr_ledger.cli.terminal import MINUTE, local_time, plain, print_json, print_more
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
+    from jcr_ledger.remote.anchor import Anchor
     from jcr_ledger.trust.keyring import Keyring
     from jcr_ledger.verify.report import Verification
 
@@ -36,6 +39,8 @@ if TYPE_CHECKING:
     help="Demand these layers, separated by commas, or `all`.",
 )
 @click.option("--checkpoint", "kept", multiple=True, type=A_FILE, help="Show that the ledger extends this checkpoint.")
+@click.option("--remote", metavar="REMOTE", help="Show that the ledger extends every checkpoint pushed there.")
+@remote_name_option("With --remote, only those pushed under this name.")
 @click.option("--sources", is_flag=True, help="Compare the transcripts on disk too. A rewritten one is exit status 1.")
 @click.option(
     "--recompute", is_flag=True, help="Work out the derived rows again, and compare them with the signed ones."
@@ -48,6 +53,8 @@ def verify(
     keyring: "Keyring | None",
     profiles: tuple[str, ...],
     kept: tuple[Path, ...],
+    remote: str | None,
+    name: str | None,
     sources: bool,
     recompute: bool,
     event: Path | None,
@@ -60,6 +67,7 @@ def verify(
 
     \b
     jcr-ledger verify
+    jcr-ledger verify --remote s3://acme-ledgers/agents
     jcr-ledger verify session.jcrpack --keyring public.json
 
     \b
@@ -72,13 +80,25 @@ def verify(
     demanded = [layer.strip() for profile in profiles for layer in profile.split(",")]
     if file and _is_database(file):
         file, ledger = None, file
-    if file and (kept or sources or recompute):
-        raise click.UsageError("--checkpoint, --sources and --recompute are for the ledger. Leave out FILE.")
+    if file and (kept or remote or sources or recompute):
+        raise click.UsageError("--checkpoint, --remote, --sources and --recompute are for the ledger. Leave out FILE.")
     if file:
         raise SystemExit(_verify_file(file, find_places(ledger), keyring, demanded, event, as_json))
     if event:
         raise click.UsageError("--event goes with a proof. Give the proof as FILE.")
-    raise SystemExit(_verify_ledger(find_places(ledger), keyring, demanded, kept, sources, recompute, as_json))
+    if name and remote is None:
+        raise click.UsageError("--name goes with --remote.")
+    places = find_places(ledger)
+    anchor = None if remote is None else _read_anchor(places, remote, name)
+    raise SystemExit(_verify_ledger(places, keyring, demanded, kept, anchor, sources, recompute, as_json))
+
+
+def _read_anchor(places: Places, remote: str, name: str | None) -> "Anchor":
+    from jcr_ledger.remote.anchor import read_anchor
+    from jcr_ledger.remote.pushes import checked_name
+    from jcr_ledger.remote.storage import full_address
+
+    return read_anchor(places, full_address(remote), name and checked_name(name))
 
 
 def _is_database(path: Path) -> bool:
@@ -112,6 +132,7 @@ def _verify_ledger(
     keyring: "Keyring | None",
     demanded: list[str],
     kept: tuple[Path, ...],
+    anchor: "Anchor | None",
     sources: bool,
     recompute: bool,
     as_json: bool,
@@ -123,26 +144,35 @@ def _verify_ledger(
     # Every layer of a ledger is run anyway.
     if unknown := sorted(set(demanded) - {"all", *LAYERS}):
         raise click.UsageError(f"A ledger has no {unknown[0]} layer. Its layers are {', '.join(LAYERS)}.")
-    result = verify_with(places, {str(path): _read_note(path) for path in kept}, keyring, in_parallel=True)
+    notes = {**{str(path): _read_note(path) for path in kept}, **(anchor.notes if anchor else {})}
+    result = verify_with(places, notes, keyring, in_parallel=True)
+    if anchor:
+        result.findings += anchor.findings
+        result.warnings += anchor.warnings
     if recompute and not result.findings:
         check_against_rules(places, result)
-    if not sources or result.findings:
-        if as_json:
-            print_json(result.as_json())
-        else:
-            _print_verification(result)
-        return result.exit_code
+    document = {**result.as_json(), **({"remote": anchor_document(anchor)} if anchor else {})}
+    if not as_json:
+        _print_verification(result)
+        if anchor:
+            print_anchor(anchor, result.events, is_broken=bool(result.findings))
+    if sources and not result.findings:
+        return _compare_sources(places, document, as_json) or result.exit_code
+    if as_json:
+        print_json(document)
+    return result.exit_code
 
+
+def _compare_sources(places: Places, document: dict[str, Any], as_json: bool) -> int:
     from jcr_ledger.cli.sources_text import print_sources, sources_document
     from jcr_ledger.versions.on_disk import compare_sources
 
     on_disk = compare_sources(places)
     if as_json:
-        print_json({**result.as_json(), "sources": sources_document(on_disk)})
+        print_json({**document, "sources": sources_document(on_disk)})
     else:
-        _print_verification(result)
         print_sources(on_disk)
-    return 1 if any(each.status == "rewritten" for each in on_disk) else result.exit_code
+    return int(any(each.status == "rewritten" for each in on_disk))
 
 
 def _read_note(path: Path) -> str:

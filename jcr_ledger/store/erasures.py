@@ -35,6 +35,12 @@ def proven_line_traces(db: sqlite3.Connection, checkpoint: Checkpoint, session_i
     return [msgspec.json.decode(event.data or "", type=LineTraces) for _, event in chain]
 
 
+def all_erased(db: sqlite3.Connection) -> Erased:
+    """What the erasure events of all sessions claim."""
+    sql = "SELECT data FROM events WHERE session_id > ?1 AND session_id < ?1 || char(127)"
+    return Erased(Erasure.parse(data) for (data,) in db.execute(sql, (SESSION_ERASURES,)))
+
+
 def is_erased(db: sqlite3.Connection, chain: str, seq: int) -> bool:
     """Whether an erasure event covers an event of the chain. That erasure is not proved here."""
     sql = "SELECT data FROM events WHERE session_id = ? AND reading = ?"

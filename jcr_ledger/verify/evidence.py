@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from jcr_ledger.privacy.policy import POLICIES
-from jcr_ledger.record.erasure import SESSION_ERASURES, Erased, Erasure, Ranges
+from jcr_ledger.record.erasure import Ranges
 from jcr_ledger.record.texts import Detail, Text
 from jcr_ledger.store.absent import absent_ranges
 from jcr_ledger.store.chunks import open_chunk
 from jcr_ledger.store.content import read_snapshot
+from jcr_ledger.store.erasures import all_erased
 from jcr_ledger.verify.report import Fault, Subject
 
 _TEXTS = """
@@ -21,7 +22,6 @@ _SNAPSHOTS = """
     FROM events e LEFT JOIN texts t ON t.seq = e.seq LEFT JOIN chunks c ON c.seq = e.seq
     WHERE e.intent = 'snapshot' ORDER BY e.seq
 """
-_ERASURES = "SELECT data FROM events WHERE session_id > ?1 AND session_id < ?1 || char(127)"
 # Each table, and what an event must have for a row to stand beside it.
 _BESIDE = {
     "texts": "e.text_digest IS NOT NULL",
@@ -29,10 +29,6 @@ _BESIDE = {
     "snapshots": "e.intent = 'snapshot'",
     "chunks": "e.intent = 'snapshot'",
 }
-
-
-def _erased(db: sqlite3.Connection) -> Erased:
-    return Erased(Erasure.parse(data) for (data,) in db.execute(_ERASURES, (SESSION_ERASURES,)))
 
 
 def _uncovered_rows(db: sqlite3.Connection) -> Iterator[Fault]:
@@ -43,7 +39,7 @@ def _uncovered_rows(db: sqlite3.Connection) -> Iterator[Fault]:
 
 
 def check_texts(subject: Subject) -> Iterator[Fault]:
-    db, erased, absent = subject.db, _erased(subject.db), Ranges(absent_ranges(subject.db))
+    db, erased, absent = subject.db, all_erased(subject.db), Ranges(absent_ranges(subject.db))
     yield from _uncovered_rows(db)
     rows = db.execute("SELECT seq, n, kind, label, value, line FROM details ORDER BY seq, n")
     groups = ((seq, list(group)) for seq, group in groupby(rows, key=lambda row: row[0]))
@@ -67,7 +63,7 @@ def check_texts(subject: Subject) -> Iterator[Fault]:
 
 
 def check_snapshots(subject: Subject) -> Iterator[Fault]:
-    db, erased, absent = subject.db, _erased(subject.db), Ranges(absent_ranges(subject.db))
+    db, erased, absent = subject.db, all_erased(subject.db), Ranges(absent_ranges(subject.db))
     for seq, snapshot_digest, chunk_digest, salt, data in db.execute(_SNAPSHOTS):
         snapshot = read_snapshot(db, seq)
         if snapshot is None:
