@@ -17,6 +17,12 @@ from jcr_ledger.cli.main import cli
 from jcr_ledger.places import Places
 
 ROOT = Path(__file__).parent.parent
+NO_REAL_AWS = {
+    "AWS_ACCESS_KEY_ID": "made-up",
+    "AWS_SECRET_ACCESS_KEY": "made-up-secret",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -30,6 +36,11 @@ def use_home(monkeypatch, home):
     for name in ("JCR_LEDGER", "GEMINI_CLI_HOME", "COPILOT_HOME", "OPENCODE_DB", *conventions):
         monkeypatch.delenv(name, raising=False)
     folders = {"HOME": "", "USERPROFILE": "", "JCR_HOME": "jcr", "CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex"}
+    # No S3 client may look for real keys, or reach beyond this machine.
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in NO_REAL_AWS.items():
+        monkeypatch.setenv(name, value)
     for name, folder in folders.items():
         monkeypatch.setenv(name, str(home / folder))
 

@@ -6,6 +6,7 @@ are built in memory, and temporary views hide the file's own.
 
 import sqlite3
 from contextlib import AbstractContextManager
+from functools import cache
 from itertools import count
 from pathlib import Path
 from threading import Lock
@@ -15,6 +16,7 @@ from jcr_ledger.derive.schema import derived_definitions, todays_schema
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.progress import display
 from jcr_ledger.store import database
+from jcr_ledger.store.absent import lacks_text
 from jcr_ledger.store.signed_schema import claimed_schema, has_record
 
 
@@ -43,6 +45,8 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
 
 def show_todays_views(db: sqlite3.Connection, path: Path) -> bool:
     """Return whether that took a temporary upgrade."""
+    if lacks_text(db):
+        _note_absent_text(path)
     try:
         if not has_record(db) or claimed_schema(db) == todays_schema():
             return False
@@ -58,6 +62,11 @@ def show_todays_views(db: sqlite3.Connection, path: Path) -> bool:
         elif kind == "view":
             db.execute(sql.replace("CREATE VIEW", "CREATE TEMP VIEW", 1))
     return True
+
+
+@cache
+def _note_absent_text(path: Path) -> None:
+    display.get().note("This ledger was cloned without all of its text. What only that text would show is missing.")
 
 
 def _upgrade(db: sqlite3.Connection) -> _Upgrade:
