@@ -30,6 +30,7 @@ class Opencode(Client):
     formats = (Format(FORMAT, 1, f"{__package__}.reader:OpencodeReader", Role.TRANSCRIPT, is_first_hand=True),)
     tool_table = f"{__package__}.tools:TOOLS"
     pairing_name = f"{__package__}.pairing:OpencodePairing"
+    contents_name = f"{__package__}.contents:OpencodeContents"
     own_paths = OwnPaths(
         hints=("opencode",),
         folder=_FOLDER,

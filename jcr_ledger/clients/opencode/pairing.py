@@ -28,7 +28,10 @@ class Signs(msgspec.Struct, omit_defaults=True):
 
     @classmethod
     def of(cls, step: StoredEvent | None) -> "Signs":
-        return msgspec.json.decode((step and step.data) or "{}", type=cls)
+        try:
+            return msgspec.json.decode((step and step.data) or "{}", type=cls)
+        except msgspec.ValidationError:
+            return cls()  # An archive can hold anything.
 
     def as_data(self) -> Json:
         data: Json = msgspec.to_builtins(self)
