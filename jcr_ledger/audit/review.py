@@ -98,6 +98,10 @@ def _missing_subagents(db: sqlite3.Connection, session: Session) -> Iterator[Fin
     spawns = [
         call for call in session.calls if call.action.kind == "spawn" and call.outcome == "ok" and call.is_counted
     ]
-    for call in spawns if len(heard) < len(spawns) else ():
-        if call.event_id not in linked:
+    named = {call for _, call in agents}
+    # A subagent that is linked to no call may be that of any call which names none.
+    spare = sum(agent in heard and call is None for agent, call in agents)
+    lacks_some = sum(call.event_id not in named for call in spawns) > spare
+    for call in spawns:
+        if call.event_id not in linked and (call.event_id in named or lacks_some):
             yield unknown("missing_subagent", f"{call.tool}: the subagent's transcript was not found", call)

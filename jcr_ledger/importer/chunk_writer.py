@@ -25,6 +25,7 @@ from jcr_ledger.sources.history import History
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.sources.rewrite_pairing import RewritePairing
 from jcr_ledger.sources.sanitiser import Sanitiser
+from jcr_ledger.sources.spool_lines import NOTED
 from jcr_ledger.store.writer import Entry
 
 
@@ -87,7 +88,8 @@ class ChunkWriter:
     def _redact(self, raw: bytes, first_line: int) -> tuple[bytes, list[Detail]]:
         if self._source.is_media:
             return media_note(raw, len(raw)).encode(), []
-        return self._sanitiser.redact(raw, first_line, is_spooled=self._source.identity.segment == spool.SEGMENT)
+        segment = self._source.identity.segment
+        return self._sanitiser.redact(raw, first_line, is_spooled=segment == spool.SEGMENT or segment.startswith(NOTED))
 
     def _snapshot(self, marks: bytes, first_line: int, counts: Counter[str], is_last: bool) -> Snapshot:
         source, steps = self._source, self.steps

@@ -15,6 +15,7 @@ from jcr_ledger.clients.call_effects import call_effects
 from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.errors import InputError, LedgerError
 from jcr_ledger.jep.exporting import Chain, chain_of, sealed
+from jcr_ledger.jep.packed_secrets import packed_secrets
 from jcr_ledger.jep.recording import read_into_memory
 from jcr_ledger.jep_format import pack
 from jcr_ledger.jep_format.archive import referred_path
@@ -58,6 +59,8 @@ def pack_session(
     redactor = Redactor(Keys.throwaway(places.trust).privacy, privacy) if "allow-raw" in kept_under else None
     if privacy.policy.text_limit:
         extras[pack.TEXTS] = _lines(list(_texts(session, chain, privacy.policy, redactor)))
+        if secrets := packed_secrets(session.db, session.id):
+            extras[pack.SECRETS] = secrets
     if session.check.verdict == "anchored" and (note := session.check.checkpoint):
         size, read = read_checkpoint(note).size, cache(StoredTree(session.db))
         proofs = [PackedProof(e.event_id, seq - 1, prove_inclusion(seq - 1, size, read)) for seq, e in chain]

@@ -14,6 +14,7 @@ from jcr_ledger.errors import InputError
 from jcr_ledger.importer.intake import Intake
 from jcr_ledger.importer.report import Report
 from jcr_ledger.jep.files import read_evidence
+from jcr_ledger.jep.packed_secrets import as_notes
 from jcr_ledger.jep_format import pack
 from jcr_ledger.jep_format.envelope import ours, seal_of
 from jcr_ledger.jep_format.evidence import Evidence, check
@@ -27,6 +28,7 @@ from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.identity import Source
 from jcr_ledger.sources.inputs import Input, Spool
 from jcr_ledger.sources.settings import load_privacy
+from jcr_ledger.sources.spool_lines import NOTED
 from jcr_ledger.store.writer import Writer
 from jcr_ledger.trust.keyring import Keyring
 from jcr_ledger.trust.keys import public_bytes
@@ -34,7 +36,7 @@ from jcr_ledger.trust.keys import public_bytes
 _PARTS_AT_ONCE = 100
 _FORMATS = {"session": "jep-session", "declared archive": "jep-runtime", "declared event": "jep-runtime"}
 # The text of these is in the lines that are read.
-_NOT_KEPT = (pack.TEXTS, pack.REPLAY, pack.ARCHIVE)
+_NOT_KEPT = (pack.TEXTS, pack.SECRETS, pack.REPLAY, pack.ARCHIVE)
 
 
 class _Part(NamedTuple):
@@ -133,7 +135,12 @@ def _turns(
         if evidence.members:
             archives.append(_member(read[-1], pack.ARCHIVE, original))
     kept = [(name, content) for name, content in evidence.members.items() if name not in _NOT_KEPT]
-    return read, [_member(first, name, content) for first in read[:1] for name, content in kept], archives
+    members = [_member(first, name, content) for first in read[:1] for name, content in kept]
+    if read and (notes := as_notes(_vouched_for(evidence, pack.SECRETS))):
+        # Named for its content, so that a later pack's longer list is no rewrite of this one.
+        identity = Identity(read[0].source.identity.session, None, NOTED + digest_of(notes))
+        members.append(_Part(f"{label}/{pack.SECRETS}", notes, Source("jep-original", identity)))
+    return read, members, archives
 
 
 def _member(beside: _Part, name: str, content: bytes) -> _Part:
@@ -142,8 +149,11 @@ def _member(beside: _Part, name: str, content: bytes) -> _Part:
     return _Part(f"{beside.label}/{name}", content, Source("jep-original", identity, is_binary, is_media=is_binary))
 
 
+def _vouched_for(evidence: Evidence, name: str) -> bytes:
+    """Only a pack with a signed manifest vouches for our members. In any other, a file of that name is just a file."""
+    return evidence.members.get(name, b"") if pack.MANIFEST_SIGNATURE in evidence.members else b""
+
+
 def _text_lines(evidence: Evidence) -> list[Line]:
-    """Only a pack with a signed manifest vouches for its texts. In any other, a file of that name is just a file."""
-    is_ours = pack.MANIFEST_SIGNATURE in evidence.members
-    lines = read_lines(evidence.members.get(pack.TEXTS, b"") if is_ours else b"")
+    lines = read_lines(_vouched_for(evidence, pack.TEXTS))
     return [line for line in lines if line.record and isinstance(line.record.get("event_id"), str)]

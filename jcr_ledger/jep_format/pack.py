@@ -32,7 +32,7 @@ from jcr_ledger.trust.notes import Checkpoint, NoteError, read_checkpoint
 INDEX, ARCHIVE, MANIFEST = "pack.json", "archive.jsonl", "manifest.json"
 SIGNATURES, REPORT, MANIFEST_SIGNATURE = "signatures.json", "verification-report.json", "manifest.sig.json"
 TEXTS, PROOFS, CHECKPOINT, REPLAY = "texts.jsonl", "proofs.jsonl", "checkpoint.txt", "replay.html"
-AS_RECEIVED = "original/archive.jsonl"
+SECRETS, AS_RECEIVED = "secrets.jsonl", "original/archive.jsonl"
 _IN_EVERY_PACK = (INDEX, ARCHIVE, MANIFEST, SIGNATURES, REPORT)
 OUR_MEMBERS = (MANIFEST_SIGNATURE, TEXTS, PROOFS, CHECKPOINT, REPLAY, AS_RECEIVED)
 
@@ -53,7 +53,14 @@ _INDEX = {
 }
 # Keeps a signature over a manifest from passing for one over an event, or anything else.
 _SIGNED_AS = b"jcr-ledger manifest v1\n"
-_ROLES = {ARCHIVE: "archive", TEXTS: "texts", PROOFS: "proofs", CHECKPOINT: "checkpoint", REPLAY: "replay"}
+_ROLES = {
+    ARCHIVE: "archive",
+    TEXTS: "texts",
+    SECRETS: "texts",
+    PROOFS: "proofs",
+    CHECKPOINT: "checkpoint",
+    REPLAY: "replay",
+}
 _MEDIA_TYPES = mimetypes.MimeTypes()
 
 

@@ -22,6 +22,8 @@ MAX_MESSAGE = 128 << 20
 _PREVIEW = 120
 # The last field of a line from which something was redacted.
 _HIDDEN = b',"jcr_ledger_hid":'
+# How the segment starts of a source that is no spool, but whose lines have that field.
+NOTED = "noted-"
 
 
 def encode(record: object) -> bytes:
@@ -37,6 +39,11 @@ def stamped(record: Json, moment: float, **capture: str) -> Json:
 
 def _entry(finding: Finding) -> str:
     return f"{finding.form}/{finding.placeholder}" if finding.form else finding.placeholder
+
+
+def note_of(finding: Finding) -> bytes:
+    """A line that only says what was redacted from something else."""
+    return b'{"type":"secret"' + _HIDDEN + encode([_entry(finding)]) + b"}\n"
 
 
 def findings_in(lines: bytes) -> list[Finding]:

@@ -132,6 +132,15 @@ def test_what_the_transcript_leaves_open_is_listed(jcr, session, rule):
     jcr("audit", path, write_policy(ETC), "--strict", exits=2)
 
 
+def test_other_subagents_do_not_stand_in_for_one_that_is_named_and_absent(jcr):
+    session = Claude().call("Agent").result(toolUseResult={"agentId": "gone"})
+    path = session.write()
+    reply = {"type": "assistant", "sessionId": session.id, "isSidechain": True, "agentId": "other", "uuid": "u"}
+    (folder := path.with_suffix("") / "subagents").mkdir(parents=True)
+    (folder / "agent-other.jsonl").write_text(json.dumps({**reply, "message": {"content": "Done."}}) + "\n")
+    assert [each["rule"] for each in jcr.json("audit", path, write_policy(ETC))["unknown"]] == ["missing_subagent"]
+
+
 @pytest.mark.parametrize(
     ("policy", "command", "rules"),
     [

@@ -30,6 +30,8 @@ OTHERS = {
     "Gemini CLI": call(
         "/home/ann/.gemini/tmp/shop/chats/session-1.jsonl", hook_event_name="BeforeTool", timestamp=TIME
     ),
+    "a bare payload": {"session_id": ID, "cwd": "/srv", "hook_event_name": "PreToolUse", "tool_use_id": f"call_{ID}"},
+    "no transcript and no turn": call(None, permission_mode="default"),
     "a look-alike": call(f"/home/ann/.other/projects/shop/chats/{ID}.jsonl", permission_mode="default"),
 }
 each_other = pytest.mark.parametrize("payload", OTHERS.values(), ids=OTHERS)
@@ -77,10 +79,11 @@ def test_what_the_first_release_spooled_as_claude_codes_is_not_read_as_that(jcr,
     spool.append(jcr.places.spool, "claude-hooks", ID, encode(stamped(payload, 0)) + b"\n")
     jcr("import")
     assert jcr.column("SELECT client FROM sessions") in ([], ["unknown"]) and not jcr.rows("SELECT * FROM tool_calls")
+    assert jcr.column("SELECT client FROM versions") == ["unknown"]
 
 
 def test_a_payload_stays_its_clients_when_the_policy_keeps_little_of_it(jcr):
     configure(jcr, "evidence = 'digest-only'\n")
     send(jcr, call(f"/srv/rollout-{ID}.jsonl"))
     jcr("import")
-    assert jcr.column("SELECT client FROM tool_calls") == ["codex"]
+    assert jcr.column("SELECT client FROM tool_calls UNION SELECT client FROM versions") == ["codex"]

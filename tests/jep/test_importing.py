@@ -92,7 +92,23 @@ def test_a_pack_keeps_its_client_effects_and_secrets(jcr, new_jcr, policy):
     auditor = new_jcr()
     auditor("import", "a.jcrpack")
     assert views_of(auditor, session.id) == views_of(jcr, session.id) and all(views_of(jcr, session.id))
-    assert "github-token" in auditor("secrets", exits=None).stdout
+    assert "github-token" in auditor("secrets", "--all", exits=None).stdout
+    auditor("verify")
+
+
+def test_a_pack_lists_a_secret_that_lay_only_in_a_side_file(jcr, new_jcr):
+    session = Claude().prompt("Go").run("env", output="See the file.")
+    transcript = session.write()
+    (folder := transcript.with_suffix("") / "tool-results").mkdir(parents=True)
+    (folder / "env.txt").write_text(f"TOKEN={SECRET}\nAGAIN={SECRET}\nDB_PASSWORD=changeme123\n")
+    jcr("import", transcript)
+    jcr("pack", "last", "-o", "a.jcrpack")
+    auditor, secrets = new_jcr(), "SELECT kind, placeholder, occurrences, seen_in, confidence FROM secrets ORDER BY 2"
+    for _ in range(2):
+        auditor("import", "a.jcrpack")
+        assert auditor.rows(secrets) == jcr.rows(secrets) and ("github-token", 2) in [
+            r[:3:2] for r in jcr.rows(secrets)
+        ]
     auditor("verify")
 
 

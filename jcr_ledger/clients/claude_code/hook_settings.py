@@ -30,6 +30,11 @@ def _sent(payload: dict[str, Any]) -> bool:
         return True
     if name.startswith("rollout-") or ("turn_id" in payload and "prompt_id" not in payload):
         return False
+    if not name:
+        # Claude Code always names its transcript. A logging hook may drop that, and then it takes another sign.
+        has_sign = payload.keys() & {"permission_mode", "prompt_id"} or str(payload.get("tool_use_id"))[:6] == "toolu_"
+        if not has_sign or payload.get("transcript_path", "") is None:
+            return False
     # Claude Code sends no time and the others do, but so may a logging hook add one.
     return "timestamp" not in payload or "permission_mode" in payload or "prompt_id" in payload
 

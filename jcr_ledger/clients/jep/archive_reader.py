@@ -53,6 +53,10 @@ def _authorised(step: ParsedStep, scope: object) -> ParsedStep:
     return step
 
 
+def _is_plain(fact: object) -> bool:
+    return type(fact) is bool or (type(fact) is int and integer(fact) is not None)
+
+
 def _failure(code: object) -> Verdict:
     if code in _DENIALS:
         # Whoever authorised the call is not the one who refused it.
@@ -109,6 +113,9 @@ class ArchiveReader(Reader[State]):
             for kind, label, value, _ in text.get("details", ())
         ]
         step.relayed = bool(fields.get("relayed"))
+        # A client's rules may rest on these. Text stays out, because an event cannot be erased.
+        facts = obj(fields.get("data")).items()
+        step.data = {name: fact for name, fact in facts if word(name) and _is_plain(fact)} or None
         return step
 
     def _their_step(self, event: Json) -> ParsedStep | None:

@@ -2,7 +2,14 @@
 
 CREATE VIEW versions AS
 SELECT
-  s.session_id, s.source_id, s.agent_id, s.client, s.format,
+  s.session_id, s.source_id, s.agent_id,
+  -- Version 0.1.0 spooled any program's payloads as those of the client whose hooks it ran.
+  CASE WHEN s.format LIKE '%-hooks' AND (
+    SELECT unknown >= lines FROM snapshots latest
+    WHERE latest.source_id = s.source_id AND latest.version = s.version AND latest.purpose <> 'erase'
+    ORDER BY latest.seq DESC LIMIT 1
+  ) THEN 'unknown' ELSE s.client END AS client,
+  s.format,
   coalesce(t.text, (
     SELECT text FROM snapshots later JOIN texts ON texts.seq = later.seq
     WHERE later.source_id = s.source_id AND later.version = s.version AND later.purpose = 'erase'
