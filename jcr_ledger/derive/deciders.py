@@ -18,7 +18,8 @@ from jcr_ledger.derive.record import Record
 from jcr_ledger.record.event import StoredEvent
 
 _IN_SESSION = "session_id = ? AND reading = ?"
-_FIRST_FOLDER = f"{_IN_SESSION} AND source_id = ? AND intent = 'folder' ORDER BY seq LIMIT 1"
+# An archive's step has no text, and the pack that follows it has.
+_FIRST_FOLDER = f"{_IN_SESSION} AND source_id = ? AND intent = 'folder' AND size IS NOT NULL ORDER BY seq LIMIT 1"
 _CALLS_OF = f"{_IN_SESSION} AND seq > ? AND intent = 'tool_call' AND tool_name IN (SELECT value FROM json_each(?))"
 
 
