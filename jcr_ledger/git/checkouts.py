@@ -1,39 +1,76 @@
-"""Which folders in the ledger are checkouts of a repository: this one, a worktree, or a clone on any machine."""
+"""Which folders in the ledger are checkouts of a repository: this one, a worktree, or a clone on any machine.
+
+Another machine's folder cannot be looked at, so it is judged by what calls did there. docs/git.md gives the rules.
+"""
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from jcr_ledger.effects.paths import base_name, parents
+from jcr_ledger.git.calls import Calls
 from jcr_ledger.git.repository import Repository
+from jcr_ledger.git.written import squeezed
 
-_CALLS_SAMPLED = 24
+_FILES_SAMPLED, _FILES_COMPARED = 2000, 12
 # Shorter lines, such as `return nil`, stand in any project.
-_TELLING_LENGTH = 24
+_TELLING_LENGTH = 12
+# Unrelated projects have these files alike.
+_STOCK_FILE = re.compile(r"(?:^|/)(?:\.[^/]*(?:/.*)?|(?:LICEN[SC]E|COPYING|CODE_OF_CONDUCT|tsconfig)[^/]*|[^/]*lock[^/]*)$")
 
 _BELOW = """
-    SELECT value, max(seq) FROM summary_effects
-    WHERE kind = 'file' AND value > :folder || :slash AND value < :folder || char(unicode(:slash) + 1)
-    GROUP BY value
+    SELECT value, first, last, (SELECT label FROM summary_effects WHERE seq = first AND value = f.value) = 'modify'
+    FROM (
+      SELECT value, min(seq) AS first, max(seq) AS last FROM summary_effects
+      WHERE kind = 'file' AND value > :folder || :slash AND value < :folder || char(unicode(:slash) + 1)
+      GROUP BY value LIMIT :limit
+    ) f
 """
+
+
+class _ChangedFile(NamedTuple):
+    name: str
+    first_seq: int
+    last_seq: int
+    # The first call to touch it found it there.
+    was_there: bool
+
+
+def is_stock_file(name: str) -> bool:
+    return _STOCK_FILE.search(name) is not None
+
+
+def _title(place: str) -> str:
+    return re.split(r"[:/\\]", place.rstrip("/").removesuffix("/.git"))[-1].removesuffix(".git").lower()
 
 
 class Checkouts:
     def __init__(self, db: sqlite3.Connection, repository: Repository, redact: Callable[[str], str]) -> None:
         """`redact` spells a path of this machine as the ledger would."""
-        self._db, self._repository = db, repository
-        self._verdicts = dict.fromkeys(map(redact, repository.worktrees), True)
-        self._own = set(self._verdicts)
-        places = (*repository.worktrees, *repository.remotes)
-        self._titles = {re.split(r"[:/\\]", place.rstrip("/"))[-1].removesuffix(".git").lower() for place in places}
+        self._db, self._repository, self.calls = db, repository, Calls(db)
+        self._own = {redact(folder).replace("\\", "/") for folder in repository.worktrees}
+        self._titles = set(map(_title, (*repository.worktrees, *repository.remotes)))
+        self._names = set(repository.files)
+        self._lines: dict[str, set[str]] = {}
+        self.is_checkout, self.may_be_checkout = cache(self._is_checkout), cache(self._may_be_checkout)
+        self.likely_paths = cache(self._likely_paths)
+        self._changed_below = cache(self._read_changed_below)
+
+    def add_names(self, names: Iterable[str]) -> None:
+        """Files that the repository has in other commits than `HEAD`. Call it before anything is asked."""
+        self._names.update(names)
 
     def name_of(self, path: str) -> str | None:
         """The name in the repository of a path in the ledger, or None if it lies in no checkout."""
-        # The deepest comes first, since a worktree may lie inside another checkout.
-        for folder in [path, *list(parents(path))[::-1]]:
-            if self.is_checkout(folder):
-                return path[len(folder) + 1 :].replace("\\", "/")
-        return None
+        name = None
+        for folder in [*parents(path), path]:
+            # A worktree may lie inside another checkout, but not in place of one of its folders.
+            is_inside = name is not None and name[: len(name) - len(path) + len(folder)] in self._folders
+            if not is_inside and self.is_checkout(folder):
+                name = path[len(folder) + 1 :].replace("\\", "/")
+        return name
 
     def paths_of(self, name: str) -> list[str]:
         """Each path in the ledger at which a call changed this file, or anything below this folder."""
@@ -44,28 +81,58 @@ class Checkouts:
         found = ((path, self.name_of(path)) for (path,) in self._db.execute(sql, {"name": name}))
         return [path for path, its in found if its is not None and (not name or f"{its}/".startswith(f"{name}/"))]
 
-    def is_checkout(self, folder: str) -> bool:
-        if folder not in self._verdicts:
-            self._verdicts[folder] = self._looks_like_one(folder)
-        return self._verdicts[folder]
+    def _likely_paths(self, name: str) -> dict[str, bool]:
+        """Each changed path that may be this file, and whether it surely is. Matching lines can settle the rest."""
+        found = {}
+        for path in self.calls.paths_ending(name):
+            its = self.name_of(path)
+            if its == name or (its is None and not is_stock_file(name) and self.may_be_checkout(path[: -len(name) - 1])):
+                found[path] = its == name
+        return found
 
-    def _looks_like_one(self, folder: str) -> bool:
-        """Files with our names were changed there, and the folder has our name or those files have our lines."""
-        tracked = dict(self._tracked_below(folder))
-        if not tracked:
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {folder for last in {name.rpartition("/")[0] for name in self._names} for folder in (last, *parents(last))}
+
+    def _read_changed_below(self, folder: str) -> list[_ChangedFile]:
+        values = {"folder": folder, "slash": "\\" if "\\" in folder else "/", "limit": _FILES_SAMPLED}
+        rows = self._db.execute(_BELOW, values)
+        return [_ChangedFile(path[len(folder) + 1 :].replace("\\", "/"), *rest) for path, *rest in rows]
+
+    def _may_be_checkout(self, folder: str) -> bool:
+        """False if most files that calls found there are unknown here."""
+        found = [each.name for each in self._changed_below(folder) if each.was_there]
+        # A hidden folder may hold worktrees.
+        found = [name for name in found if name in self._names or not name.startswith(".")]
+        return 3 * sum(name in self._names for name in found) >= len(found)
+
+    def _is_checkout(self, folder: str) -> bool:
+        if folder.replace("\\", "/") in self._own:
+            return True
+        tracked = [each for each in self._changed_below(folder) if each.name in self._names]
+        if not tracked or not self.may_be_checkout(folder):
             return False
         if base_name(folder).lower() in self._titles:
             return True
-        newest = sorted(tracked, key=tracked.__getitem__)[-_CALLS_SAMPLED:]
-        sql = "SELECT text FROM texts WHERE seq = (SELECT input_seq FROM summary_calls WHERE seq = ?)"
-        agreeing = 0
-        for name, content in self._repository.contents(newest).items():
-            (given,) = self._db.execute(sql, (tracked[name],)).fetchone() or ("",)
-            lines = {line.strip() for line in content.decode(errors="replace").splitlines()}
-            agreeing += any(len(line) >= _TELLING_LENGTH and line in (given or "") for line in lines)
-        return 2 * agreeing > len(newest)
+        compared = [each for each in tracked if each.name in self._repository.files and not is_stock_file(each.name)]
+        agreeing = sum(self._agreements(compared := compared[:_FILES_COMPARED]))
+        return agreeing >= 3 or 2 * agreeing > len(compared)
 
-    def _tracked_below(self, folder: str) -> Iterator[tuple[str, int]]:
-        for path, seq in self._db.execute(_BELOW, {"folder": folder, "slash": "\\" if "\\" in folder else "/"}):
-            if (name := path[len(folder) + 1 :].replace("\\", "/")) in self._repository.files:
-                yield name, seq
+    def _agreements(self, files: list[_ChangedFile]) -> Iterable[bool]:
+        """For each file, whether the first or the last call to change it was given a line that it has in `HEAD`."""
+        unread = [each.name for each in files if each.name not in self._lines]
+        for name, content in self._repository.contents(unread).items():
+            lines = squeezed(content.decode(errors="replace"))
+            self._lines[name] = {line for line in lines if len(line) >= _TELLING_LENGTH}
+        for each in files:
+            given = (line for seq in {each.first_seq, each.last_seq} for line in self._lines_given(seq))
+            yield not self._lines.get(each.name, set()).isdisjoint(given)
+
+    def _lines_given(self, seq: int) -> Iterable[str]:
+        for action in self.calls.actions(seq)[0]:
+            texts = [action.command]
+            for edit in action.edits:
+                texts += [edit.content, edit.patch, *(text for each in edit.replacements for text in each[:2])]
+            for line in squeezed("\n".join(filter(None, texts))):
+                # In a patch, the line follows a sign.
+                yield from (line, line[1:])

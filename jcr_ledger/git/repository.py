@@ -1,7 +1,7 @@
 """The repository that a folder lies in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -45,13 +45,29 @@ class Repository:
 
     def contents(self, names: Sequence[str]) -> dict[str, bytes]:
         """Those of the files that `HEAD` has, as git stores them."""
-        names = [name for name in names if name in self.files]
-        hashes = "".join(f"{self.files[name]}\n" for name in names)
-        answer, found = BytesIO(run_git(self.root, "cat-file", "--batch", stdin=hashes.encode())), {}
-        for name in names:
-            if (size := answer.readline().split()[-1]).isdigit():
-                found[name] = answer.read(int(size) + 1)[:-1]
-        return found
+        blobs = self.blobs(self.files[name] for name in names if name in self.files)
+        return {name: blobs[self.files[name]] for name in names if self.files.get(name) in blobs}
+
+    def blobs(self, hashes: Iterable[str]) -> dict[str, bytes]:
+        """The contents that have these hashes. A partial clone may lack some."""
+        present = list(self.sizes(hashes))
+        asked = "".join(f"{each}\n" for each in present).encode()
+        answer = BytesIO(run_git(self.root, "cat-file", "--batch", stdin=asked) if present else b"")
+        return {each: answer.read(int(answer.readline().split()[-1]) + 1)[:-1] for each in present}
+
+    def sizes(self, hashes: Iterable[str]) -> dict[str, int]:
+        """In bytes, of those objects that are present."""
+        asked = "".join(f"{each}\n" for each in set(hashes) if each.strip("0"))
+        if asked and self._is_partial:
+            # Asked about an object that it would have fetched, `cat-file` gives up. This lists the others.
+            asked = self.text("rev-list", "--objects", "--no-object-names", "--missing=allow-any",
+                              "--ignore-missing", "--stdin", stdin=asked)  # fmt: skip
+        answer = self.text("cat-file", "--batch-check", stdin=asked) if asked else ""
+        return {each: int(size) for each, size in re.findall(r"(\w+) blob (\d+)", answer)}
+
+    @cached_property
+    def _is_partial(self) -> bool:
+        return bool(re.search(r"\.promisor=true|extensions\.partialclone=", self.text("config", "--list", "--local")))
 
     @cached_property
     def worktrees(self) -> list[str]:

@@ -1,0 +1,84 @@
+"""The recorded calls that changed the repository's files, and what each was given."""
+
+import sqlite3
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from functools import cache, cached_property, lru_cache
+from operator import attrgetter
+from typing import NamedTuple
+
+from jcr_ledger.clients.actions import Action
+from jcr_ledger.clients.records import as_arguments
+from jcr_ledger.clients.registry import client_named
+from jcr_ledger.git.commits import as_iso
+from jcr_ledger.git.written import Written, actions_of, written_by
+from jcr_ledger.store.kept import Values
+
+# For one commit, a file's changes are searched this far back, but never fewer or more of them than these.
+_DAYS, _FEWEST, _MOST = 30, 20, 300
+# Clocks differ a little, and git drops the fraction of a second.
+CLOCK_SECONDS = 3
+
+_INPUT = """
+    SELECT e.client, e.tool_name, e.mcp_server, t.text, t.cwd, length(t.text) < e.size, e.event_id
+    FROM summary_calls c JOIN events e ON e.seq = c.input_seq JOIN texts t ON t.seq = e.seq WHERE c.seq = ?
+"""
+# A command that failed may have written the file first.
+_CHANGES = """
+    SELECT DISTINCT e.timestamp, d.seq, e.session_id, d.value
+    FROM summary_effects d JOIN summary_calls c ON c.seq = d.seq JOIN events e ON e.seq = d.seq
+    WHERE d.kind = 'file' AND d.value = ? AND e.timestamp IS NOT NULL
+      AND c.outcome <> 'denied' AND NOT (c.action = 'edit' AND c.outcome IN ('error', 'interrupted'))
+"""
+_NOTHING = Written(frozenset(), [], True)
+
+
+class Change(NamedTuple):
+    time: str
+    seq: int
+    session_id: str
+    path: str
+
+
+class Calls:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db, self.values = db, Values(db)
+        self.changes_to = cache(self._changes_to)
+        # Sessions that were resumed or retried hold the same call many times.
+        written = lru_cache(maxsize=1024)(written_by)
+        self._written = cache(lambda seq: written(*self.actions(seq)))
+
+    def actions(self, seq: int) -> tuple[tuple[Action, ...], str | None]:
+        """What a call asked for, and its working folder. There is no action if its input is not kept."""
+        if not (row := self.db.execute(_INPUT, (seq,)).fetchone()):
+            return (), None
+        client_name, tool, server, text, cwd, is_cut, event_id = row
+        client, arguments = client_named(client_name), as_arguments(self.values.whole(event_id) if is_cut else text)
+        return tuple(actions_of(client, client.classify(tool, server, arguments))), cwd
+
+    def written(self, change: Change) -> Written:
+        return self._written(change.seq).get(change.path, _NOTHING)
+
+    @cached_property
+    def _paths(self) -> dict[str, list[str]]:
+        """By their last name."""
+        paths = defaultdict(list)
+        for (path,) in self.db.execute("SELECT DISTINCT value FROM summary_effects WHERE kind = 'file' AND value > ''"):
+            paths[path.replace("\\", "/").rpartition("/")[2]].append(path)
+        return paths
+
+    def paths_ending(self, name: str) -> list[str]:
+        paths = self._paths.get(name.rpartition("/")[2], ())
+        return [path for path in paths if f"/{path}".replace("\\", "/").endswith(f"/{name}")]
+
+    def _changes_to(self, path: str) -> list[Change]:
+        """Oldest first."""
+        return sorted(map(Change._make, self.db.execute(_CHANGES, (path,))))
+
+    def changes_before(self, path: str, authored: float, committed: float) -> list[Change]:
+        """Those that a commit could hold, newest first."""
+        changes, time = self.changes_to(path), attrgetter("time")
+        end = bisect_right(changes, as_iso(max(authored, committed) + CLOCK_SECONDS), key=time)
+        middle = bisect_right(changes, as_iso(authored + CLOCK_SECONDS), key=time)
+        start = min(bisect_left(changes, as_iso(authored - _DAYS * 86400), key=time), middle - _FEWEST)
+        return changes[max(start, middle - _MOST, 0) : min(end, middle + _MOST)][::-1]

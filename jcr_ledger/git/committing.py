@@ -1,0 +1,207 @@
+"""From a commit to the calls that ran git to make it.
+
+Only `git commit`, `merge` and `revert` count. A rebase or a cherry-pick carries over what someone else wrote, and any
+other command that prints a hash has only read it.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from jcr_ledger.audit.patterns import PLACEHOLDER
+from jcr_ledger.clients.actions import Action
+from jcr_ledger.clients.call_effects import effects_of
+from jcr_ledger.effects.found import is_known, shown
+from jcr_ledger.effects.options import split
+from jcr_ledger.git.calls import CLOCK_SECONDS
+from jcr_ledger.git.checkouts import Checkouts
+from jcr_ledger.git.commits import PULL_REQUEST, Commit, as_iso, as_seconds
+from jcr_ledger.git.written import squeezed
+
+# Some clients note a call only when it is over, and some commands go on in the background.
+_SLACK_SECONDS = 120
+# A call may wait this long for approval, or for a hook of git's.
+_LONGEST_SECONDS = 12 * 3600
+# A shorter subject, such as `wip`, could be another repository's.
+_TELLING_LENGTH = 16
+
+# `[main 1a2b3c4] Subject`, in which the line may end with an escape if the output is JSON.
+_ANNOUNCED = re.compile(r"\[[^\[\]\n]{1,300} ([0-9a-f]{7,64})\] ((?:(?!\\n)[^\n])*)")
+_HASH = re.compile(r"(?<![0-9a-f])[0-9a-f]{7}")
+_CALLS = """
+    SELECT e.timestamp, CASE WHEN r.weight > 0 THEN r.timestamp END, c.seq, e.session_id, c.outcome,
+      coalesce(t.text, ''), CASE WHEN length(t.text) < r.size THEN r.event_id END
+    FROM summary_commit_calls k CROSS JOIN summary_calls c ON c.seq = k.seq JOIN events e ON e.seq = c.seq
+    LEFT JOIN events r ON r.seq = c.result_seq LEFT JOIN texts t ON t.seq = c.result_seq
+    WHERE c.outcome <> 'denied'
+"""
+
+
+class CommitCall(NamedTuple):
+    started_at: str | None
+    ended_at: str | None
+    seq: int
+    session_id: str
+    outcome: str
+    output: str
+    # The result's event, if `output` is only the start of it.
+    longer_result: str | None
+
+    def seconds_from(self, moment: int) -> float:
+        """0 if it was running then."""
+        if (start := as_seconds(self.started_at)) is None:
+            return float("inf")
+        return max(start - moment, moment - (as_seconds(self.ended_at) or start), 0)
+
+
+class _Asked(NamedTuple):
+    """What a call told git. The lines of its messages are `squeezed`."""
+
+    # `commit`, `merge`, `revert`, or `carry` for any that carries commits over.
+    commands: set[str]
+    lines: set[str]
+    subjects: set[str]
+    # Whether a message came from somewhere that the call does not show, or from git itself.
+    has_unseen_message: bool
+    merged: list[str]
+    folders: set[str]
+
+    @property
+    def commits(self) -> bool:
+        return bool(self.commands - {"carry"})
+
+
+class CommitCalls:
+    def __init__(self, checkouts: Checkouts) -> None:
+        self._checkouts, self._calls = checkouts, checkouts.calls
+        calls = list(map(CommitCall._make, self._calls.db.execute(_CALLS)))
+        self._timed = sorted((each for each in calls if each.started_at), key=_start)
+        self._announced = defaultdict(list)
+        self.by_session = defaultdict(list)
+        for call in calls:
+            self.by_session[call.session_id].append(call)
+            for short, subject in _ANNOUNCED.findall(call.output):
+                self._announced[short[:7]].append((call, short, subject))
+        asked_of = cache(_asked_of)
+        self._asked = cache(lambda seq: asked_of(*self._calls.actions(seq)))
+
+    def makers(self, commit: Commit) -> dict[CommitCall, str]:
+        """Each call that made the commit, or the one that it was rewritten from, and what shows that."""
+        found = dict.fromkeys(self._announcers(commit), "hash")
+        for moment in dict.fromkeys((commit.committed, commit.authored)):
+            if not any(call.seconds_from(moment) <= CLOCK_SECONDS for call in found):
+                found = self._made_at(commit, moment, is_only_hope=not found) | found
+        return found
+
+    def _announcers(self, commit: Commit) -> Iterator[CommitCall]:
+        for call, short, subject in self._announced.get(commit.hash[:7], ()):
+            asked, is_timely = self._asked(call.seq), call.seconds_from(commit.committed) <= _SLACK_SECONDS
+            # Seven digits alone would be some other repository's now and then.
+            if not (commit.hash.startswith(short) and asked.commits and (is_timely or _begins(commit, subject))):
+                continue
+            is_new = call.seconds_from(commit.authored) <= _SLACK_SECONDS
+            if _gives_message(asked, commit) or is_new or (asked.has_unseen_message and "carry" not in asked.commands):
+                yield call
+
+    def _made_at(self, commit: Commit, moment: int, is_only_hope: bool) -> dict[CommitCall, str]:
+        first = bisect_left(self._timed, as_iso(moment - _LONGEST_SECONDS), key=_start)
+        last = bisect_right(self._timed, as_iso(moment + _SLACK_SECONDS), key=_start)
+        earliest = as_iso(moment - _SLACK_SECONDS)
+        near = [call for call in self._timed[first:last] if (call.ended_at or _start(call)) >= earliest]
+        for call in sorted(near, key=lambda call: (call.seconds_from(moment), call.outcome != "ok")):
+            is_during = call.seconds_from(moment) <= CLOCK_SECONDS
+            may_be_late = is_only_hope and call.outcome != "error"
+            if (is_during or may_be_late) and (basis := self._basis(call, commit, is_during)):
+                return {call: basis}
+        return {}
+
+    def _basis(self, call: CommitCall, commit: Commit, is_during: bool) -> str | None:
+        asked = self._asked(call.seq)
+        if not asked.commits:
+            return None
+        announced = _ANNOUNCED.findall(call.output)
+        is_named = _gives_message(asked, commit) or (
+            asked.has_unseen_message and "carry" not in asked.commands and any(_begins(commit, s) for _, s in announced)
+        )
+        if is_named and commit.hash[:7] in _HASH.findall(call.output):
+            return "hash"
+        if is_named:
+            # Git named another commit, or the words are common: then it takes the folder to show that it is ours.
+            is_doubtful = bool(announced) or len(commit.subject) < _TELLING_LENGTH or not is_during
+            was_rewritten = commit.authored != commit.committed and is_during
+            is_sure = not is_doubtful or was_rewritten or self._ran_here(asked)
+            return "message" if is_sure and not (commit.is_by_bot and not is_during) else None
+        if not (is_during and asked.has_unseen_message) or commit.is_by_bot:
+            return None
+        output = (call.longer_result and self._calls.values.whole(call.longer_result)) or call.output
+        if len(commit.parents) > 1 and "merge" in asked.commands:
+            is_that_merge = any(f"'{branch}'" in commit.subject for branch in asked.merged)
+            return "message" if is_that_merge and self._ran_here(asked) else None
+        is_printed = commit.hash[:7] in _HASH.findall(output)
+        return "hash" if is_printed and not asked.commands & {"carry", "merge"} else None
+
+    def _ran_here(self, asked: _Asked) -> bool:
+        return any(self._checkouts.name_of(folder) is not None for folder in asked.folders)
+
+    def is_quoted(self, session_id: str, commit: Commit) -> bool:
+        """Whether the commit has the subject of one that the session made before, as a squash has."""
+        lines = squeezed(PULL_REQUEST.sub("", commit.message))
+        quoted = {line.removeprefix("*") for line in lines if len(line) >= _TELLING_LENGTH}
+        earlier = (call for call in self.by_session[session_id] if _start(call) <= as_iso(commit.committed))
+        return any(self._asked(call.seq).subjects & quoted for call in earlier)
+
+    def commits_anything(self, call: CommitCall) -> bool:
+        return call.outcome != "error" and self._asked(call.seq).commits
+
+
+def _start(call: CommitCall) -> str:
+    return call.started_at or ""
+
+
+def _asked_of(actions: tuple[Action, ...], cwd: str | None) -> _Asked:
+    commands, texts, merged, folders, has_unseen_message = set(), [], [], set(), False
+    for action in actions:
+        effects = effects_of(action, cwd)
+        for run in effects.runs:
+            words = split(run.words, "C c git-dir work-tree", in_order=True).operands
+            if run.program == "(tool)" and words[0].split("_")[-2:] == ["git", "commit"]:
+                words = ["commit", *(f"--message={value}" for value in words[1:])]
+            elif run.program != "git" or not words:
+                continue
+            given = split(words, "m message F file C c author date s X")
+            if words[0] in ("cherry-pick", "rebase", "am", "pull"):
+                commands.add("carry")
+            if words[0] not in ("commit", "merge", "revert") or given.has("dry-run help abort"):
+                continue
+            commands.add(words[0])
+            folders.add(shown(run.folder or ""))
+            merged += given.operands if words[0] == "merge" else []
+            messages = given.values("m message") if words[0] != "revert" else []
+            if given.has("F file"):
+                messages += [*(each.added for each in effects.changes if each.action == "write"), run.stdin]
+            has_unseen_message |= not messages or not all(map(is_known, messages))
+            texts.append(shown("\n".join(messages)).strip())
+    lines, subjects = set(squeezed("\n".join(texts))) - {""}, {squeezed(text)[0] for text in texts}
+    return _Asked(commands, lines, subjects, has_unseen_message, merged, folders)
+
+
+def _gives_message(asked: _Asked, commit: Commit) -> bool:
+    subject = squeezed(commit.subject)[0]
+    return subject in asked.lines or any(_fits(line, subject) for line in asked.lines if PLACEHOLDER.search(line))
+
+
+def _begins(commit: Commit, printed: str) -> bool:
+    """Whether git printed this commit's subject. It joins the lines of the first paragraph, and a preview cuts it."""
+    subject, printed = "".join(squeezed(commit.message.strip().partition("\n\n")[0])), squeezed(printed)[0]
+    is_cut = len(printed) >= _TELLING_LENGTH and subject.startswith(printed)
+    return is_cut or _fits(printed.replace("\\", ""), subject.replace("\\", ""))
+
+
+def _fits(redacted: str, line: str) -> bool:
+    pieces = PLACEHOLDER.split(redacted)[::2]
+    if len(pieces) == 1:
+        return redacted == line
+    return any(pieces) and line.startswith(pieces[0]) and line.endswith(pieces[-1]) and all(p in line for p in pieces)
