@@ -20,7 +20,7 @@ BASES = ("hash", "message", "lines")
 # So many characters of new lines show who wrote them, however large the commit.
 _ENOUGH_ALONE = 100
 # Fewer do if they are half of what the commit adds: in a known checkout, and in a folder that only may be one.
-_ENOUGH_OF_LITTLE = {True: 5, False: 24}
+ENOUGH_OF_LITTLE = {True: 5, False: 24}
 # Of this many commits, the files are in memory at once.
 _BATCH = 100
 
@@ -144,7 +144,7 @@ class Tracer:
                     origin.sessions[session_id] = "message"
         for session_id, own in sizes.most_common():
             is_most = 2 * sizes.total() >= size and 5 * own >= size
-            if own >= _ENOUGH_ALONE or (is_most and own >= _ENOUGH_OF_LITTLE[session_id in in_checkout]):
+            if own >= _ENOUGH_ALONE or (is_most and own >= ENOUGH_OF_LITTLE[session_id in in_checkout]):
                 origin.sessions.setdefault(session_id, "lines")
         origin.lines = {change: lines for change, lines in origin.lines.items() if change.session_id in origin.sessions}
 

@@ -22,6 +22,10 @@ class Repository:
     def text(self, *arguments: str, stdin: str = "") -> str:
         return as_text(run_git(self.folder, *arguments, stdin=stdin.encode(errors="replace")))
 
+    def text_at_top(self, *arguments: str) -> str:
+        """For a command that is given a file's name."""
+        return as_text(run_git(self.root, *arguments))
+
     def commit_named(self, revision: str) -> str | None:
         """The whole hash of the commit that the user's words name."""
         try:
