@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jcr_ledger.audit.patterns import PathPattern, Spelling
 from jcr_ledger.effects.paths import parents
-from jcr_ledger.store.queries import Record, records
+from jcr_ledger.store.queries import Record
 
 # The changes that reach whatever is inside a folder.
 _WHOLE_FOLDER = "('delete', 'move_from', 'move_to')"
@@ -53,8 +53,3 @@ def matching_paths(db: sqlite3.Connection, path: str, spelling: Spelling) -> Mat
         elif went_whole and any(pattern.matches(changed, here, recursive=True) for pattern in patterns):
             above.append(changed)
     return Matches(paths, above)
-
-
-def blame(db: sqlite3.Connection, path: str, spelling: Spelling) -> list[Record]:
-    """Oldest first."""
-    return records(db, CHANGES_SQL, changes_query(*matching_paths(db, path, spelling)))[::-1]

@@ -13,6 +13,10 @@ from jcr_ledger.store.readings import current_event_id
 MAX_TRAIL = 200
 
 
+class UnknownCallError(InputError):
+    """No call has that id."""
+
+
 def find_call(db: sqlite3.Connection, name: str, session_id: str | None) -> tuple[str, str]:
     """The session and event of the call that an id, the start of one, or an event id names."""
     sql = """
@@ -25,7 +29,7 @@ def find_call(db: sqlite3.Connection, name: str, session_id: str | None) -> tupl
     found = db.execute(sql, {"name": current_event_id(db, name), "session": session_id}).fetchall()
     best = [row for row in found if row[2:] == found[0][2:]]
     if not best:
-        raise InputError(f"No call has the id {name!r}. `audit`, `blame` and `replay --json` show call ids.")
+        raise UnknownCallError(f"No call has the id {name!r}. `audit`, `blame` and `replay --json` show call ids.")
     if len(best) > 1:
         events = ", ".join(row[1] for row in best[:5])
         raise InputError(f"{name!r} names more than one call. Add --session, or give one of these event ids: {events}")

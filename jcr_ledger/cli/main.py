@@ -31,6 +31,7 @@ JOBS = {
         "list",
         "replay",
         "search",
+        "log",
         "why",
         "blame",
         "query",

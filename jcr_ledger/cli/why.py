@@ -1,38 +1,89 @@
-"""`why`: what led to a call, and who allowed it."""
+"""`why`: what led to a call or a commit, and who allowed it."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from jcr_ledger.cli.caveats import exit_if_broken, first_fault
+from jcr_ledger.cli.caveats import exit_if_broken, first_fault, note_missing_text
 from jcr_ledger.cli.options import find_places, json_option, ledger_option
 from jcr_ledger.cli.terminal import SECOND, clip, local_time, plain, print_json
+from jcr_ledger.errors import InputError
+from jcr_ledger.places import Places
+
+if TYPE_CHECKING:
+    from jcr_ledger.git.repository import Repository
 
 
 @click.command()
-@click.argument("call")
+@click.argument("name", metavar="CALL|COMMIT")
 @click.option("--session", metavar="SESSION", help="Look only in this session or transcript file.")
+@click.option("--full", is_flag=True, help="List every call of a commit.")
 @ledger_option
 @json_option
-def why(call: str, session: str | None, ledger: Path | None, as_json: bool) -> None:
-    """Show what led to a call, and who allowed it.
+def why(name: str, session: str | None, full: bool, ledger: Path | None, as_json: bool) -> None:
+    """Show what led to a call or a commit, and who allowed it.
 
-    CALL is a call id, the start of one, or an event id. The session is verified first, and the exit
-    status is 1 if it is broken.
+    CALL is a call id, the start of one, or an event id. COMMIT is anything that names a commit of the
+    current repository. The sessions are verified first, and the exit status is 1 if one is broken.
 
     \b
     jcr-ledger why toolu_fca4d2
+    jcr-ledger why HEAD~2
     """
+    from jcr_ledger.git.program import GitError
+    from jcr_ledger.git.repository import Repository
+
+    places, as_commit = find_places(ledger), ""
+    if session is None:
+        try:
+            repository = Repository()
+        except GitError as error:
+            as_commit = f"It cannot be looked up as a commit either. {error}"
+        else:
+            if commit := repository.commit_named(name):
+                return _why_commit(places, repository, commit, full, as_json)
+            clone = "shallow clone; `git fetch --unshallow` gets older ones" if repository.is_shallow else "repository"
+            as_commit = f"Nor is it a commit of this {clone}."
+    return _why_call(places, name, session, as_commit, as_json)
+
+
+def _why_commit(places: Places, repository: "Repository", commit: str, full: bool, as_json: bool) -> None:
     from jcr_ledger.access.reading import reading
-    from jcr_ledger.audit.trace import find_call, trail
+    from jcr_ledger.cli.commit_text import note_if_shallow, print_story, tracer_of
+    from jcr_ledger.git.commits import commits_of
+    from jcr_ledger.git.story import story_of
+    from jcr_ledger.trust.pins import read_pin
+
+    pin = read_pin(places)
+    with reading(places.ledger) as db:
+        tracer = tracer_of(db, repository, places)
+        story = story_of(db, tracer, *tracer.origins(commits_of(repository, [commit])))
+        reasons = [each for prompt in story["prompts"] for each in prompt["reasons"]]
+        fault = first_fault(db, pin, [*({"session_id": each} for each in story["sessions"]), *reasons])
+        note_if_shallow(repository)
+        if not story["sessions"]:
+            note_missing_text(db)
+    if as_json:
+        print_json(story)
+    else:
+        print_story(story, full)
+    exit_if_broken(fault)
+
+
+def _why_call(places: Places, call: str, session: str | None, as_commit: str, as_json: bool) -> None:
+    """`as_commit` says why the name is not a commit's."""
+    from jcr_ledger.access.reading import reading
+    from jcr_ledger.audit.trace import UnknownCallError, find_call, trail
     from jcr_ledger.cli.sessions import open_session
     from jcr_ledger.trust.pins import read_pin
 
-    places = find_places(ledger)
     if session is None:
         with reading(places.ledger) as db:
-            session, call = find_call(db, call, None)
+            try:
+                session, call = find_call(db, call, None)
+            except UnknownCallError as error:
+                raise InputError(f"{error}\n{as_commit}") from None
     with open_session(places, session) as opened:
         links = trail(opened.db, find_call(opened.db, call, opened.id)[1])
         earlier = [link for link in links if link.get("session_id", opened.id) != opened.id]
