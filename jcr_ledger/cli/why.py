@@ -58,7 +58,7 @@ def _why_commit(places: Places, repository: "Repository", commit: str, full: boo
     pin = read_pin(places)
     with reading(places.ledger) as db:
         tracer = tracer_of(db, repository, places)
-        story = story_of(db, tracer, *tracer.origins(commits_of(repository, [commit])))
+        story = story_of(db, tracer, *tracer.origins(commits_of(repository, [commit]), with_lines=True))
         reasons = [each for prompt in story["prompts"] for each in prompt["reasons"]]
         fault = first_fault(db, pin, [*({"session_id": each} for each in story["sessions"]), *reasons])
         note_if_shallow(repository)

@@ -30,7 +30,7 @@ _CHANGES = """
     WHERE d.kind = 'file' AND d.value = ? AND e.timestamp IS NOT NULL
       AND c.outcome <> 'denied' AND NOT (c.action = 'edit' AND c.outcome IN ('error', 'interrupted'))
 """
-_NOTHING = Written(frozenset(), [], True)
+_NOTHING = Written(frozenset(), [], [], True)
 
 
 class Change(NamedTuple):

@@ -9,12 +9,15 @@ from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from jcr_ledger.effects.paths import base_name, parents
+from jcr_ledger.effects.paths import is_absolute, parents
+from jcr_ledger.effects.repositories import main_checkout, remote_name, short_name
 from jcr_ledger.git.calls import Calls
 from jcr_ledger.git.repository import Repository
 from jcr_ledger.git.written import squeezed
 
 _FILES_SAMPLED, _FILES_COMPARED = 2000, 12
+# So many files with our lines make a checkout, whatever the others hold.
+_CONVINCING = 3
 # Shorter lines, such as `return nil`, stand in any project.
 _TELLING_LENGTH = 12
 # Unrelated projects have these files alike.
@@ -42,16 +45,14 @@ def is_stock_file(name: str) -> bool:
     return _STOCK_FILE.search(name) is not None
 
 
-def _title(place: str) -> str:
-    return re.split(r"[:/\\]", place.rstrip("/").removesuffix("/.git"))[-1].removesuffix(".git").lower()
-
-
 class Checkouts:
     def __init__(self, db: sqlite3.Connection, repository: Repository, redact: Callable[[str], str]) -> None:
         """`redact` spells a path of this machine as the ledger would."""
         self._db, self._repository, self.calls = db, repository, Calls(db)
         self._own = {redact(folder).replace("\\", "/") for folder in repository.worktrees}
-        self._titles = set(map(_title, (*repository.worktrees, *repository.remotes)))
+        self._remotes = {name.lower() for address in repository.remotes if (name := remote_name(address))}
+        places = (*repository.worktrees, *self._remotes, *repository.remotes)
+        self._titles = {short_name(place.removesuffix("/.git")) for place in places} - {""}
         self._names = set(repository.files)
         self._lines: dict[str, set[str]] = {}
         self.is_checkout, self.may_be_checkout = cache(self._is_checkout), cache(self._may_be_checkout)
@@ -100,29 +101,44 @@ class Checkouts:
         return [_ChangedFile(path[len(folder) + 1 :].replace("\\", "/"), *rest) for path, *rest in rows]
 
     def _may_be_checkout(self, folder: str) -> bool:
-        """False if most files that calls found there are unknown here."""
+        """False if most files that calls found there are unknown here, or if it is known to be another repository."""
         found = [each.name for each in self._changed_below(folder) if each.was_there]
         # A hidden folder may hold worktrees.
         found = [name for name in found if name in self._names or not name.startswith(".")]
-        return 3 * sum(name in self._names for name in found) >= len(found)
+        return 3 * sum(name in self._names for name in found) >= len(found) and not self._has_other_remote(folder)
+
+    @cached_property
+    def _recorded(self) -> dict[str, str]:
+        """The repository of each folder for which a session shows one."""
+        return dict(self._db.execute("SELECT folder, identity FROM summary_repositories WHERE identity IS NOT NULL"))
+
+    def _has_other_remote(self, folder: str) -> bool:
+        """A fork has the same last name. A repository that was renamed has several files to show for it."""
+        its = self._recorded.get(folder)
+        if not its or not (self._remotes or is_absolute(its)) or short_name(its) in self._titles:
+            return False
+        return sum(self._agreements(folder)) < _CONVINCING
 
     def _is_checkout(self, folder: str) -> bool:
-        if folder.replace("\\", "/") in self._own:
+        its = self._recorded.get(folder, "")
+        if {folder.replace("\\", "/"), its.replace("\\", "/")} & self._own or its.lower() in self._remotes:
             return True
-        tracked = [each for each in self._changed_below(folder) if each.name in self._names]
-        if not tracked or not self.may_be_checkout(folder):
+        if not any(each.name in self._names for each in self._changed_below(folder)):
             return False
-        if base_name(folder).lower() in self._titles:
+        if not self.may_be_checkout(folder):
+            return False
+        if {short_name(folder), short_name(main_checkout(folder) or ""), short_name(its)} & self._titles:
             return True
-        compared = [each for each in tracked if each.name in self._repository.files and not is_stock_file(each.name)]
-        agreeing = sum(self._agreements(compared := compared[:_FILES_COMPARED]))
-        return agreeing >= 3 or 2 * agreeing > len(compared)
+        agreements = list(self._agreements(folder))
+        return sum(agreements) >= _CONVINCING or 2 * sum(agreements) > len(agreements)
 
-    def _agreements(self, files: list[_ChangedFile]) -> Iterable[bool]:
-        """For each file, whether the first or the last call to change it was given a line that it has in `HEAD`."""
+    def _agreements(self, folder: str) -> Iterable[bool]:
+        """For some files, whether the first or the last call to change it was given a line that it has in `HEAD`."""
+        tracked = (each for each in self._changed_below(folder) if each.name in self._repository.files)
+        files = [each for each in tracked if not is_stock_file(each.name)][:_FILES_COMPARED]
         unread = [each.name for each in files if each.name not in self._lines]
         for name, content in self._repository.contents(unread).items():
-            lines = squeezed(content.decode(errors="replace"))
+            lines = squeezed(content)
             self._lines[name] = {line for line in lines if len(line) >= _TELLING_LENGTH}
         for each in files:
             given = (line for seq in {each.first_seq, each.last_seq} for line in self._lines_given(seq))

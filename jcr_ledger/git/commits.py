@@ -25,7 +25,7 @@ _LAYOUT = re.compile(
 )
 _BOT = re.compile(r"\[bot\]|(?:^|[\s<_-])bot[\s@]|^(?:dependabot|renovate|github.actions)\b", re.IGNORECASE)
 _CHANGE = re.compile(r"([0-9a-f]{40,64})\0|:\d+ (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
-_PATCH_PART = re.compile(r"\n(?:index (\w+)\.\.(\w+).*\n(?:--- .*\n\+\+\+ .*)?|\+(.*))")
+_PATCH_PART = re.compile(r"\n(?:index (\w+)\.\.(\w+).*(?:\n--- .*\n\+\+\+ .*)?|([+-].*))")
 
 
 class Commit(NamedTuple):
@@ -105,8 +105,11 @@ def changed_files(repository: Repository, commits: Iterable[Commit]) -> dict[str
     return changes
 
 
-def added_lines(repository: Repository, wanted: dict[str, list[FileChange]]) -> dict[tuple[str, str], list[str]]:
-    """By the hashes before and after. Files that are very large, or that a partial clone lacks, are left out."""
+def patches_of(repository: Repository, wanted: dict[str, list[FileChange]]) -> dict[tuple[str, str], list[str]]:
+    """By a file's hashes before and after, the lines that changed, each after its `+` or `-`.
+
+    Files that are very large, or that a partial clone lacks, are left out.
+    """
     sizes = repository.sizes(blob for changes in wanted.values() for each in changes for blob in each[1:])
 
     def is_readable(change: FileChange) -> bool:
@@ -114,18 +117,18 @@ def added_lines(repository: Repository, wanted: dict[str, list[FileChange]]) -> 
 
     # Git gives up at the first file that it lacks, so a commit that has one is compared by itself.
     whole = [commit for commit, changes in wanted.items() if all(map(is_readable, changes))]
-    batches: list[tuple[list[str], list[str]]] = [(whole, [])]
+    batches: list[tuple[list[str], list[str]]] = [(whole, [])] if whole else []
     for commit in wanted.keys() - whole:
         names = [f":(top,literal){each.name}" for each in wanted[commit] if is_readable(each)]
         batches += [([commit], names[at : at + 200]) for at in range(0, len(names), 200)]
-    added: dict[tuple[str, str], list[str]] = {}
+    patches: dict[tuple[str, str], list[str]] = {}
     for hashes, names in batches:
         options = ("--stdin", "--root", "-r", "-p", "-U0", "--full-index", "--no-renames", "--diff-filter=AM")
         patch = repository.text("diff-tree", *options, *NO_DIFF_PROGRAMS, "--", *names, stdin="\n".join([*hashes, ""]))
         lines: list[str] = []
         for before, after, line in _PATCH_PART.findall(patch):
             if after:
-                lines = added[before, after] = []
+                lines = patches[before, after] = []
             else:
                 lines.append(line)
-    return added
+    return patches

@@ -167,7 +167,7 @@ def _writers(calls: Calls, hunk: list[str], old: set[str], places: list[Place], 
             written = calls.written(change)
             if written.may_repeat and change.time > authored and not written.lines <= {*hunk, *old, ""}:
                 continue
-            for run in _runs(hunk, written.among(set(hunk))):
+            for run in _runs(hunk, written.among(set(hunk), old)):
                 weight, least = sum(weights[at] for at in run), ENOUGH_OF_LITTLE[is_sure]
                 if weight < (least if len(run) == len(hunk) else max(least, _ENOUGH)):
                     continue

@@ -1,28 +1,30 @@
 """From commits to the sessions behind them. Naming none is better than naming a wrong one."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from jcr_ledger.git.calls import CLOCK_SECONDS, Change
 from jcr_ledger.git.checkouts import Checkouts, is_stock_file
-from jcr_ledger.git.commits import Commit, FileChange, added_lines, as_iso, changed_files
+from jcr_ledger.git.commits import Commit, FileChange, as_iso, changed_files, patches_of
 from jcr_ledger.git.committing import CommitCall, CommitCalls
-from jcr_ledger.git.program import as_text
 from jcr_ledger.git.repository import Repository
 from jcr_ledger.git.written import has_words, squeezed
 from jcr_ledger.store.queries import Record
 
 # The surest first.
 BASES = ("hash", "message", "lines")
-# So many characters of new lines show who wrote them, however large the commit.
-_ENOUGH_ALONE = 100
-# Fewer do if they are half of what the commit adds: in a known checkout, and in a folder that only may be one.
-ENOUGH_OF_LITTLE = {True: 5, False: 24}
-# Of this many commits, the files are in memory at once.
-_BATCH = 100
+# So many characters of new lines show who wrote them.
+_ENOUGH = 100
+# Fewer do if they are much of what the commit adds: in a known checkout, and in a folder that only may be one.
+ENOUGH_OF_LITTLE = {True: 4, False: 24}
+# For so long, work that a session left uncommitted is taken to be waiting for a commit.
+_WAITING_SECONDS = 14 * 86400
+# Git compares this many commits at a time, in this many processes.
+_BATCH, _PROCESSES = 100, 3
 
 
 class Place(NamedTuple):
@@ -35,10 +37,11 @@ class Place(NamedTuple):
 @dataclass
 class Origin:
     commit: Commit
-    files: list[FileChange]
+    # Where calls changed each of its files.
+    files: dict[FileChange, list[Place]]
     makers: dict[CommitCall, str]
     # The basis for each session.
-    sessions: dict[str, str] = field(default_factory=dict)
+    sessions: dict[str, str]
     # The new lines that each change of those sessions wrote.
     lines: dict[Change, set[str]] = field(default_factory=dict)
 
@@ -46,9 +49,20 @@ class Origin:
     def basis(self) -> str | None:
         return min(self.sessions.values(), key=BASES.index, default=None)
 
+    @property
+    def places(self) -> list[Place]:
+        return [place for places in self.files.values() for place in places]
+
     def as_json(self) -> Record:
         found = {"sessions": list(self.sessions), "basis": self.basis, "basis_by_session": self.sessions}
         return {**self.commit.as_json(), **found}
+
+
+class _Lines(NamedTuple):
+    """What a commit adds to a file, and what is known of the file before it."""
+
+    new: set[str]
+    old: set[str]
 
 
 class Tracer:
@@ -59,15 +73,18 @@ class Tracer:
     def commit_calls(self) -> CommitCalls:
         return CommitCalls(self.checkouts)
 
-    def origins(self, commits: list[Commit]) -> list[Origin]:
+    def origins(self, commits: list[Commit], with_lines: bool = False) -> list[Origin]:
+        """Unless `with_lines`, an origin's lines are worked out only if they could name another session."""
         files = changed_files(self._repository, commits)
         self.checkouts.add_names(each.name for changes in files.values() for each in changes)
-        origins = [Origin(commit, files[commit.hash], self.commit_calls.makers(commit)) for commit in commits]
-        for origin in origins:
-            for call, basis in sorted(origin.makers.items(), key=lambda each: BASES.index(each[1])):
-                origin.sessions.setdefault(call.session_id, basis)
-        for at in range(0, len(origins), _BATCH):
-            self._add_writers(origins[at : at + _BATCH])
+        origins = [self._origin(commit, files[commit.hash]) for commit in commits]
+        changed = [each for each in origins if (each.places if with_lines else _other_sessions(each))]
+        batches = [changed[at : at + _BATCH] for at in range(0, len(changed), _BATCH)]
+        with ThreadPoolExecutor(_PROCESSES) as pool:
+            wanted = ({each.commit.hash: list(each.files) for each in batch} for batch in batches)
+            compared = pool.map(lambda files: patches_of(self._repository, files), wanted)
+            for batch, patches in zip(batches, compared, strict=True):
+                self._add_writers(batch, patches, with_lines)
         return origins
 
     def places_of(self, name: str, authored: float, committed: float) -> list[Place]:
@@ -76,78 +93,113 @@ class Tracer:
         places = [Place(self._calls.changes_before(path, authored, committed), is_sure) for path, is_sure in paths]
         return [each for each in places if each.changes]
 
-    def _add_writers(self, origins: list[Origin]) -> None:
-        places = {
-            (origin.commit.hash, file): self.places_of(file.name, origin.commit.authored, origin.commit.committed)
-            for origin in origins
-            for file in origin.files
-            if origin.makers or not origin.commit.is_by_bot
-        }
-        hashes = {commit for (commit, _), found in places.items() if found}
-        origins = [origin for origin in origins if origin.commit.hash in hashes]
-        patches = added_lines(self._repository, {origin.commit.hash: origin.files for origin in origins})
-        added = {blobs: set(filter(has_words, squeezed("\n".join(lines)))) for blobs, lines in patches.items()}
-        needed = (file.before for (_, file), found in places.items() if found and added.get(file[1:]))
-        before = self._repository.blobs(needed)
-        for origin in origins:
-            size, sure = 0, set()
-            for file in origin.files:
-                new, found = added.get(file[1:], set()), places[origin.commit.hash, file]
-                if new and found:
-                    old = set(squeezed(as_text(before.get(file.before, b""))))
-                    # A line that the file had already may have been copied or moved by anyone.
-                    new = new - old
-                    for change, lines in self._writers(origin, found, new, old):
-                        origin.lines.setdefault(change, set()).update(lines)
-                sure |= {each.changes[0].path for each in found if each.is_sure}
-                size += 0 if is_stock_file(file.name) and not found else _size(new)
-            changers = {c.session_id for file in origin.files for p in places[origin.commit.hash, file] for c in p.changes}
-            self._credit(origin, size, sure, changers)
+    def _origin(self, commit: Commit, files: list[FileChange]) -> Origin:
+        makers, sessions = self.commit_calls.makers(commit), dict[str, str]()
+        for call, basis in sorted(makers.items(), key=lambda each: BASES.index(each[1])):
+            sessions.setdefault(call.session_id, basis)
+        # A bot may well make the change that a session has tried, such as raising a version.
+        files = files if makers or not commit.is_by_bot else []
+        places = {file: self.places_of(file.name, commit.authored, commit.committed) for file in files}
+        origin = Origin(commit, places, makers, sessions)
+        if commit.looks_squashed:
+            self._add_quoted(origin, _other_sessions(origin))
+        return origin
 
-    def _writers(
-        self, origin: Origin, places: list[Place], new: set[str], old: set[str]
-    ) -> Iterator[tuple[Change, set[str]]]:
+    def _add_quoted(self, origin: Origin, session_ids: Iterable[str]) -> None:
+        for session_id in sorted(set(session_ids).difference(origin.sessions)):
+            if self.commit_calls.is_quoted(session_id, origin.commit):
+                origin.sessions[session_id] = "message"
+
+    def _add_writers(self, origins: list[Origin], patches: dict[tuple[str, str], list[str]], with_lines: bool) -> None:
+        """The patch alone rules most sessions out. For the rest, the whole files are read."""
+        likely = []
+        for origin in origins:
+            files = {file: _lines_in(patches.get(file[1:], [])) for file in origin.files}
+            size = sum(_size(each.new) for each in files.values())
+            lines = self._lines_by_change(origin, files, authored="~")
+            others = [own for session_id, own in _sizes(lines).items() if session_id not in origin.sessions]
+            if with_lines or any(own >= _ENOUGH or 10 * own >= size for own in others):
+                paths = {change.path for change in lines}
+                hit = [file for file, places in origin.files.items() if any(p.changes[0].path in paths for p in places)]
+                likely.append((origin, files, hit))
+        before = self._repository.blobs(file.before for _, _, hit in likely for file in hit)
+        for origin, files, hit in likely:
+            for file in hit:
+                # A line that the file had already may have been copied or moved by anyone.
+                old = set(squeezed(before.get(file.before, b"")))
+                files[file] = _Lines(files[file].new - old, old)
+            authored = as_iso(origin.commit.authored + CLOCK_SECONDS)
+            lines = self._lines_by_change(origin, {file: files[file] for file in hit}, authored)
+            size = sum(_size(each.new) for file, each in files.items() if file in hit or not is_stock_file(file.name))
+            self._credit(origin, lines, size)
+
+    def _lines_by_change(self, origin: Origin, files: dict[FileChange, _Lines], authored: str) -> dict[Change, set[str]]:
         """Where several checkouts had the same lines, the one that committed wins, and then the one that had most."""
 
         def rank(found: dict[str, Change]) -> tuple[bool, int, Change]:
             return any(each.session_id in origin.sessions for each in found.values()), _size(found), max(found.values())
 
-        authored, writers = as_iso(origin.commit.authored + CLOCK_SECONDS), dict[str, Change]()
-        for found in sorted(filter(None, (self._writers_in(p.changes, new, old, authored) for p in places)), key=rank):
-            writers |= found
-        return ((change, {line}) for line, change in writers.items())
+        by_change = defaultdict(set)
+        for file, lines in files.items():
+            found = (self._writers(place.changes, lines, authored) for place in origin.files[file] if lines.new)
+            writers = {line: change for each in sorted(filter(None, found), key=rank) for line, change in each.items()}
+            for line, change in writers.items():
+                by_change[change].add(line)
+        return by_change
 
-    def _writers_in(self, changes: list[Change], new: set[str], old: set[str], authored: str) -> dict[str, Change]:
+    def _writers(self, changes: list[Change], lines: _Lines, authored: str) -> dict[str, Change]:
         """Of each line: the last call that surely added it, or else the first that held it."""
-        writers, unsettled = dict[str, Change](), set(new)
+        writers, unsettled = dict[str, Change](), set(lines.new)
         for change in changes:
             written = self._calls.written(change)
-            if not (lines := written.among(unsettled)):
+            if not (found := written.among(unsettled, lines.old)):
                 continue
             # A rebase may come long after, when later work has repeated the lines.
-            if written.may_repeat and change.time > authored and any(map(has_words, written.lines - new - old)):
+            is_later = written.may_repeat and change.time > authored
+            if is_later and any(map(has_words, written.lines - lines.new - lines.old)):
                 continue
-            writers |= dict.fromkeys(lines, change)
-            if not written.may_repeat and not (unsettled := unsettled - lines):
+            writers |= dict.fromkeys(found, change)
+            if not written.may_repeat and not (unsettled := unsettled - found):
                 break
         return writers
 
-    def _credit(self, origin: Origin, size: int, sure: set[str], changers: set[str]) -> None:
-        """Name the sessions that wrote enough, and forget the lines of the others."""
-        sizes, in_checkout = Counter[str](), set()
-        for change, lines in origin.lines.items():
-            sizes[change.session_id] += _size(lines)
-            in_checkout |= {change.session_id} if change.path in sure else set()
-        if not origin.makers:
-            for session_id in sorted(changers if origin.commit.looks_squashed else sizes):
-                if self.commit_calls.is_quoted(session_id, origin.commit):
-                    origin.sessions[session_id] = "message"
+    def _credit(self, origin: Origin, lines: dict[Change, set[str]], size: int) -> None:
+        """Name the sessions that wrote enough. `size` counts the characters of all the commit's new lines."""
+        sizes, sure = _sizes(lines), {place.changes[0].path for place in origin.places if place.is_sure}
+        in_checkout = {change.session_id for change in lines if change.path in sure}
+        waiting = _sizes({change: its for change, its in lines.items() if self._is_waiting(change, origin.commit)})
+        is_explained = 2 * sizes.total() >= size
+        self._add_quoted(origin, sizes)
         for session_id, own in sizes.most_common():
-            is_most = 2 * sizes.total() >= size and 5 * own >= size
-            if own >= _ENOUGH_ALONE or (is_most and own >= ENOUGH_OF_LITTLE[session_id in in_checkout]):
+            # A few lines that were committed long ago may come back, when someone else rewrites the code around them.
+            counted = own if is_explained or origin.commit.looks_squashed else waiting[session_id]
+            is_much = is_explained and 5 * own >= size and own >= ENOUGH_OF_LITTLE[session_id in in_checkout]
+            if counted >= _ENOUGH or is_much:
                 origin.sessions.setdefault(session_id, "lines")
-        origin.lines = {change: lines for change, lines in origin.lines.items() if change.session_id in origin.sessions}
+        origin.lines = {change: its for change, its in lines.items() if change.session_id in origin.sessions}
+
+    def _is_waiting(self, change: Change, commit: Commit) -> bool:
+        authored, later = as_iso(commit.authored - CLOCK_SECONDS), self.commit_calls.by_session[change.session_id]
+        is_committed = any(change.time < (call.started_at or "") < authored and call.outcome == "ok" for call in later)
+        return not is_committed and change.time >= as_iso(commit.authored - _WAITING_SECONDS)
+
+
+def _other_sessions(origin: Origin) -> set[str]:
+    """Those that changed its files and are not named yet."""
+    return {change.session_id for place in origin.places for change in place.changes}.difference(origin.sessions)
+
+
+def _lines_in(patch: list[str]) -> _Lines:
+    added, removed = (set(squeezed("\n".join([line[1:] for line in patch if line[0] == sign]))) for sign in "+-")
+    return _Lines(set(filter(has_words, added - removed)), removed)
 
 
 def _size(lines: Iterable[str]) -> int:
     return sum(map(len, lines))
+
+
+def _sizes(lines: dict[Change, set[str]]) -> Counter[str]:
+    sizes = Counter[str]()
+    for change, its in lines.items():
+        sizes[change.session_id] += _size(its)
+    return sizes

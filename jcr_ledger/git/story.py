@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from jcr_ledger.derive.incidents import incidents_of
-from jcr_ledger.git.calls import Change
 from jcr_ledger.git.origins import Origin, Tracer
 from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.wording import call_summary
@@ -59,12 +58,9 @@ def story_of(db: sqlite3.Connection, tracer: Tracer, origin: Origin) -> Record:
 
 
 def _files_by_call(tracer: Tracer, origin: Origin) -> dict[int, set[str]]:
-    """The calls whose lines are in the commit, and the committing session's changes that show no lines."""
-    commit, files = origin.commit, defaultdict(set)
-    names: dict[Change, str] = {}
-    for file in origin.files:
-        for place in tracer.places_of(file.name, commit.authored, commit.committed):
-            names |= dict.fromkeys(place.changes, file.name)
+    """The calls whose lines are in the commit, and all that the committing session did to its files."""
+    files = defaultdict(set)
+    names = {change: file.name for file, places in origin.files.items() for each in places for change in each.changes}
     for change in origin.lines:
         files[change.seq].add(names[change])
     for maker in origin.makers:
