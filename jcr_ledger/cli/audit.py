@@ -23,18 +23,21 @@ from jcr_ledger.places import Places
 
 if TYPE_CHECKING:
     from jcr_ledger.audit.policy import Policy
+    from jcr_ledger.git.origins import Origin
     from jcr_ledger.store.queries import Period
+
+_LAYOUTS = ("text", "json", "sarif", "csv", "markdown")
+_EMPTY_LEDGER = "The ledger holds no sessions to audit. Run `jcr-ledger import`."
 
 
 @click.command()
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
 @click.option("--policy", "policy_file", type=ANY_FILE, help="Rules, in JSON or YAML.")
+@click.option("--commits", metavar="RANGE", help="The sessions behind these commits, such as main..HEAD.")
 @since_option
 @until_option
 @project_option
-@click.option(
-    "--format", "layout", type=click.Choice(["text", "json", "sarif", "csv"]), default="text", show_default=True
-)
+@click.option("--format", "layout", type=click.Choice(_LAYOUTS), default="text", show_default=True)
 @click.option(
     "--fail-on", type=click.Choice(["high", "routine"]), help="Exit 1 on a risky action of at least this severity."
 )
@@ -46,6 +49,7 @@ if TYPE_CHECKING:
 def audit(
     sessions: tuple[str, ...],
     policy_file: Path | None,
+    commits: str | None,
     since: str | None,
     until: str | None,
     project: str | None,
@@ -67,6 +71,7 @@ def audit(
     jcr-ledger audit last
     jcr-ledger audit --since 7d --fail-on high
     jcr-ledger audit --since 7d --policy policy.yaml --format sarif
+    jcr-ledger audit --commits main..HEAD --format markdown
 
     \b
     Exit status 0  clean
@@ -81,9 +86,16 @@ def audit(
     policy = read_policy(policy_file, places)
     if fail_on:
         policy = failing_on(fail_on, policy, places)
-    reports = list(_reports(places, sessions, parse_period(since, until), project, policy))
+    if sessions and commits is not None:
+        raise click.UsageError("Give either SESSION or --commits.")
+    origins = None if commits is None else _origins(places, commits)
+    traced = list(dict.fromkeys(session_id for each in reversed(origins or ()) for session_id in each.sessions))
+    is_empty = origins is not None and not traced
+    reports = [] if is_empty else list(_reports(places, sessions, traced, parse_period(since, until), project, policy))
+    for report in reports if origins else ():
+        report["commits"] = [each.commit.hash for each in origins or () if report["session_id"] in each.sessions]
     result = result_of(reports, strict)
-    if not reports:
+    if not reports and not is_empty:
         note("No session was active in that time, so nothing was audited.")
     if as_json or layout == "json":
         documents = [{**report, "result": result_of([report], strict)} for report in reports]
@@ -93,6 +105,14 @@ def audit(
         from jcr_ledger.cli.audit_text import print_audit
 
         print_audit(reports, policy, is_complete(reports, strict), full)
+    elif layout == "markdown":
+        from jcr_ledger.audit.policy import local_spelling
+        from jcr_ledger.cli.audit_text import verdict_of
+        from jcr_ledger.share.audit_markdown import audit_markdown
+
+        verdict = verdict_of(reports, policy, is_complete(reports, strict), "No policy was checked")
+        verdict = verdict if reports else "Nothing was audited."
+        click.echo(audit_markdown(reports, origins, verdict, local_spelling(places).redact, full))
     else:
         _print_findings(reports, layout, is_complete(reports, strict))
     if record:
@@ -100,8 +120,34 @@ def audit(
     raise SystemExit(EXIT_CODES[result])
 
 
+def _origins(places: Places, commits: str) -> "list[Origin]":
+    from jcr_ledger.access.reading import reading
+    from jcr_ledger.cli.commit_text import note_if_shallow, tracer_of
+    from jcr_ledger.git.commits import list_commits
+    from jcr_ledger.git.repository import Repository
+    from jcr_ledger.plurals import count_of
+
+    if not commits.split():
+        raise click.UsageError("--commits is empty. Give a range, such as main..HEAD.")
+    repository = Repository()
+    with reading(places.ledger) as db:
+        if not db.execute("SELECT 1 FROM summary_sessions").fetchone():
+            raise InputError(_EMPTY_LEDGER)
+        origins = tracer_of(db, repository, places).origins(list_commits(repository, [*commits.split(), "--"]))
+    note_if_shallow(repository)
+    traced = sum(bool(each.sessions) for each in origins)
+    ending = "." if traced else ", so nothing was audited."
+    note(f"A session is known for {traced:,} of {count_of(len(origins), 'commit')}{ending}")
+    return origins
+
+
 def _reports(
-    places: Places, names: tuple[str, ...], period: "Period", project: str | None, policy: "Policy | None"
+    places: Places,
+    names: tuple[str, ...],
+    traced: list[str],
+    period: "Period",
+    project: str | None,
+    policy: "Policy | None",
 ) -> Iterator[dict[str, Any]]:
     from jcr_ledger.access.reading import reading
     from jcr_ledger.audit.selection import all_sessions, as_named, is_file_name, narrowed
@@ -126,7 +172,7 @@ def _reports(
         with reading(places.ledger) as db:
             if pin is None:
                 note("No trusted checkpoint covers this ledger, so it may have been replaced. Run `jcr-ledger verify`.")
-            named = list(dict.fromkeys(find_session(db, name) for name in ids))
+            named = traced or list(dict.fromkeys(find_session(db, name) for name in ids))
             chosen = narrowed(db, named or all_sessions(db), project=project)
             in_project += len(chosen)
             yield from audit_sessions(db, narrowed(db, chosen, period), pin, policy, places)
@@ -135,7 +181,7 @@ def _reports(
         raise InputError(
             f"No session's working folder contains {project!r}. `jcr-ledger list` shows the projects."
             if project
-            else "The ledger holds no sessions to audit. Run `jcr-ledger import`."
+            else _EMPTY_LEDGER
         )
 
 

@@ -120,7 +120,7 @@ def _sample(findings: list[Record], limit: int) -> list[Record]:
     return sorted(islice(in_turn, limit), key=lambda each: each["rule"])
 
 
-def _verdict(reports: list[Record], policy: Policy | None, is_complete: bool) -> None:
+def verdict_of(reports: list[Record], policy: Policy | None, is_complete: bool, without_policy: str) -> str:
     violations = [each for report in reports for each in report["policy_violations"]]
     unknown = sum(len(report["unknown"]) for report in reports)
     if violations:
@@ -129,10 +129,15 @@ def _verdict(reports: list[Record], policy: Policy | None, is_complete: bool) ->
             f", of which {refused:,} only attempted and refused" if refused else ""
         )
     else:
-        words = "No violations found" if policy else _NO_POLICY
+        words = "No violations found" if policy else without_policy
     if not is_complete:
         words += ". The audit is not complete"
     elif unknown and policy:
         words += f". {count_of(unknown, 'unknown')} could hide more; --strict fails on those"
+    return f"{words}."
+
+
+def _verdict(reports: list[Record], policy: Policy | None, is_complete: bool) -> None:
+    violations, unknown = (any(report[section] for report in reports) for section in ("policy_violations", "unknown"))
     colour = "red" if violations or not is_complete else "green" if policy and not unknown else None
-    click.secho(f"\n{words}.", bold=True, fg=colour)
+    click.secho(f"\n{verdict_of(reports, policy, is_complete, _NO_POLICY)}", bold=True, fg=colour)

@@ -35,7 +35,7 @@ def _ticks(text: str, at_least: int) -> str:
     return "`" * max(at_least, max(map(len, re.findall("`+", text)), default=0) + 1)
 
 
-def _code(text: str | None) -> str:
+def as_code(text: str | None) -> str:
     line = " ".join(visible(text or "").split()) or "?"
     padding = " " if "`" in line else ""
     return f"{_ticks(line, 1)}{padding}{line}{padding}{_ticks(line, 1)}"
@@ -54,9 +54,9 @@ def _prose(text: str) -> str:
 
 def _heading(replay: Replay, session: OpenSession) -> Iterator[str]:
     facts = replay.facts
-    yield f"# {_code(facts['title'] or 'Untitled session')}"
+    yield f"# {as_code(facts['title'] or 'Untitled session')}"
     rows = {"Session": "session_id", "Client": "client", "Project": "project", "From": "started_at", "To": "ended_at"}
-    yield "\n".join(f"- {label}: {_code(facts[column])}" for label, column in rows.items() if facts[column])
+    yield "\n".join(f"- {label}: {as_code(facts[column])}" for label, column in rows.items() if facts[column])
     prompts, calls = count_of(facts["human_prompts"], "prompt"), count_of(facts["tool_calls"], "call")
     yield f"{prompts} and {calls} ({facts['failed_calls']} failed, {facts['denied_calls']} denied)."
     if facts["erased"]:
@@ -70,11 +70,11 @@ def _heading(replay: Replay, session: OpenSession) -> Iterator[str]:
 
 def _step(replay: Replay, step: Step) -> Iterator[str]:
     flags = [*(mark.label for mark in replay.marks.get(step.anchor, ())), *wording.provenance(step)]
-    tail = "".join(f" · {_code(part)}" for part in (step.timestamp, *flags) if part)
+    tail = "".join(f" · {as_code(part)}" for part in (step.timestamp, *flags) if part)
     if step.intent in ("tool_call", "tool_result"):
         yield from _call(replay, step, tail)
     elif step.intent == "agent":
-        yield f"**Subagent** {_code(step.text or step.agent_id)}"
+        yield f"**Subagent** {as_code(step.text or step.agent_id)}"
     else:
         yield f"## Prompt {step.turn}{tail}" if step.intent in PROMPTS else f"**{wording.label(step)}**{tail}"
         if step.text:
@@ -92,14 +92,14 @@ def _excerpt(text: str, size: int | None) -> str:
 
 def _call(replay: Replay, step: Step, tail: str) -> Iterator[str]:
     ending, is_call = wording.ending(step), step.intent == "tool_call"
-    yield f"**{'Call' if is_call else 'Result'}** {_code(step.tool)} · **{ending.words}**{tail}"
-    basis = f" Basis: {_code(step.basis)}" if step.basis else ""
+    yield f"**{'Call' if is_call else 'Result'}** {as_code(step.tool)} · **{ending.words}**{tail}"
+    basis = f" Basis: {as_code(step.basis)}" if step.basis else ""
     yield " ".join(filter(None, (ending.caveat, wording.authority(step, _code)))) + basis
     if step.text is None:
         yield "*Its text was erased or not kept.*"
     shown = call_input(step, (replay.whole(step.input_event_id) or step.text) if is_call else None)
     if step.requested_input:
-        yield f"The model asked for {_code(wording.step_summary(step, step.requested_input))}. This ran instead:"
+        yield f"The model asked for {as_code(wording.step_summary(step, step.requested_input))}. This ran instead:"
     if shown.command:
         yield _fence(shown.command, shown.language)
     for diff in shown.diffs:
