@@ -104,6 +104,7 @@ databases:
       summary_agents: *summary
       summary_blocks: *summary
       summary_calls: *summary
+      summary_commit_calls: *summary
       summary_effects: *summary
       summary_secrets: *summary
       summary_steps: *summary

@@ -65,7 +65,9 @@ def _print_reasons(reasons: list[Record], shown: set[str]) -> None:
         if each["event_id"] not in shown:
             shown.add(each["event_id"])
             title = click.style(f"{LABELS[each['kind']]}:", fg="cyan")
-            click.echo(f"  {title} {clip(plain(each['gist'] or '(the text was erased or not kept)'), 2 * width() - 20)}")
+            click.echo(
+                f"  {title} {clip(plain(each['gist'] or '(the text was erased or not kept)'), 2 * width() - 20)}"
+            )
 
 
 def _print_calls(calls: list[Record], full: bool) -> None:

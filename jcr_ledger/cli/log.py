@@ -61,7 +61,9 @@ def log(arguments: tuple[str, ...], ledger: Path | None, as_json: bool) -> None:
             print_table(("COMMIT", "TIME", "SESSIONS", "BASIS", "SUBJECT"), rows, width(), fixed=4)
             traced, which = sum(bool(each.sessions) for each in origins), count_of(len(origins), "commit")
             which = f"the newest {which}" if is_glance and len(origins) == 30 else which
-            click.secho(f"\nA session is known for {traced:,} of {which}. `jcr-ledger why COMMIT` shows more.", dim=True)
+            click.secho(
+                f"\nA session is known for {traced:,} of {which}. `jcr-ledger why COMMIT` shows more.", dim=True
+            )
         else:
             note("Git lists no commits for that.")
         note_missing_text(db)

@@ -15,6 +15,7 @@ from jcr_ledger.clients.registry import kind_of
 from jcr_ledger.derive.activity import Activity, cost_of
 from jcr_ledger.derive.agents import Agents, link_agents
 from jcr_ledger.derive.calls import Call, Calls
+from jcr_ledger.derive.commit_calls import may_commit
 from jcr_ledger.derive.copies import Copies, position
 from jcr_ledger.derive.deciders import Deciders
 from jcr_ledger.derive.effects import changed_paths, effect_rows, named_folder
@@ -104,6 +105,8 @@ class SessionDeriver:
                     totals.telling_calls.append((position(step), call.given.seq, result.seq))
                 if not copy:
                     totals.count(call.ending.outcome)
+                    if may_commit(call):
+                        rows["summary_commit_calls"].append((step.seq,))
                     effects = list(effect_rows(self._record, call, self._deciders.project_of))
                     rows["summary_effects"] += effects
                     activity.add_call(step, changed_paths(call, effects))

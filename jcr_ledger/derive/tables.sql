@@ -97,6 +97,11 @@ CREATE TABLE summary_effects (
 ) WITHOUT ROWID;
 CREATE INDEX summary_effects_by_value ON summary_effects (kind, value);
 
+-- A call that may have made a git commit.
+CREATE TABLE summary_commit_calls (
+  seq INTEGER PRIMARY KEY
+);
+
 -- A secret that a step holds, and the kind of place it stands in.
 CREATE TABLE summary_secrets (
   seq INTEGER NOT NULL,

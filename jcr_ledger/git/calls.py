@@ -3,6 +3,7 @@
 import sqlite3
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from operator import attrgetter
 from typing import NamedTuple
@@ -45,7 +46,7 @@ class Calls:
         self.db, self.values = db, Values(db)
         self.changes_to = cache(self._changes_to)
         # Sessions that were resumed or retried hold the same call many times.
-        written = lru_cache(maxsize=1024)(written_by)
+        written: Callable[..., dict[str, Written]] = lru_cache(maxsize=1024)(written_by)
         self._written = cache(lambda seq: written(*self.actions(seq)))
 
     def actions(self, seq: int) -> tuple[tuple[Action, ...], str | None]:

@@ -21,7 +21,9 @@ _CONVINCING = 3
 # Shorter lines, such as `return nil`, stand in any project.
 _TELLING_LENGTH = 12
 # Unrelated projects have these files alike.
-_STOCK_FILE = re.compile(r"(?:^|/)(?:\.[^/]*(?:/.*)?|(?:LICEN[SC]E|COPYING|CODE_OF_CONDUCT|tsconfig)[^/]*|[^/]*lock[^/]*)$")
+_STOCK_FILE = re.compile(
+    r"(?:^|/)(?:\.[^/]*(?:/.*)?|(?:LICEN[SC]E|COPYING|CODE_OF_CONDUCT|tsconfig)[^/]*|[^/]*lock[^/]*)$"
+)
 
 _BELOW = """
     SELECT value, first, last, (SELECT label FROM summary_effects WHERE seq = first AND value = f.value) = 'modify'
@@ -87,13 +89,17 @@ class Checkouts:
         found = {}
         for path in self.calls.paths_ending(name):
             its = self.name_of(path)
-            if its == name or (its is None and not is_stock_file(name) and self.may_be_checkout(path[: -len(name) - 1])):
+            if its == name or (
+                its is None and not is_stock_file(name) and self.may_be_checkout(path[: -len(name) - 1])
+            ):
                 found[path] = its == name
         return found
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {folder for last in {name.rpartition("/")[0] for name in self._names} for folder in (last, *parents(last))}
+        return {
+            folder for last in {name.rpartition("/")[0] for name in self._names} for folder in (last, *parents(last))
+        }
 
     def _read_changed_below(self, folder: str) -> list[_ChangedFile]:
         values = {"folder": folder, "slash": "\\" if "\\" in folder else "/", "limit": _FILES_SAMPLED}

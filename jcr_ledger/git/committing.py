@@ -7,7 +7,7 @@ other command that prints a hash has only read it.
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -85,7 +85,7 @@ class CommitCalls:
             self.by_session[call.session_id].append(call)
             for short, subject in _ANNOUNCED.findall(call.output):
                 self._announced[short[:7]].append((call, short, subject))
-        asked_of = cache(_asked_of)
+        asked_of: Callable[..., _Asked] = cache(_asked_of)
         self._asked = cache(lambda seq: asked_of(*self._calls.actions(seq)))
 
     def makers(self, commit: Commit) -> dict[CommitCall, str]:

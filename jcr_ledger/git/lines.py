@@ -6,8 +6,10 @@ its neighbours too, since a line such as `}` says nothing by itself.
 
 import re
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -68,7 +70,9 @@ def read_file(repository: Repository | None, typed: str) -> File:
     if content is None and repository and name:
         content = repository.contents([name]).get(name)
     if content is None:
-        raise InputError(f"{typed}: no such file, so its lines are not known. Without :LINE, `blame` lists its changes.")
+        raise InputError(
+            f"{typed}: no such file, so its lines are not known. Without :LINE, `blame` lists its changes."
+        )
     return File(path.absolute(), name, _lines(content))
 
 
@@ -158,27 +162,50 @@ def _shown(repository: Repository, file: str | None) -> str:
         return ""  # The file is new.
 
 
+class _Claim(NamedTuple):
+    """A run of lines that a call wrote. Of two claims to a line, the greater wins."""
+
+    is_sure: bool
+    surely_added: bool
+    # The last call that surely added a line comes highest, and of those that may have repeated it, the first.
+    order: int
+    change: Change
+    first: int
+    last: int
+
+
 def _writers(calls: Calls, hunk: list[str], old: set[str], places: list[Place], authored: str) -> list[Change | None]:
     """For each of the lines that one commit added side by side. `old` holds those that the file had before."""
+    counts = Counter(hunk)
     weights = [len(line) if has_words(line) and line not in old else 0 for line in hunk]
-    best: list[tuple[tuple[bool, bool, int, float], Change] | None] = [None] * len(hunk)
+    is_unique = [weight > 0 and counts[line] == 1 for line, weight in zip(hunk, weights, strict=True)]
+    claims: list[list[_Claim]] = [[] for _ in hunk]
     for changes, is_sure in places:
         for age, change in enumerate(changes):
             written = calls.written(change)
             if written.may_repeat and change.time > authored and not written.lines <= {*hunk, *old, ""}:
                 continue
             for run in _runs(hunk, written.among(set(hunk), old)):
-                weight, least = sum(weights[at] for at in run), ENOUGH_OF_LITTLE[is_sure]
-                if weight < (least if len(run) == len(hunk) else max(least, _ENOUGH)):
-                    continue
-                for at in run:
-                    # A telling line is the last one's to add it. Any other goes with its neighbours.
-                    is_telling = weights[at] >= _ENOUGH
+                is_plain = len(run) == len(hunk) or (not written.may_repeat and any(is_unique[at] for at in run))
+                if sum(weights[at] for at in run) >= max(ENOUGH_OF_LITTLE[is_sure], 0 if is_plain else _ENOUGH):
                     order = age if written.may_repeat else -age
-                    rank = is_sure, not written.may_repeat, 0 if is_telling else weight, order
-                    if (rival := best[at]) is None or rank > rival[0]:
-                        best[at] = rank, change
-    return [each and each[1] for each in best]
+                    claim = _Claim(is_sure, not written.may_repeat, order, change, run[0], run[-1])
+                    for at in run:
+                        claims[at].append(claim)
+    owners = {at: max(claims[at]) for at in range(len(hunk)) if is_unique[at] and claims[at]}
+    owned = defaultdict(list)
+    for at, claim in owners.items():
+        owned[claim.change].append(at)
+
+    def closeness(claim: _Claim, at: int) -> tuple[int, int, _Claim]:
+        """A line that is not unique goes to the call that owns the nearest one that is."""
+        nearest = min(
+            (abs(at - own) for own in owned[claim.change] if claim.first <= own <= claim.last), default=len(hunk)
+        )
+        return -nearest, claim.last - claim.first, claim
+
+    found = (owners.get(at) or max(its, key=partial(closeness, at=at), default=None) for at, its in enumerate(claims))
+    return [claim and claim.change for claim in found]
 
 
 def _runs(hunk: list[str], written: set[str]) -> Iterator[list[int]]:

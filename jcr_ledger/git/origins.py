@@ -133,7 +133,9 @@ class Tracer:
             size = sum(_size(each.new) for file, each in files.items() if file in hit or not is_stock_file(file.name))
             self._credit(origin, lines, size)
 
-    def _lines_by_change(self, origin: Origin, files: dict[FileChange, _Lines], authored: str) -> dict[Change, set[str]]:
+    def _lines_by_change(
+        self, origin: Origin, files: dict[FileChange, _Lines], authored: str
+    ) -> dict[Change, set[str]]:
         """Where several checkouts had the same lines, the one that committed wins, and then the one that had most."""
 
         def rank(found: dict[str, Change]) -> tuple[bool, int, Change]:

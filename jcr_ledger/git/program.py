@@ -44,6 +44,8 @@ def run_git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
         cause = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
         if cause.startswith("not a git repository"):
             raise GitError(f"{folder} is not in a git repository. Run this in a checkout.")
+        if "lazy fetch" in as_text(done.stderr) or "promisor remote" in cause:
+            raise GitError("This is a partial clone, and lacks old contents that this needs. Nothing was fetched.")
         raise GitError(f"git {arguments[0]}: {cause}")
     return done.stdout
 

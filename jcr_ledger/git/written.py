@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jcr_ledger.audit.patterns import PLACEHOLDER
 from jcr_ledger.clients.actions import Action
 from jcr_ledger.clients.call_effects import effects_of
-from jcr_ledger.clients.registry import Client
+from jcr_ledger.clients.contract import Client
 from jcr_ledger.effects.found import is_known, shown
 
 # Less of a line than this could be part of any line.

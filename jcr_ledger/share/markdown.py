@@ -94,7 +94,7 @@ def _call(replay: Replay, step: Step, tail: str) -> Iterator[str]:
     ending, is_call = wording.ending(step), step.intent == "tool_call"
     yield f"**{'Call' if is_call else 'Result'}** {as_code(step.tool)} · **{ending.words}**{tail}"
     basis = f" Basis: {as_code(step.basis)}" if step.basis else ""
-    yield " ".join(filter(None, (ending.caveat, wording.authority(step, _code)))) + basis
+    yield " ".join(filter(None, (ending.caveat, wording.authority(step, as_code)))) + basis
     if step.text is None:
         yield "*Its text was erased or not kept.*"
     shown = call_input(step, (replay.whole(step.input_event_id) or step.text) if is_call else None)

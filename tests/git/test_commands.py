@@ -45,7 +45,9 @@ def test_why_shows_the_prompts_calls_deciders_incidents_and_cost_of_that_commit_
     later = jcr.json("why", "HEAD")
     assert not later["incidents"] and len(later["other_incidents"]) == 1
     (one,) = set(jcr.column("SELECT cost_usd FROM token_usage"))
-    assert [story["cost_usd"], later["cost_usd"], later["sessions_cost_usd"]] == pytest.approx([3 * one, 2 * one, 6 * one])
+    assert [story["cost_usd"], later["cost_usd"], later["sessions_cost_usd"]] == pytest.approx(
+        [3 * one, 2 * one, 6 * one]
+    )
     printed = jcr("why", "HEAD~").stdout
     assert all(words in printed for words in ("Why are totals too low?", "Shall I add the tax?", "DROP TABLE", "$0."))
 

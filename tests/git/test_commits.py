@@ -122,7 +122,9 @@ def test_a_small_change_is_found_however_it_was_written(shop, how):
     elif how == "here-document":
         agent.shell(f"cat > cart.py <<'EOF'\ndef total(items):\n{line}\nEOF")
     else:
-        agent.shell(f"python3 - <<'EOF'\ntext = '''def total(items):\n{line}\n'''\nopen('cart.py', 'w').write(text)\nEOF")
+        agent.shell(
+            f"python3 - <<'EOF'\ntext = '''def total(items):\n{line}\n'''\nopen('cart.py', 'w').write(text)\nEOF"
+        )
     shop.by_hand("Use the cost")
     assert shop.traced() == {agent.id: "lines"}
 
