@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 APP = "jcr-ledger"
+# The variables that move the ledger or its keys.
+FOLDER_VARIABLES = ("JCR_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 
 
 class Places(NamedTuple):
@@ -50,6 +52,10 @@ class Places(NamedTuple):
             ledger = Path(named).expanduser()
         if home := os.environ.get("JCR_HOME"):
             return cls.inside(Path(home), ledger)
+        return cls.by_convention(ledger)
+
+    @classmethod
+    def by_convention(cls, ledger: Path | None = None) -> "Places":
         import platformdirs
 
         config = platformdirs.user_config_path(APP, appauthor=False).resolve()

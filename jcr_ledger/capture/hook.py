@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import time
 from functools import partial
 
@@ -71,17 +70,10 @@ def _start_import(places: Places, transcript: object, patience: float) -> None:
     import subprocess
     from contextlib import suppress
 
+    from jcr_ledger.processes import start_own
+
     path = transcript if isinstance(transcript, str) else ""
-    # -P, because the working folder is the agent's project, and nothing in it may be run as one of our modules.
-    command = [sys.executable, "-P", "-m", "jcr_ledger", "hook", f"--ledger={places.ledger}", f"--import={path}"]
-    process = subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        # Not DETACHED_PROCESS: with no console to inherit, the process's own children would each open a window.
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+    # Where the agent does not wait, there is time for all that a watcher would have done.
+    process = start_own("hook", f"--ledger={places.ledger}", f"--import={path}", *["--catch-up"] * (not patience))
     with suppress(subprocess.TimeoutExpired):
         process.wait(patience)

@@ -6,14 +6,16 @@ import os
 import re
 import shlex
 import sys
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from jcr_ledger.capture.json_text import rewritten
 from jcr_ledger.clients.contract import Hooks
 from jcr_ledger.errors import LedgerError
+from jcr_ledger.places import FOLDER_VARIABLES
 from jcr_ledger.trust.files import write_private
 
-_WHERE_WE_LIVE = ("JCR_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 _OURS = re.compile(r"""(?:jcr-ledger(?:\.exe)?["']?|-m jcr_ledger) hook(?: --ledger .+?)?(?: \|\| true)?\Z""")
 
 
@@ -29,7 +31,7 @@ def command_for(hooks: Hooks, ledger: Path | None, platform: str) -> dict[str, A
     if platform == "win32":
         # Without `&`, PowerShell takes a quoted path for a string, and runs nothing.
         return {"command": " ".join(["&", *map(_quoted_for_powershell, words)])}
-    folders = {name: folder for name in _WHERE_WE_LIVE if (folder := os.environ.get(name))}
+    folders = {name: folder for name in FOLDER_VARIABLES if (folder := os.environ.get(name))}
     if folders:
         words = ["env", *(f"{name}={Path(folder).expanduser().resolve()}" for name, folder in folders.items()), *words]
     # Should jcr-ledger be removed and the hook left behind, the agent carries on.
@@ -41,7 +43,7 @@ def _quoted_for_powershell(word: str) -> str:
     return word if re.fullmatch(r"[\w-]+", word) else "'" + re.sub("['\\u2018-\\u201b]", r"\g<0>\g<0>", word) + "'"
 
 
-def install(hooks: Hooks, command: dict[str, Any]) -> bool:
+def install(hooks: Hooks, command: dict[str, Any], dry_run: bool = False) -> bool:
     """Returns whether the file had to change."""
     file = _SettingsFile(hooks.file())
     for event, seconds in hooks.timeouts.items():
@@ -54,10 +56,10 @@ def install(hooks: Hooks, command: dict[str, Any]) -> bool:
             hook.pop("args", None)
             hook.update(type="command", **command)
             hook.setdefault("timeout", seconds)
-    return file.save()
+    return file.save(dry_run)
 
 
-def uninstall(hooks: Hooks) -> bool:
+def uninstall(hooks: Hooks, dry_run: bool = False) -> bool:
     """Returns whether the file had to change. Only what this leaves empty is removed."""
     file = _SettingsFile(hooks.file())
     events = file.settings.get("hooks", {})
@@ -71,7 +73,30 @@ def uninstall(hooks: Hooks) -> bool:
                     del events[event]
                 if not events:
                     del file.settings["hooks"]
-    return file.save()
+    return file.save(dry_run)
+
+
+class Entry(NamedTuple):
+    """What an installed hook runs."""
+
+    program: str
+    ledger: Path | None
+    variables: dict[str, str]
+
+
+def installed(hooks: Hooks) -> Entry | None:
+    events = _SettingsFile(hooks.file()).settings.get("hooks", {})
+    entries = (hook for groups in events.values() for group in groups for hook in group.get("hooks", []))
+    if (hook := next(filter(_is_ours, entries), None)) is None:
+        return None
+    try:
+        words = [hook["command"], *hook["args"]] if hook.get("args") else shlex.split(hook["command"])
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None
+    words = [str(word) for word in words if word not in ("env", "&")]
+    settings = list(takewhile(lambda word: re.match(r"\w+=", word), words))
+    ledger = Path(words[words.index("--ledger") + 1]) if "--ledger" in words[:-1] else None
+    return Entry(words[len(settings)], ledger, dict(each.partition("=")[::2] for each in settings))
 
 
 def _is_ours(hook: Any) -> bool:
@@ -82,7 +107,7 @@ def _is_ours(hook: Any) -> bool:
 
 
 class _SettingsFile:
-    """Is saved with the indentation, line ends, mode and link that it had."""
+    """Is saved with the layout, line ends, mode and link that it had."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -111,14 +136,11 @@ class _SettingsFile:
     def _fault(self, cause: str) -> LedgerError:
         return LedgerError(f"{self._path}: {cause}. It was left as it is. Correct it and try again.")
 
-    def save(self) -> bool:
-        if self.settings == self._parse():
-            return False
-        indent = re.search(rb'^[ \t]+(?=")', self._bytes, re.MULTILINE)
-        text = json.dumps(self.settings, indent=indent[0].decode() if indent else 2, ensure_ascii=False)
-        content = text.encode(errors="backslashreplace") + (b"" if self._bytes.endswith(b"}") else b"\n")
-        if b"\r\n" in self._bytes:
-            content = content.replace(b"\n", b"\r\n")
+    def save(self, dry_run: bool) -> bool:
+        if (is_same := self.settings == self._parse()) or dry_run:
+            return not is_same
+        text = self._bytes.decode("utf-8-sig")
+        content = rewritten(text if text.strip() else "{}\n", self.settings).encode(errors="backslashreplace")
         if self._bytes.startswith(codecs.BOM_UTF8):
             content = codecs.BOM_UTF8 + content
         real = self._path.resolve()

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import watchfiles
 
 from jcr_ledger.access.writing import writing
+from jcr_ledger.capture.presence import present
 from jcr_ledger.erase.catching_up import catch_up
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.importer.report import Report
@@ -24,6 +25,8 @@ from jcr_ledger.sources import spool
 from jcr_ledger.sources.discovery import Candidate, Found, default_roots, discover, discover_changes
 from jcr_ledger.sources.settings import load_privacy
 from jcr_ledger.sources.stores import file_stamp, store_owner
+from jcr_ledger.stamps import database_stamp, path_stamp
+from jcr_ledger.trust.pins import pin_path
 
 TICK_SECONDS = 0.5
 RETRY_SECONDS = 2.0
@@ -79,52 +82,59 @@ class Watcher:
         self._stamps_due: dict[object, _Tried] = {}
         self._shrunk: dict[object, _Shrunk] = {}
         self._told: set[str] = set()
-        self._failure: str | None = None
-        self._has_imported = False
+        # Why imports fail just now, if they do.
+        self.failure: str | None = None
+        self.has_imported = False
+        # How the ledger and its pin stood after the last import.
+        self.ledger_stamps = ("", "")
+        # How often the file changed and the pin did not, as when a program other than ours has written to it.
+        self.foreign_writes = 0
         self._next_sweep = self._next_import = 0.0
 
     def stop(self) -> None:
         """Safe to call from another thread or a signal handler."""
         self._stopping.set()
 
-    def run(self) -> None:
+    def run(self, on_tick: Callable[[], None] = lambda: None) -> None:
         """Import until stopped. Only a ledger that must not be written to ends it early, with `TamperedError`."""
-        while not self._stopping.is_set():
-            self._follow(self._present())
+        with present(self._places, watches_clients=not self._paths):
+            while not self._stopping.is_set():
+                self._follow(self._existing_roots(), on_tick)
 
     def _find_roots(self) -> list[str]:
         """A client can make a new root for each session, so they are looked up again with each sweep."""
         return self._paths or [str(root) for root in default_roots()]
 
-    def _present(self) -> dict[str, int]:
+    def _existing_roots(self) -> dict[str, int]:
         """The roots that exist. A folder that is replaced needs watching anew, so each comes with its inode."""
-        present = {}
+        existing = {}
         for root in self.roots:
             with suppress(OSError):
-                present[root] = Path(root).stat().st_ino
-        return present
+                existing[root] = Path(root).stat().st_ino
+        return existing
 
-    def _follow(self, present: dict[str, int]) -> None:
+    def _follow(self, existing: dict[str, int], on_tick: Callable[[], None]) -> None:
         # The first sweep comes after the first tick, by when no change can go unnoticed.
         self._next_sweep = 0.0
-        folders = {Path(root).resolve() for root in present if Path(root).is_dir()}
+        folders = {Path(root).resolve() for root in existing if Path(root).is_dir()}
         # A store gets no notifications. A database's log comes and goes beside it, so it is looked at with each tick,
         # and a folder of many small files would use up the system's watches, so it waits for a sweep.
-        stores = [root for root in present if store_owner(Path(root).resolve())]
+        stores = [root for root in existing if store_owner(Path(root).resolve())]
         has_database = any(Path(root).is_file() for root in stores)
-        with closing(self._ticks([root for root in present if root not in stores])) as ticks:
+        with closing(self._ticks([root for root in existing if root not in stores])) as ticks:
             for changed in ticks:
                 if is_due := time.monotonic() >= self._next_sweep:
                     self.roots = self._find_roots()
-                if self._present() != present or changed & folders:
+                if self._existing_roots() != existing or changed & folders:
                     return
                 if is_due:
-                    self._sweep(list(present))
+                    self._sweep(list(existing))
                 elif changed or has_database:
-                    self._note(discover_changes(present, changed))
+                    self._note(discover_changes(existing, changed))
                 self._release_settled()
                 if self._has_work() and time.monotonic() >= self._next_import:
                     self._import()
+                on_tick()
 
     def _ticks(self, roots: list[str]) -> Generator[set[Path], None, None]:
         """The paths that changed, at least once a tick."""
@@ -186,9 +196,16 @@ class Watcher:
                 self._note(Found({key: each.candidate}))
 
     def _has_work(self) -> bool:
-        return bool(self._due.candidates) or not self._has_imported or spool.has_news(self._places.spool)
+        """An import with no files still checks a ledger that something else has changed against its pin."""
+        if self._due.candidates or self.failure or not self.has_imported:
+            return True
+        return spool.has_news(self._places.spool) or self._stamp_ledger() != self.ledger_stamps
+
+    def _stamp_ledger(self) -> tuple[str, str]:
+        return database_stamp(self._places.ledger), path_stamp(pin_path(self._places))
 
     def _import(self) -> None:
+        (file, pin), (earlier_file, earlier_pin) = self._stamp_ledger(), self.ledger_stamps
         try:
             # Read each time, so that a new redaction pattern needs no restart.
             privacy = load_privacy(self._places.config)
@@ -201,20 +218,21 @@ class Watcher:
         except TamperedError:
             raise
         except (LedgerError, OSError) as error:
-            if str(error) != self._failure:
+            if str(error) != self.failure:
                 self._on_error(str(error))
-            self._failure, self._next_import = str(error), time.monotonic() + RETRY_SECONDS
+            self.failure, self._next_import = str(error), time.monotonic() + RETRY_SECONDS
             return
-        self._failure = None
+        self.foreign_writes += self.has_imported and not self.failure and file != earlier_file and pin == earlier_pin
+        self.failure, self.ledger_stamps = None, self._stamp_ledger()
         due, self._due = self._due.candidates, Found()
         self._tried, self._stamps_due = self._tried | self._stamps_due, {}
         vanished = tuple(f"{each.input.label}: " for each in due.values() if report.errors and each.has_vanished())
         for message in report.errors:
             if not message.startswith(vanished):
                 self._tell(message)
-        if report.events or not self._has_imported:
+        if report.events or not self.has_imported:
             self._on_import(report)
-        self._has_imported = True
+        self.has_imported = True
 
     def _check_for_stop(self, done: int, total: int) -> None:
         if self._stopping.is_set():

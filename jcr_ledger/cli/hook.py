@@ -1,6 +1,5 @@
 """The `hook` command."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from jcr_ledger.cli.options import (
     find_places,
     json_option,
     ledger_option,
+    named_ledger,
 )
 from jcr_ledger.cli.start import record_payload
 from jcr_ledger.cli.terminal import note, plain, print_json
@@ -28,9 +28,12 @@ _OUTCOMES = {
 @click.option("--install/--uninstall", default=None, help="Add the hook to the clients' settings, or take it out.")
 @click.option("--client", type=click.Choice(list(_HOOKS)), help="Change only this client's settings.")
 @click.option("--import", "transcript", hidden=True)
+@click.option("--catch-up", is_flag=True, hidden=True)
 @ledger_option
 @json_option
-def hook(install: bool | None, client: str | None, transcript: str | None, ledger: Path | None, as_json: bool) -> None:
+def hook(
+    install: bool | None, client: str | None, transcript: str | None, catch_up: bool, ledger: Path | None, as_json: bool
+) -> None:
     """Record what Claude Code's and Codex's hooks are told.
 
     Hooks show what transcripts leave out: the command that really ran after a rewrite, Codex's denied
@@ -44,7 +47,11 @@ def hook(install: bool | None, client: str | None, transcript: str | None, ledge
     if install is not None:
         _edit_settings(install, client, ledger, as_json)
     elif transcript is not None:
-        _import(transcript, ledger)
+        try:
+            _import(transcript, ledger)
+        finally:
+            if catch_up:
+                _stand_in_for_watch(ledger)
     elif sys.stdin.isatty():
         note("This reads a hook's payload from a client. To set that up, run `jcr-ledger hook --install`.")
     else:
@@ -67,6 +74,18 @@ def _import(transcript: str, ledger: Path | None) -> None:
         catch_up(writer, places, report)
 
 
+def _stand_in_for_watch(ledger: Path | None) -> None:
+    """After `setup`, one round of what `watch` does, if none is running."""
+    from jcr_ledger.capture.presence import watchers
+    from jcr_ledger.unattended.record import setup_record
+
+    places = find_places(ledger)
+    if setup_record(places) and not watchers(places):
+        from jcr_ledger.unattended.recorder import Listeners, Recorder
+
+        Recorder(places, Listeners()).run(once=True)
+
+
 def _edit_settings(install: bool, only: str | None, ledger: Path | None, as_json: bool) -> None:
     from jcr_ledger.capture import hook_settings
     from jcr_ledger.sources.settings import load_privacy
@@ -75,12 +94,11 @@ def _edit_settings(install: bool, only: str | None, ledger: Path | None, as_json
     if install:
         # The hook cannot complain about this file. It would just record nothing.
         load_privacy(places.config)
-    is_named = ledger or click.get_current_context().find_root().params.get("ledger") or os.environ.get("JCR_LEDGER")
     in_use = [name for name, hooks in _HOOKS.items() if hooks.file().parent.is_dir()]
     results = []
     for name in [only] if only else in_use or _HOOKS:
         hooks = _HOOKS[name]
-        command = hook_settings.command_for(hooks, places.ledger if is_named else None, sys.platform)
+        command = hook_settings.command_for(hooks, named_ledger(ledger), sys.platform)
         changed = hook_settings.install(hooks, command) if install else hook_settings.uninstall(hooks)
         results.append({"client": name, "settings": str(hooks.file()), "installed": install, "changed": changed})
         if not as_json:

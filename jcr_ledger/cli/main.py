@@ -20,6 +20,8 @@ from jcr_ledger.progress import display
 # Each command is in the module of its name, with _ for -.
 JOBS = {
     "Record": (
+        "setup",
+        "status",
         "import",
         "watch",
         "hook",

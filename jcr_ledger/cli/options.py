@@ -1,5 +1,6 @@
 """Options and arguments that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,6 +57,12 @@ def find_places(ledger: Path | None) -> Places:
     root = click.get_current_context().find_root()
     root.obj = places = Places.find(ledger or root.params.get("ledger"))
     return places
+
+
+def named_ledger(ledger: Path | None) -> Path | None:
+    """The ledger, if the user named one. A command that is written down for later must then name it too."""
+    is_named = ledger or click.get_current_context().find_root().params.get("ledger") or os.environ.get("JCR_LEDGER")
+    return find_places(ledger).ledger if is_named else None
 
 
 def read_policy(path: Path | None, places: Places) -> "Policy | None":

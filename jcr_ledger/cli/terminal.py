@@ -70,6 +70,10 @@ def note_waiting() -> None:
     note("Waiting for another jcr-ledger to finish writing…")
 
 
+def print_labelled(label: str, text: str, colour: str | None = None, err: bool = False) -> None:
+    click.echo(f"{click.style(f'{label:<10}', fg=colour, bold=True)} {plain(text)}", err=err)
+
+
 def print_more(hidden: int, option: str, indent: str = "  ") -> None:
     """The last line of a list, if it was cut short."""
     if hidden > 0:

@@ -137,6 +137,7 @@ def _verify_ledger(
     recompute: bool,
     as_json: bool,
 ) -> int:
+    from jcr_ledger.access.last_verify import remember_verify
     from jcr_ledger.verify.keyring import verify_with
     from jcr_ledger.verify.ledger import check_against_rules
     from jcr_ledger.verify.report import LAYERS
@@ -151,6 +152,9 @@ def _verify_ledger(
         result.warnings += anchor.warnings
     if recompute and not result.findings:
         check_against_rules(places, result)
+    # Failing against someone else's keyring says nothing of this ledger's health.
+    if not keyring:
+        remember_verify(places, result)
     document = {**result.as_json(), **({"remote": anchor_document(anchor)} if anchor else {})}
     if not as_json:
         _print_verification(result)

@@ -168,6 +168,8 @@ class Client:
     pairing_name: str = "jcr_ledger.clients.pairing:Pairing"
     own_paths: OwnPaths | None = None
     hooks: Hooks | None = None
+    # The environment variables that say where its data lives. `setup` hands them on to the service.
+    variables: tuple[str, ...] = ()
     # The words of its permission modes. A recorded mode is one of them, or several with `/` between.
     modes: tuple[str, ...] = ()
     unchecked_mode: UncheckedMode | None = None

@@ -14,12 +14,13 @@ from jcr_ledger.importer.tasks import Batch, Done, Job, Message, Task, TaskRunne
 from jcr_ledger.importer.workers import Workers
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.sources.discovery import Candidate
-from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript, stamp_of
+from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript
 from jcr_ledger.sources.fingerprints import Marker
 from jcr_ledger.sources.identity import NotTranscriptError, identify
 from jcr_ledger.sources.inputs import Input
 from jcr_ledger.sources.nesting import Nesting
 from jcr_ledger.sources.stores import file_stamp, place_in, store_owner
+from jcr_ledger.stamps import stamp_of
 from jcr_ledger.store.writer import Entry, Writer
 
 COMMIT_SECONDS = 2.0

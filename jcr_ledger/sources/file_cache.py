@@ -9,6 +9,7 @@ from zlib import crc32
 
 from jcr_ledger.clients.registry import reader_versions
 from jcr_ledger.sources.fingerprints import Marker
+from jcr_ledger.stamps import stamp_of
 
 
 class Held(NamedTuple):
@@ -25,11 +26,6 @@ class CachedFile(NamedTuple):
     source_id: str = ""
     size: int = 0
     version: int = 0
-
-
-def stamp_of(status: os.stat_result) -> str:
-    # The change time gives away a rewrite that keeps size and modification time.
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def readers_stamp() -> str:

@@ -9,7 +9,7 @@ from zlib import crc32
 from jcr_ledger.clients.contract import Client
 from jcr_ledger.clients.registry import all_clients
 from jcr_ledger.errors import InputError
-from jcr_ledger.sources.file_cache import stamp_of
+from jcr_ledger.stamps import stamp_of
 
 # SQLite writes to this file beside a database, which itself may not change for a long time.
 LOG_SUFFIX = "-wal"

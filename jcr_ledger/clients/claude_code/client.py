@@ -42,6 +42,7 @@ class ClaudeCode(Client):
         settings=rf"{_FOLDER}/(?:settings(?:\.local)?\.json\Z|hooks/)|/(?:\.claude|\.mcp|managed-settings)\.json\Z",
     )
     hooks = HOOKS
+    variables = ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME")
     modes = ("default", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions")
     unchecked_mode = UncheckedMode("bypassPermissions", "bypassPermissions")
 

@@ -31,6 +31,7 @@ class Codex(Client):
         credentials=("auth.json",),
     )
     hooks = HOOKS
+    variables = ("CODEX_HOME",)
     # When to ask, and then how to confine.
     modes = (
         "untrusted", "on-failure", "on-request", "never", "granular",

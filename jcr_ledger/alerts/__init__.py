@@ -1,0 +1,1 @@
+"""Telling the user, once and at once, of what needs a person."""

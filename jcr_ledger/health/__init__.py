@@ -1,0 +1,1 @@
+"""Whether recording is alive and well. Nothing here writes to the ledger."""

@@ -1,0 +1,1 @@
+"""Recording with nobody watching: the recorder, its service, and what `setup` changes."""

@@ -1,0 +1,1 @@
+from stand_ins import stand_in  # noqa: F401
