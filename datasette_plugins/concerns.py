@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from datasette_plugins.choice import Choice
@@ -13,11 +14,12 @@ from jcr_ledger.audit.secrets import doubt_about, is_to_rotate, where_seen
 from jcr_ledger.derive.incidents import incidents_of
 from jcr_ledger.derive.rotation import by_secret
 from jcr_ledger.effects.risks.kinds import RISKS
+from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.wording import seconds_between
 from jcr_ledger.store.queries import NEWEST_FIRST, Record, records
 
 _WEEK = 7 * 86_400
-_PIECES = 10
+_PIECES, _REASON_LENGTH = 10, 150
 _TITLE = "(SELECT title FROM sessions WHERE session_id = c.session_id) AS title"
 _RISKY_CALLS = f"""SELECT c.*, {_TITLE}, (SELECT basis FROM timeline WHERE seq = c.seq) AS basis
 FROM (
@@ -86,7 +88,8 @@ def _incidents(visit: Visit, wanted: Wanted) -> Concerns:
     sql = _RISKY_CALLS.format(chosen="event_id IN (SELECT value FROM json_each(:events))")
     calls = records(visit.db, sql, {"events": json.dumps(shown), "limit": size, "skip": 0})
     calls.sort(key=lambda call: shown.index(call["event_id"]))
-    rows = [{**call, "similar": actions[call["event_id"]] - 1} for call in calls]
+    reason = partial(Reasons(visit.db).line, length=_REASON_LENGTH)
+    rows = [{**call, "similar": actions[call["event_id"]] - 1, "reason": reason(call["event_id"])} for call in calls]
     return Concerns(rows, Window(skip, size, len(rows), len(actions)))
 
 

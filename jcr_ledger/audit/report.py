@@ -32,6 +32,8 @@ SECTIONS = {
 }
 EXIT_CODES = {"clean": 0, "violations": 1, "not_checked": 2}
 ENDINGS = {"ok": "ran", "error": "failed", "denied": "refused", "interrupted": "interrupted", "no_result": "no result"}
+# These `message_counts` tell of the transcript's format and not of the work, so they are shown only if asked for.
+PARSER_COUNTS = ("progress_events", "system_events")
 _RECORDED_IDS, _REASON_LENGTH = 100, 150
 
 _SOURCES = """

@@ -15,6 +15,7 @@ DOUBTS = {
     "sample": "a sample value",
     "default": "a common default",
     "weak": "too short or regular",
+    "page": "a web page's own token",
     "words": "plain words",
     "test": "in a test",
     "example": "in an example",

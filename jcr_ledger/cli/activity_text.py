@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import click
 
-from jcr_ledger.audit.report import files_changed, ratio
+from jcr_ledger.audit.report import PARSER_COUNTS, files_changed, ratio
 from jcr_ledger.cli.terminal import SECOND, local_time, plain, print_more
 from jcr_ledger.store.queries import Record
 
 
 def print_activity(reports: list[Record], limit: int | None) -> None:
-    _messages(reports)
+    _messages(reports, hidden=PARSER_COUNTS if limit else ())
     _tools(reports)
     _files(reports, limit)
     compactions = [each for report in reports for each in report["compaction_events"]]
@@ -30,12 +30,12 @@ def _lines(lines: Sequence[str], limit: int | None) -> None:
         print_more(len(lines) - limit, "--full")
 
 
-def _messages(reports: list[Record]) -> None:
+def _messages(reports: list[Record], hidden: Sequence[str]) -> None:
     counts: Counter[str] = Counter()
     for report in reports:
         counts.update(report["message_counts"])
     click.secho("\nMessages", bold=True)
-    rows = {name.replace("_", " ").capitalize(): f"{count:,}" for name, count in counts.items()}
+    rows = {name.replace("_", " ").capitalize(): f"{count:,}" for name, count in counts.items() if name not in hidden}
     rows["Human to autonomous"] = ratio(counts["human_turns"], counts["assistant_turns"])
     _lines([f"{label:<20} {value:>8}" for label, value in rows.items()], None)
 

@@ -3,8 +3,9 @@
 from jcr_ledger.privacy.spans import any_of, pattern
 from jcr_ledger.privacy.words import is_joined_name, is_wordy, pieces
 
-# From the least likely to be real. `weak` is too short or too regular to be generated.
-FORMS = ("sample", "default", "weak", "words", "random")
+# From the least likely to be real. `weak` is too short or too regular to be generated. `page` is a token
+# that a web page is given against forged requests, which lapses by itself.
+FORMS = ("sample", "default", "weak", "page", "words", "random")
 
 # What images, tutorials and vendors ship with. Digits and signs at the end are ignored.
 _DEFAULTS = frozenset(
@@ -27,11 +28,17 @@ _SAMPLE_MARK = pattern(
     )
 )
 _IN_ORDER = pattern(rb"(?i:123456|234567|abcdef[g0-9]|abc123|a1b2c3|qwerty|asdf)|(.{1,4})\1{5}")
+_OF_A_PAGE = pattern(
+    rb"(?i:(?:[cx]srf[-_]?(?:middleware)?|authenticity_|requestverification)token"
+    rb"\W{1,12}(?:(?:content|value)=\W{1,12})?$)"
+)
+# How much of what stands before a value is looked at.
+CONTEXT = 64
 _LEAST_RANDOM = 8
 _JUDGED = 300
 
 
-def form_of(value: bytes, *, is_key_file: bool = False) -> str:
+def form_of(value: bytes, *, is_key_file: bool = False, before: bytes = b"") -> str:
     """A key file is long and regular enough to hold any mark by chance."""
     if is_key_file:
         return "random" if len(value) >= 40 else "weak"
@@ -43,6 +50,8 @@ def form_of(value: bytes, *, is_key_file: bool = False) -> str:
         return "sample"
     if _IN_ORDER.search(value) or len(set(value)) < 5:
         return "weak"
+    if _OF_A_PAGE.search(before):
+        return "page"
     if is_words:
         return "words"
     return "random" if len(value) >= _LEAST_RANDOM else "weak"

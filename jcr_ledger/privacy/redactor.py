@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
-from jcr_ledger.privacy.forms import form_of
+from jcr_ledger.privacy.forms import CONTEXT, form_of
 from jcr_ledger.privacy.json_fields import named_fields
 from jcr_ledger.privacy.own_patterns import OwnPatterns
 from jcr_ledger.privacy.people import hide_homes
@@ -111,7 +111,8 @@ class Redactor:
             placeholder = self.placeholder(kind, value)
             line += data.count(b"\n", at, span.start)
             if kind != "user":
-                form = None if kind in NOT_SECRETS else form_of(value, is_key_file=kind == "private-key")
+                before = data[max(0, span.start - CONTEXT) : span.start]
+                form = None if kind in NOT_SECRETS else form_of(value, is_key_file=kind == "private-key", before=before)
                 findings.append(Finding(kind, placeholder, line, form))
             parts += [data[at : span.start], span.quote, placeholder.encode(), span.quote]
             at = span.end

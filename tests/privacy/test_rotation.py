@@ -37,6 +37,8 @@ CASES = {
     "default": (shown("POSTGRES_PASSWORD=postgres"), "POSTGRES_PASSWORD", "default", None),
     "sample": (shown("call(api_key='my-test-key')"), "api_key", "sample", "other"),
     "regular": (shown("see x?api_key=aaaa1111aaaa"), "api_key", "weak", "other"),
+    "page": (shown('<meta name="csrf-token" content="§"/>'), "csrf-token", "page", "other"),
+    "its key": (shown("CSRF_TOKEN_SECRET=§"), "CSRF_TOKEN_SECRET", None, None),
     "words": (shown("run with FORCE_TOKEN=bitbucket today"), "FORCE_TOKEN", "words", "other"),
     "fixture": (read("tests/login.py", 'password = "§"'), "password", "test", "test"),
     "grep": (shown('pkg/a_test.go:12: apiKey := "§"', "grep -rn apiKey ."), "apiKey", "test", "test"),

@@ -6,7 +6,7 @@ CREATE VIEW secret_steps AS
 SELECT
   seq, placeholder, name,
   CASE
-    WHEN form IN ('sample', 'default', 'weak') THEN form
+    WHEN form IN ('sample', 'default', 'weak', 'page') THEN form
     WHEN place IN ('test', 'example', 'public', 'model') THEN place
     WHEN form = 'words' AND place <> 'password' THEN form
     WHEN form IS NULL AND placeholder LIKE '[secret:%' AND place IN ('code', 'local', 'other') THEN place
@@ -73,7 +73,8 @@ LEFT JOIN events e ON e.seq = seen.seq
 LEFT JOIN secret_steps first ON first.seq = seen.seq AND first.placeholder = f.placeholder
 LEFT JOIN (
   SELECT
-    json_extract(data, '$.placeholder') AS placeholder, max(seq),
-    CASE WHEN json_extract(data, '$.dismissed') THEN timestamp END AS dismissed_at
+    -- The data is canonical JSON. SQLite refuses its JSON functions in a view that it does not trust.
+    rtrim(substr(data, instr(data, '"placeholder":"') + 15), '"}') AS placeholder, max(seq),
+    CASE WHEN instr(data, '"dismissed":true') THEN timestamp END AS dismissed_at
   FROM events WHERE session_id = 'ledger:dismissals' GROUP BY 1
 ) dismissal ON dismissal.placeholder = f.placeholder);

@@ -51,7 +51,7 @@ def test_a_yes_leads_to_its_proposal_and_the_inspector_shows_the_request_too(pag
     page.keyboard.press("i")
     expect(page.locator("#inspector .trail li")).to_contain_text([REQUEST, OFFER, "yes", DROP])
     tab_of("/audit")
-    expect(page.locator("#risky_actions .concern")).to_contain_text(f"in /srv/shop · for “yes” to “{OFFER}”")
+    expect(page.locator("#risky_actions .reason")).to_contain_text(f"for “yes” to “{OFFER}”")
 
 
 def test_only_a_severe_action_is_a_problem(page, visit, tab_of):
