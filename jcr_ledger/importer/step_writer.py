@@ -11,7 +11,7 @@ from jcr_ledger.importer.held_lines import Held, HeldLines
 from jcr_ledger.privacy.sightings import PLACEHOLDER
 from jcr_ledger.record.event import Event, canonical_json, seal
 from jcr_ledger.record.snapshot import Snapshot, SnapshotData
-from jcr_ledger.record.texts import SALT_BYTES, Detail, Text, salted_digest
+from jcr_ledger.record.texts import EFFECT_KINDS, SALT_BYTES, Detail, Text, salted_digest
 from jcr_ledger.record.vocabulary import verb_for
 from jcr_ledger.sources.ancestry import Ancestry
 from jcr_ledger.sources.changes import can_resume
@@ -152,8 +152,9 @@ class StepWriter:
         if not self._policy.text_limit or (line, step.intent) in self._textless:
             return Text(salt, None, None, [])
         value, details = step.value or "", step.details or []
-        if step.intent == "tool_call" and len(value) > self._policy.text_limit and not details:
-            details = self._effects_of(step)
+        is_cut = step.intent == "tool_call" and len(value) > self._policy.text_limit
+        if is_cut and not any(each.kind in EFFECT_KINDS for each in details):
+            details = details + self._effects_of(step)
         if secrets := self._secrets.get(line):
             held = set(PLACEHOLDER.findall(value))
             details = details + [Detail("secret_seen", kind, each) for each, kind in secrets.items() if each in held]

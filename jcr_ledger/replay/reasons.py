@@ -9,7 +9,7 @@ from jcr_ledger.clients.handover import FOLLOWS
 from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.replay.replies import answered_part, is_reply, without_markup
-from jcr_ledger.replay.timeline import PROMPTS
+from jcr_ledger.replay.timeline import PROMPTS, TOOL_NAME
 from jcr_ledger.replay.wording import opening
 
 Kind = Literal["request", "proposal", "plan", "prompt"]
@@ -17,7 +17,7 @@ LABELS: dict[Kind, str] = {"request": "Request", "proposal": "Proposal", "plan":
 
 _CONVERSATION = f"""
     SELECT t.seq, t.event_id, t.timestamp, t.intent, t.outcome, t.removed_by IS 'client', t.prompt_event_id,
-      e.client, t.tool, t.mcp_server, iif(t.intent = 'agent_task', json_extract(e.data, '$.{FOLLOWS}'), NULL)
+      e.client, {TOOL_NAME}, t.mcp_server, iif(t.intent = 'agent_task', json_extract(e.data, '$.{FOLLOWS}'), NULL)
     FROM timeline t JOIN events e ON e.seq = t.seq
     WHERE t.session_id = ? AND t.agent_id IS NULL AND t.revises IS NULL AND NOT t.hook_only
       AND t.intent IN ('prompt', 'command', 'agent_task', 'message', 'tool_call')

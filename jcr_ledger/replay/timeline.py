@@ -99,9 +99,11 @@ def bare_step(**known: Any) -> Step:
 
 
 _REQUIRED = [field.name for field in fields(Step) if field.default is MISSING]
+# A ledger that was tampered with is still shown, and may hold anything in place of a name.
+TOOL_NAME = "iif(typeof(t.tool) = 'text', t.tool, NULL)"
 # What to select from `timeline t` to make a `Step`.
 STEP_COLUMNS = ", ".join(
-    "(SELECT client FROM events WHERE seq = t.seq)" if name == "client" else name for name in _REQUIRED
+    {"client": "(SELECT client FROM events WHERE seq = t.seq)", "tool": TOOL_NAME}.get(name, name) for name in _REQUIRED
 )
 _FILLING = """
     SELECT t.text, t.output, r.size, r.timestamp, t.requested_input

@@ -44,3 +44,11 @@ def test_the_branch_that_claude_code_noted(jcr, branch, command, output, expecte
 def test_the_branch_that_git_reported(jcr, output, expected):
     assert found(jcr, Codex().prompt("Fix the typo").run("cd api && git pull && git push", output)) == expected
     jcr("verify", "--recompute")
+
+
+def test_a_call_that_is_too_long_to_keep_has_its_effects_beside_its_branch(jcr):
+    session = Claude().prompt("Ship it").run(f"echo {'long ' * 400}>notes.txt; git push")
+    for record in session.records:
+        record["gitBranch"] = "fix/typo"
+    jcr("import", session.write(), "--evidence-policy", "digest-preview")
+    assert jcr.column("SELECT path FROM file_changes") == ["/srv/shop/notes.txt"]
