@@ -65,7 +65,9 @@ def test_an_archive_and_a_pack_of_one_session_count_once(jcr, new_jcr, shop, ord
     auditor = new_jcr()
     for name in order:
         assert auditor.json("import", name)["unsigned"] == [name]
-        assert auditor.rows(CALLS, shop) == jcr.rows(CALLS, shop)
+        # Who allowed a call may be inferred from its input, which an archive lacks.
+        assert [row[:2] for row in auditor.rows(CALLS, shop)] == [row[:2] for row in jcr.rows(CALLS, shop)]
+    assert auditor.rows(CALLS, shop) == jcr.rows(CALLS, shop)
     assert auditor.rows(STEPS, shop) == jcr.rows(STEPS, shop)
 
 

@@ -64,9 +64,8 @@ def sources(folder: Path) -> Iterator[ItemSource]:
 
 
 def _is_left_behind(folder: Path) -> bool:
-    if folder.parent.parent.name == "project":
-        return (folder.parents[2] / STORAGE).is_dir()
-    return any(folder.parent.glob("opencode*.db"))
+    data = folder.parents[2] if folder.parent.parent.name == "project" else folder.parent
+    return any(data.glob("opencode*.db")) or (folder != data / STORAGE and (data / STORAGE).is_dir())
 
 
 def _files(folder: Path) -> list[Path]:

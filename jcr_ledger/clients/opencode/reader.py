@@ -44,7 +44,9 @@ _RECENT, _OPEN_CALLS = 16, 256
 
 
 class State(msgspec.Struct):
+    # The times at which the session began, and at which its last compaction did.
     created: int = 0
+    compacted: int = 0
     # A keyed digest.
     title: str | None = None
     has_folder: bool = False
@@ -52,7 +54,9 @@ class State(msgspec.Struct):
     began_as_run: bool = False
     # Before 1.19, a call's start time may be that of its last output.
     restarts_clock: bool = True
-    # By a message's id: the event of its prompt, or an empty one if the person typed a `!` command.
+    # The id of the last message that stands for a `!` command.
+    typed: str | None = None
+    # By a message's id: the event of its prompt.
     prompts: dict[str, str] = {}
     prompt: str | None = None
     # By a part's id: the event of its call, while that has no result.
@@ -102,7 +106,8 @@ class OpencodeReader(Reader[State]):
                 name, task = string(self._part.get("command") or self._part.get("agent")), self._part.get("prompt")
                 self._input(ParsedStep("command", "human", f"/{name} {string(task)}".strip()))
             case "compaction":
-                self._emit(ParsedStep("compaction", "client", "auto" if self._part.get("auto") else "manual"))
+                self.state.compacted = milliseconds(self._of.get("created"))
+                self._compaction("auto" if self._part.get("auto") else "manual")
             case "tool":
                 self._tool(string(record.get("id")), integer(record.get("call")) or 1)
             case _:
@@ -167,13 +172,19 @@ class OpencodeReader(Reader[State]):
         elif ended and message.get("finish") == "stop" and message.get("summary") is not True:
             self._emit(ParsedStep("turn_end", "agent"), ended)
 
+    def _compaction(self, trigger: str) -> None:
+        self._emit(ParsedStep("compaction", "client", trigger, self._key("compaction", self.state.compacted)))
+
     def _text(self, kind: str, text: str) -> None:
         is_clients = self._part.get("synthetic") or self._part.get("ignored") or self._of.get("summary")
         if not text.strip():
             return
         if is_clients and text == _TYPED_COMMAND:
-            remember(self.state.prompts, string(self._of.get("id")), "", _RECENT)
+            self.state.typed = identifier(self._of.get("id"))
         elif is_clients:
+            if self._of.get("summary") and self.state.compacted:
+                # A repeat, and so hidden. Erasure knows a summary as the notice that follows a compaction.
+                self._compaction("summary")
             self._emit(ParsedStep("notice", "client", text))
         elif self._of.get("role") != "user":
             self._emit(ParsedStep("message" if kind == "text" else "reasoning", "agent", text))
@@ -188,8 +199,8 @@ class OpencodeReader(Reader[State]):
     def _input(self, step: ParsedStep) -> None:
         """A message is one prompt, however many texts it has."""
         state, message = self.state, string(self._of.get("id"))
-        if first := state.prompts.get(message):
-            self._emit(ParsedStep("notice", step.actor, step.value, parent=first))
+        if message in state.prompts:
+            self._emit(ParsedStep("notice", step.actor, step.value, parent=state.prompts[message]))
         else:
             state.prompt = None
             state.prompt = self._emit(step)
@@ -198,7 +209,7 @@ class OpencodeReader(Reader[State]):
     def _tool(self, part_id: str, number: int) -> None:
         state, tool = self._part["state"], identifier(self._part.get("tool")) or "unnamed"
         arguments, verdict = as_arguments(state.get("input")), judge(tool, state)
-        if tool == "bash" and self.state.prompts.get(string(self._of.get("parentID"))) == "":
+        if tool == "bash" and self.state.typed and self.state.typed == self._of.get("parentID"):
             self._typed_command(part_id, string(arguments.get("command")), state if verdict else None)
             return
         if tool == "invalid":
@@ -254,11 +265,11 @@ class OpencodeReader(Reader[State]):
 
     def _typed_command(self, part_id: str, command: str, ended: Json | None) -> None:
         """The person ran it, so it is no call of the agent's."""
-        if not self.state.calls.pop(part_id, None):
+        if self.state.calls.pop(part_id, None) is None:
             self.state.prompt = None
             self.state.prompt = self._emit(ParsedStep("command", "human", f"! {command}"))
         if ended is None:
-            remember(self.state.calls, part_id, self.state.prompt or "-", _OPEN_CALLS)
+            remember(self.state.calls, part_id, self.state.prompt or "", _OPEN_CALLS)
         elif (output := string(ended.get("output"))).strip():
             self._emit(ParsedStep("notice", "client", output), obj(ended.get("time")).get("end"))
 
