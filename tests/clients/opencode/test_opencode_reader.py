@@ -8,6 +8,7 @@ from opencode_store import TOKENS
 from jcr_ledger.clients.opencode.tools import likely_server
 
 REJECTED = "The user rejected permission to use this specific tool call."
+ABORTED = "<bash_metadata>\nUser aborted the command\n</bash_metadata>"
 ENDING = "SELECT outcome, decided_by FROM tool_calls"
 STEPS = "SELECT intent, actor, text FROM timeline WHERE intent NOT IN ('turn_end', 'usage') ORDER BY seq"
 
@@ -49,7 +50,7 @@ def unavailable(tool, *offered):
         ("bash", {}, {"exit": 0, "ms": 900}, ("ok", "unknown")),
         ("bash", {}, {"exit": 3}, ("error", "automatic")),
         ("bash", {}, {"exit": None, "ms": 900}, ("error", "unknown")),
-        ("bash", {}, {"exit": None, "output": "<bash_metadata>\nUser aborted the command\n</bash_metadata>"}, ("interrupted", "unknown")),
+        ("bash", {}, {"exit": None, "output": ABORTED}, ("interrupted", "unknown")),
         ("bash", {}, {"error": "Tool execution aborted"}, ("interrupted", "unknown")),
         ("a_b", {}, {"error": "MCP error -32001: AbortError: The operation was aborted."}, ("interrupted", "unknown")),
         ("read", {}, {"error": f"File not found: {REJECTED}"}, ("error", "automatic")),

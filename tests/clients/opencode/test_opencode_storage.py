@@ -48,11 +48,12 @@ def test_it_is_found_where_opencode_puts_it(jcr, home, store, monkeypatch, varia
 
 def test_an_import_after_every_write_gives_what_one_at_the_end_does(jcr, new_jcr, store):
     session = store.session(title="New session - 2026-03-02")
+    text, call = {"type": "text"}, {"type": "tool", "tool": "bash", "callID": "a"}
     for write in (
         lambda: session.prompt("Go").begin(),
-        lambda: session.save_part({"type": "text", "text": "Let", "time": {"start": store.now}}),
-        lambda: session.save_part({"type": "text", "text": "Let me.", "time": {"start": store.now, "end": 1}}, session.part[0]),
-        lambda: session.save_part({"type": "tool", "tool": "bash", "callID": "a", "state": {"status": "pending", "input": {}}}),
+        lambda: session.save_part({**text, "text": "Let", "time": {"start": store.now}}),
+        lambda: session.save_part({**text, "text": "Let me.", "time": {"start": store.now, "end": 1}}, session.part[0]),
+        lambda: session.save_part({**call, "state": {"status": "pending", "input": {}}}),
         lambda: session.update(status="running", input={"command": "make"}, time={"start": store.now}),
         lambda: session.update(metadata={"output": "cc"}, time={"start": store.now}),
         lambda: session.finish(output="cc a.c", exit=2),
