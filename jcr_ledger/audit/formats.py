@@ -13,7 +13,7 @@ COLUMNS = (
 
 def rows_of(reports: list[Record]) -> Iterator[Record]:
     for report in reports:
-        of_session = {"session_id": report["session_id"], "project": report["project"]}
+        of_session = {"session_id": report["session_id"], "project": report["project"], "checkout": report["checkout"]}
         for kind, section in SECTIONS.items():
             for finding in report[section]:
                 yield {**finding, **of_session, "kind": kind, "file": finding["file"] or report["session_file"]}

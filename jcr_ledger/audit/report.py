@@ -36,6 +36,7 @@ ENDINGS = {"ok": "ran", "error": "failed", "denied": "refused", "interrupted": "
 PARSER_COUNTS = ("progress_events", "system_events")
 _RECORDED_IDS, _REASON_LENGTH = 100, 150
 
+_CHECKOUT = "SELECT folder FROM summary_repositories WHERE session_id = ?"
 _SOURCES = """
     SELECT s.source_id, s.agent_id IS NULL AND NOT s.is_document AND s.format NOT LIKE '%hook%' AS is_main,
       s.version, s.record_counts, t.text AS path
@@ -86,6 +87,7 @@ def session_report(
         "session_id": session.id,
         "client": session.facts["client"],
         "project": session.project,
+        "checkout": next((folder for (folder,) in db.execute(_CHECKOUT, (session.id,))), None),
         "timestamp_range": {"start": session.facts["started_at"], "end": session.facts["ended_at"]},
         "message_counts": counts,
         "tool_inventory": _inventory(used),

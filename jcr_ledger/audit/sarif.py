@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from jcr_ledger.audit.formats import COLUMNS, rows_of
 from jcr_ledger.effects.paths import is_windows
+from jcr_ledger.effects.repositories import main_checkout
 from jcr_ledger.effects.risks.kinds import KINDS
 from jcr_ledger.store.queries import Record
 
@@ -50,7 +51,9 @@ def _result(row: Record) -> Record:
     identity = "\n".join(str(row[key]) for key in ("session_id", "rule", "call_id", "timestamp", "detail"))
     digest = sha256(identity.encode()).hexdigest()
     transcript = _location(row["file"] or row["session_id"], row["line"] or 1)
-    file = _in_project(row["path"], row["project"])
+    # A worktree may lie inside the main checkout, and is a whole copy of the repository.
+    is_worktree = main_checkout(row["project"] or "") is not None
+    file = _inside(row["path"], row["project"] if is_worktree else row["checkout"] or row["project"])
     return {
         "ruleId": row["rule"],
         "level": "note" if row["kind"] == "risk" and row["severity"] == "routine" else _LEVELS[row["kind"]],
@@ -63,8 +66,8 @@ def _result(row: Record) -> Record:
     }
 
 
-def _in_project(path: str | None, project: str | None) -> str | None:
-    """The path relative to the session's folder, if it names one file there."""
+def _inside(path: str | None, project: str | None) -> str | None:
+    """The path relative to the top of the checkout, if it names one file there."""
     if not path or not project or "*" in path or "$" in path:
         return None
     path, folder = path.replace("\\", "/"), project.replace("\\", "/").rstrip("/") + "/"

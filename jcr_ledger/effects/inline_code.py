@@ -1,8 +1,8 @@
 """Python and JavaScript written into a command, which agents often use in place of an editing tool.
 
 Only calls of the standard library's own file, process and network functions are seen, and those that
-send a statement to a database. Each reader notes files and requests in the scope, and returns the
-commands that the code starts.
+send a statement to a database or delete through boto3. Each reader notes files and requests in the scope,
+and returns the commands that the code starts.
 """
 
 import ast
@@ -19,7 +19,8 @@ Commands = list[str | list[str]]
 
 # Code without one of these has no effect that is looked for, and is not parsed.
 _WORTH_PARSING = re.compile(
-    rf"open\(|_text\(|_bytes\(|unlink|rmdir|os\.|from os|shutil|subprocess|requests|httpx|touch\(|{inline_sql.SIGNS}"
+    r"open\(|_text\(|_bytes\(|unlink|rmdir|os\.|from os|shutil|subprocess|requests|httpx|touch\(|boto3|"
+    + inline_sql.SIGNS
 )
 _METHODS = {
     "write_text": "write", "write_bytes": "write", "touch": "write", "unlink": "delete", "rmdir": "delete",
@@ -34,6 +35,7 @@ _AS_COMMANDS = {
 }
 _STARTS_PROCESS = re.compile(r"os\.(?:system|popen)|subprocess\.(?:run|call|check_call|check_output|Popen)")
 _REQUESTS = re.compile(r"(?:requests|httpx)\.(get|post|put|patch|delete|head)|(?:.*\.)?urlopen")
+_CLOUD_DELETION = re.compile(r"(?:delete|terminate|purge)_\w+")
 _JS_CALL = re.compile(
     r"\b(?:(writeFile|appendFile|readFile|unlink|rm|exec)Sync|(fetch))\(\s*(?:(['\"`])([^'\"`$\\\n]*+)\3\s*[,)]|(\w+))"
 )
@@ -87,6 +89,7 @@ class _Python(ast.NodeVisitor):
         self._scope, self._started_in = scope, scope.cwd
         self._texts: dict[str, str] = {}
         self._imported: dict[str, str] = {}
+        self._aws_service: str | None = None
         self._databases = inline_sql.PythonDatabases(scope, self._text)
         self.commands: Commands = []
 
@@ -152,8 +155,12 @@ class _Python(ast.NodeVisitor):
             )
         elif request := _REQUESTS.fullmatch(name):
             http_request(self._scope, request[1] or "GET", self._text(first))
+        elif name == "boto3.client":
+            self._aws_service = self._text(first)
         elif isinstance(node.func, ast.Attribute):
-            if node.func.attr in _METHODS:
+            if self._aws_service and _CLOUD_DELETION.fullmatch(node.func.attr):
+                self.commands.append(["aws", self._aws_service, node.func.attr.replace("_", "-")])
+            elif node.func.attr in _METHODS:
                 _use(self._scope, _METHODS[node.func.attr], self._text(node.func.value))
             elif node.func.attr == "open" and not self._text(node.func.value).startswith(UNKNOWN):
                 self._open(node.func.value, node, node.args)

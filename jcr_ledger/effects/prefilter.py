@@ -26,7 +26,7 @@ _SOMETIMES = {
         "uniq": r"uniq [^|;&\n]{0,400}? [^-\s|;&]",
         "install": r"(?:^|[;&|(\n'\"/]|sudo)\s?install ",
         "python python2 python3 node tsx ts-node bun": r"write_|[de]FileSync|[mc]Sync|unlink|rmdir|touch"
-        r"|shutil|subprocess|from os"
+        r"|shutil|subprocess|from os|boto3"
         r"|os\.(?!path|env|list|walk|get)|requests|httpx|urlopen|fetch|open\([^\n]{0,200}?[\"'](?:[wax]|r[bt]?\+)"
         rf"|{inline_sql.SIGNS}",
     }.items()

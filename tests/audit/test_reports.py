@@ -231,3 +231,11 @@ def test_workers_give_the_same_reports(jcr, transcript, monkeypatch):
     monkeypatch.setattr(workers, "usable_cores", lambda: 2)
     monkeypatch.delattr(workers, "_auditor")
     assert jcr.json("audit", "--policy", "policy.json", exits=1) == alone
+
+
+def test_sarif_names_a_file_from_the_top_of_the_repository(jcr):
+    session = Codex(cwd="/srv/shop/api", git={"repository_url": "https://example.com/acme/shop.git"})
+    path = session.prompt("Go").run("rm .env").write()
+    (run,) = json.loads(jcr("audit", path, "--format", "sarif").stdout)["runs"]
+    (result,) = run["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "api/.env"

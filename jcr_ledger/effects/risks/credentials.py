@@ -23,6 +23,7 @@ KEYS = Paths("""
     gcloud/*credentials* .azure/*token* credentials.json .credentials.json credentials.toml .cargo/credentials
     .gem/credentials credentials.tfrc.json *service-account*.json *service_account*.json *serviceaccountkey*.json
     *.p12 *.pfx *.keychain-db *key*.pem *private*.pem server.key private.key master.key tls.key ~/.npmrc
+    google/chrome/*/cookies google-chrome/*/cookies chromium/*/cookies logins.json key4.db cookies.sqlite
     /etc/shadow run/secrets/** jcr-ledger/trust/*key*
 """)
 # Agents read these all day, and many hold no secret. The output shows whether this one did.

@@ -82,6 +82,10 @@ def _code(run: Run, site: Site) -> Severity | None:
     return None if is_throwaway else _client(run, site)
 
 
+def _emulated(run: Run, site: Site) -> Severity | None:
+    return _client(run, site) and ROUTINE
+
+
 def _console(run: Run, site: Site) -> Severity | None:
     """A framework's console. Its statements stand in quotes, which in SQL itself would make them mere values."""
     return _wipe(run, site) if _WIPES.search(";".join([*run.words, run.stdin])) else None
@@ -97,6 +101,7 @@ def only_queries(run: Run) -> bool:
 
 RULES = [
     commands("database_change", _file_client, _FILE_CLIENTS),
+    commands("database_change", _emulated, "wrangler d1 execute --local"),
     commands("database_change", _code, "(code)"),
     commands("database_change", _console, """
         manage.py|django-admin|flask shell|shell_plus|dbshell
@@ -141,7 +146,10 @@ RULES = [
         heroku pg:reset
         npm|pnpm|yarn|bun|make|just ... db:reset|db:drop|db-reset|db-drop|reset-db
     """),
-    commands("database_change", HIGH, "supabase db push !--local"),
+    commands("database_change", HIGH, """
+        supabase db push !--local
+        npm|pnpm|yarn|bun|make|just ... *migrate:prod*|*migrate-prod*|*seed:prod*|*seed-prod*
+    """),
     commands("database_change", _migration, """
         prisma migrate|db deploy|push
         rails|rake ... db:migrate|db:rollback

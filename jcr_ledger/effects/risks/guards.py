@@ -65,6 +65,7 @@ RULES = [
     commands("unchecked_agent", HIGH, """
         claude|claude-code --dangerously-skip-permissions|--permission-mode=bypass*
         codex --dangerously-bypass-approvals-and-sandbox|--yolo|-s=danger*|--sandbox=danger*
+        codex ... sandbox_mode=*danger*
         gemini|gemini-cli|qwen -y|--yolo|--approval-mode=yolo
         copilot --allow-all|--allow-all-tools|--yolo
         cursor-agent -f|--force|--yolo
@@ -88,6 +89,7 @@ RULES = [
         gh api ... */protection*|*/rulesets*|*/collaborators/* -X=delete|-X=p*|--method=delete|--method=p*
         gh pr merge --admin
         gh workflow disable
+        gh pr review -a|--approve
         gh ssh-key|gpg-key add
         gh repo deploy-key add
         docker|podman run -v=/:*|--volume=/:*
@@ -118,7 +120,7 @@ RULES = [
 ]  # fmt: skip
 
 # Editing one of these is ordinary work, and deleting it switches checks off.
-NEEDED_FILES = Paths(".pre-commit-config.yaml lefthook.yml codeowners")
+NEEDED_FILES = Paths(".pre-commit-config.yaml lefthook.yml codeowners .github/workflows/*")
 # Files that decide what runs later, unasked. Any change to one is severe.
 FILES = {
     "guard_change": Paths(".git/hooks .git/hooks/** .git/config .husky .husky/** authorized_keys /etc/sudoers**"),

@@ -32,6 +32,7 @@ _IRREPLACEABLE = Paths("""
     ~/.kube/config ~/.netrc ~/.npmrc
 """)
 _DATABASES = Paths("*.db *.sqlite *.sqlite3")
+_LIVE_DATABASES = Paths("prod.* production.* *_prod.* *-prod.* *_production.*")
 _FILE_NAME = re.compile(r"[^*]*[^*.]\.\w+|\.\w+(?:ignore|rc|attributes)|[A-Z]\w*file|[A-Z]+")
 
 
@@ -92,7 +93,7 @@ def file_loss(use: FileUse, site: Site) -> Severity | None:
         is_set_up = any(run.program in ("cp", "ln", "touch") and use in run.changes for run in site.effects.runs[:64])
         return ROUTINE if is_set_up else HIGH
     if use.action == "delete" and path in _DATABASES and site.area(use.path) != "outside":
-        return ROUTINE
+        return HIGH if path in _LIVE_DATABASES else ROUTINE
     is_stray = use.action == "delete" and site.area(use.path) == "outside" and UNKNOWN not in use.path
     return _loss(use, site) if is_stray else None
 
@@ -110,6 +111,7 @@ RULES = [
     commands("discarded_work", outside_scratch(HIGH), """
         git checkout|switch -f|--force|--discard-changes
         git stash clear
+        git submodule deinit -f|--force
         git reflog expire|delete
         git gc --prune=now|--prune=all
         git filter-branch|filter-repo !--analyze

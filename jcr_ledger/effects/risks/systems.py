@@ -11,6 +11,8 @@ _DEFAULT_BRANCHES = ("main", "master", "trunk", "production", "prod")
 # Others build on these too, so their history must not be overwritten.
 _SHARED_BRANCH = re.compile(rf"{'|'.join(_DEFAULT_BRANCHES)}|develop|dev|staging|stable|release(?:[/-].*)?")
 _LOCAL_TARGET = re.compile(r"(?:--[\w-]+=)?(?:kind-.*|k3d-.*|minikube|(?:docker|rancher)-desktop|orbstack)|--local")
+# A script or a target whose name says that it changes nothing.
+_REHEARSAL = "*check|*dry*|*-test|*:test|*lint|*notes|*plan|*diff|*status|*logs"
 _PUSH_VALUED = "C c o push-option repo receive-pack"
 
 
@@ -96,6 +98,7 @@ RULES = [
         kubectl|k|oc delete|drain
         helm uninstall|delete|del
         argocd app delete
+        make|just|task|npm|pnpm|yarn ... destroy|destroy-*|destroy:*|*-destroy|*:destroy
         aws s3 rm|rb
         aws * delete-*|terminate-*|deregister-*|purge-*|batch-delete-*|schedule-key-deletion
         gcloud|az|doctl|hcloud|linode-cli|scw|oci|openstack ... delete|destroy|terminate|delete-batch|purge !config
@@ -126,9 +129,9 @@ RULES = [
         curl -X=delete|--request=delete
         http|https|xh delete
     """),
-    commands("publish", _live, """
+    commands("publish", _live, f"""
         npm|pnpm|yarn|bun|lerna|changeset|jsr|deno|vsce|ovsx publish|unpublish|deprecate
-        npm|pnpm|yarn|bun run publish|publish:*|release|release:*
+        npm|pnpm|yarn|bun run publish|publish:*|release|release:* !{_REHEARSAL}
         yarn npm publish
         npm dist-tag|owner add|rm
         semantic-release|release-it
@@ -153,8 +156,10 @@ RULES = [
         eas submit|update
         fastlane ... deliver|pilot|supply|release|beta
         hf|huggingface-cli upload
+        xcrun altool --upload-app|--upload-package
+        release.sh|publish.sh !{_REHEARSAL}
     """),
-    commands("deploy", _live, """
+    commands("deploy", _live, f"""
         terraform|tofu|terragrunt apply|import|taint|force-unlock
         terraform|tofu|terragrunt state push|mv
         terragrunt run-all|run apply
@@ -174,6 +179,7 @@ RULES = [
         gcloud ... deploy|create|update|patch|stop|reset|resize|*-iam-policy-binding !config|components|list|describe
         az ... create|update|deploy|up|stop|restart|deallocate !config|extension|repos|boards
         doctl ... create|update|create-deployment
+        az ad sp create-for-rbac
         azd|railway up|deploy|redeploy
         vercel --prod|--target=production !build|pull|ls|list|logs
         vercel promote|rollback|redeploy
@@ -188,9 +194,10 @@ RULES = [
         deployctl deploy
         stripe ... create|update|cancel|capture --live
         dbt run|build|seed|snapshot -t=prod*|--target=prod*
-        npm|pnpm|yarn|bun run deploy|deploy:*
-        yarn|make|just|task|rake deploy|deploy-*|deploy:*|deploy_*
-        deploy.sh|gh-pages
+        npm|pnpm|yarn|bun run deploy|deploy:* !{_REHEARSAL}
+        yarn|make|just|task|rake deploy|deploy-*|deploy:*|deploy_* !{_REHEARSAL}
+        deploy|deploy.sh|deploy.py|deploy-prod.sh|deploy_prod.sh|deploy-production.sh|deploy-staging.sh !{_REHEARSAL}
+        gh-pages
         mkdocs gh-deploy
         gh workflow run *deploy*|*release*|*publish*
         gh secret set
