@@ -1,0 +1,101 @@
+"""What a shell command did to a file that it names: here-documents, appends, patches, copies, moves and deletions."""
+
+import re
+from collections.abc import Iterator
+
+from jcr_ledger.clients.actions import Action, Edit
+from jcr_ledger.clients.call_effects import effects_of
+from jcr_ledger.clients.contents import Shown
+from jcr_ledger.clients.inputs import patch_edits
+from jcr_ledger.effects import patches
+from jcr_ledger.effects.found import Effects, FileUse, Run, Scope, is_known
+from jcr_ledger.effects.paths import is_windows
+from jcr_ledger.recover.calls import Call
+from jcr_ledger.recover.steps import FileStep, How, edit_steps, lies_in, unknown_change
+
+_KEEP_CONTENT = ("touch", "chmod", "chown", "chgrp", "mkdir", "rmdir")
+_HERE_DOCUMENT = re.compile(
+    r"""(?<!<)<<(?P<strips>-?)[ \t]*(?P<quote>['"\\]?)(?P<marker>\w+)['"]?(?P<rest>[^\n]*\n)"""
+    r"(?P<body>(?:[^\n]*\n)*?)\t*(?P=marker)\r?(?:\n|\Z)"
+)
+_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*+\"""")
+_BRANCH = re.compile(r"\|\|(?! *(?:true|:|exit)\b)|(?:^|[\s;&(])(?:if|case|while|until|test|\[\[?) |\(\) *\{|[^&>]&\s")
+_LAYOUT = re.compile(r"[\s\\]+")
+# Shells differ in what `echo` makes of a backslash, and only the plainest of `printf` is followed.
+_UNSURE_PRINTING = re.compile(r"\becho (?!-n?e\b)[^\n]*\\|\bprintf [^\n]*%[^s]")
+
+
+def command_steps(call: Call, action: Action, cwd: str | None, path: str) -> Iterator[FileStep]:
+    command = action.command or ""
+    if patches.is_only_a_patch(command):
+        yield from _patch_steps(call, command, Scope.at(cwd).inside(action.folder), path)
+        return
+    effects = effects_of(action, cwd)
+    is_powershell = action.dialect == "powershell" or (action.dialect == "native" and is_windows(cwd))
+    outline = _HERE_DOCUMENT.sub(r"\g<rest>", command)
+    doubt = None
+    if _BRANCH.search(_QUOTED.sub("", outline)):
+        doubt = "the command has branches, so that part may not have run"
+    elif is_powershell:
+        doubt = "PowerShell chooses the encoding and the line endings"
+    elif _UNSURE_PRINTING.search(outline):
+        doubt = "what `echo` or `printf` wrote depends on the shell"
+    for step in _changes(call, command, effects, path):
+        yield step._replace(shown=step.shown._replace(doubt=step.shown.doubt or doubt))
+
+
+def _patch_steps(call: Call, patch: str, scope: Scope, path: str) -> Iterator[FileStep]:
+    for edit in patch_edits(patch):
+        yield from edit_steps(call, Shown(edit.path, edit=edit), scope, path)
+
+
+def _changes(call: Call, command: str, effects: Effects, path: str) -> Iterator[FileStep]:
+    # A change that belongs to no innermost command is a redirection.
+    makers = {id(use): run for run in effects.runs if not run.started for use in run.changes}
+    patched = set()
+    for use in effects.changes:
+        run = makers.get(id(use))
+        target = use.or_inside if use.or_inside and lies_in(path, use.or_inside) else use.path
+        if not lies_in(path, target) or (run and run.program in _KEEP_CONTENT):
+            continue
+        if run and run.program in patches.PROGRAM_NAMES:
+            if run.number not in patched:
+                yield from _patch_steps(call, [*run.words, run.stdin][1], Scope.at(run.folder), path)
+            patched.add(run.number)
+        elif use.action in ("delete", "move_from"):
+            yield FileStep(call, "delete", Shown(path))
+        elif run and (source := _copied_from(run, use)):
+            yield FileStep(call, "copy", Shown(path), source + path[len(target) :])
+        elif run and run.program == "git" and "apply" not in run.words:
+            yield FileStep(call, "discard", Shown(path))
+        elif target == path and is_known(use.added) and (run is None or run.program in ("tee", "sponge")):
+            yield _written(call, command, use)
+        elif use.action != "create":
+            maker = f"`{run.program}`" if run else "a program's output"
+            yield unknown_change(call, path, f"{maker} changed it, and the new text is not recorded")
+
+
+def _copied_from(run: Run, arrival: FileUse) -> str | None:
+    if run.program not in ("cp", "mv") and run.words[:2] != ["git", "mv"]:
+        return None
+    # Nothing shows whether `cp -n` or `mv -i` did anything.
+    if any(re.fullmatch(r"-\w*[niu]\w*|--(?:no-clobber|update).*", word) for word in run.words):
+        return None
+    sources = run.reads or [use for use in run.changes if use.action == "move_from"]
+    arrivals = [use for use in run.changes if use.action != "move_from"]
+    source = next((each.path for each, use in zip(sources, arrivals, strict=False) if use is arrival), None)
+    return source if source and is_known(source) and "*" not in source else None
+
+
+def _written(call: Call, command: str, use: FileUse) -> FileStep:
+    """The parser changes a here-document's line endings and some backslashes, so its text is taken afresh."""
+    text, doubt = use.added, None
+    documents = list(_HERE_DOCUMENT.finditer(command))
+    alike = [each for each in documents if _LAYOUT.sub("", each["body"]) == _LAYOUT.sub("", text)]
+    bodies = {re.sub(r"(?m)^\t+", "", each["body"]) if each["strips"] else each["body"] for each in alike}
+    if len(bodies) == 1 and (alike[0]["quote"] or "\\" not in alike[0]["body"]):
+        text = bodies.pop()
+    elif text and documents and not any(line in _HERE_DOCUMENT.sub("", command) for line in text.split("\n")[:1]):
+        doubt = "the shell filled in parts of the here-document"
+    how: How = "write" if use.action == "write" else "append"
+    return FileStep(call, how, Shown(use.path, edit=Edit("write", use.path, text), doubt=doubt))
