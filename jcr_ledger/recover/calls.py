@@ -85,8 +85,10 @@ class Calls:
             calls.append(call._replace(time=latest[agent]))
         return sorted(calls)
 
-    def named(self, event_id: str) -> Call:
-        return Call._make(self.db.execute(_NAMED, (event_id,)).fetchone())
+    def named(self, event_id: str, path: str) -> Call:
+        """With the time that it has among the calls at that path."""
+        own = (call for call in self.at_path(path) if call.event_id == event_id)
+        return next(own, None) or Call._make(self.db.execute(_NAMED, (event_id,)).fetchone())
 
     def _kept(self, seq: int, with_result: bool = True) -> KeptCall | None:
         """None if its input was erased or not kept."""

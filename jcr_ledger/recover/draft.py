@@ -32,6 +32,7 @@ class Source(NamedTuple):
 
     how: str
     call: Call | None = None
+    commit: str | None = None
 
 
 @dataclass(frozen=True)

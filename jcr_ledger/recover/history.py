@@ -11,6 +11,7 @@ from jcr_ledger.recover.calls import END, Call, Calls, Moment
 from jcr_ledger.recover.committed import Committed
 from jcr_ledger.recover.draft import GAP, Doubt, Draft, Source
 from jcr_ledger.recover.editing import hunks_of
+from jcr_ledger.recover.finding import paths_below
 from jcr_ledger.recover.placeholders import Placeholders
 from jcr_ledger.recover.steps import FileStep
 from jcr_ledger.recover.tool_steps import steps_of
@@ -34,6 +35,14 @@ class Version:
     @property
     def is_exact(self) -> bool:
         return self.content is not None and not self.doubts
+
+    @property
+    def bytes(self) -> bytes:
+        return (self.content or "").encode(errors="replace")
+
+    @property
+    def line_count(self) -> int | None:
+        return None if self.content is None else len(self.bytes.splitlines())
 
     @property
     def last_call(self) -> Call | None:
@@ -101,10 +110,10 @@ class History:
         earlier = next((each for each in islice(losses, MOST_CALLS) if any(map(_is_loss, self._steps(each)))), None)
         return self.last((earlier.time, earlier.seq + 1)) if earlier else version
 
-    def versions(self, most: int = MOST_CALLS) -> Iterator[tuple[Call, str, Version]]:
+    def versions(self, until: Moment = END, most: int = MOST_CALLS) -> Iterator[tuple[Call, str, Version]]:
         """Each content that differs from the one before, oldest first, with the call and how that made or showed it."""
         last: str | None = None
-        for call in self.calls[-most:]:
+        for call in [call for call in self.calls if call.moment < until][-most:]:
             if not (steps := self._steps(call)):
                 continue
             found = [(steps[-1].how, self.at((call.time, call.seq + 1)))]
@@ -114,6 +123,21 @@ class History:
                 if version.content != last or (how in ("delete", "discard") and last is not None):
                     yield call, how, version
                 last = version.content
+
+    def was_edited(self, until: Moment) -> bool:
+        """Whether it is a file that the agent worked on, and was still there, even if its content is unknown."""
+        hows = [step.how for step in self._steps_before(until)]
+        return any(how in ("edit", "append", "unknown") for how in hows) and (until == END or hows[-1] != "delete")
+
+    def is_folder(self) -> bool:
+        """For one that no call names a file in: whether it is a folder that was copied or moved here."""
+        return any(paths_below(self._recovery.calls.db, origin) for _, origin in self.origins())
+
+    def origins(self) -> set[tuple[Call, str]]:
+        """The calls that copied or moved something here, each with where from."""
+        sql = "SELECT 1 FROM summary_effects WHERE seq = ? AND +kind = 'file' AND label IN ('move_to', 'write')"
+        arrivals = (call for call in self.calls[-MOST_CALLS:] if self._recovery.calls.db.execute(sql, (call.seq,)).fetchone())
+        return {(call, step.origin) for call in arrivals for step in self._steps(call) if step.origin}
 
     def _steps_before(self, until: Moment) -> list[FileStep]:
         """Back to the last step that shows all of the file, and to the one before, which may show its line endings."""
@@ -199,7 +223,7 @@ class History:
             if first < min(uncommitted, len(steps)) and (steps[first].how == "unknown" or _is_in(steps[first], text)):
                 continue
             since = min(steps[first].call.moment if first < len(steps) else until, (committed.time, 0))
-            draft = Draft(text, True, seen=since, sources=(Source("git"),))
+            draft = Draft(text, True, seen=since, sources=(Source("git", commit=committed.commit),))
             draft = self._replayed(draft, steps[first:], upcoming, best[0] if best else -1)
             if best is None or _misfits(draft) < best[0]:
                 best = _misfits(draft), first, draft
