@@ -40,6 +40,7 @@ JOBS = {
         "serve",
         "demo",
     ),
+    "Get back": ("recover",),
     "Audit": ("audit", "secrets", "versions", "diff"),
     "Prove": (
         "verify",
