@@ -8,7 +8,7 @@ from itertools import groupby, islice
 
 from jcr_ledger.privacy.people import as_stored
 from jcr_ledger.recover.calls import END, Call, Calls, Moment
-from jcr_ledger.recover.committed import Committed
+from jcr_ledger.recover.committed import Base, Committed
 from jcr_ledger.recover.draft import GAP, Doubt, Draft, Source
 from jcr_ledger.recover.editing import hunks_of
 from jcr_ledger.recover.finding import paths_below
@@ -19,7 +19,8 @@ from jcr_ledger.recover.unseen import Unseen
 
 # How many calls are replayed at most, and how many copies and moves are followed back.
 MOST_CALLS, MOST_MOVES = 500, 8
-_SUSPECTS_NAMED = 3
+_SUSPECTS_NAMED, _TRIES = 3, 30
+_CHANGES = ("edit", "append")
 
 
 @dataclass(frozen=True)
@@ -177,19 +178,26 @@ class History:
         return later.doubting("changed", "this is how it was found later, by the next call to show it", upcoming.call)
 
     def _built(self, steps: list[FileStep], until: Moment, upcoming: FileStep | None = None) -> Draft:
-        """The draft with the fewer misfits: from the calls alone, or from git and the calls that it lacks."""
+        """From the calls alone, unless git has the file as it was after they last showed all of it."""
         draft = self._replayed(Draft(likeness=self._in_git), steps, upcoming)
-        is_sound = draft.is_whole and not _misfits(draft)
-        if not draft.is_gone and self._in_git is not None and not is_sound:
-            other = self._from_git(steps, until, upcoming)
-            if other and (not draft.is_whole or _misfits(other) < _misfits(draft)):
-                draft = other
+        if not draft.is_gone and steps and (base := self._base(steps, until)):
+            is_stale = draft.seen[0] < base.time
+            if not draft.is_whole or _misfits(draft) or is_stale:
+                draft = _better(draft, self._from_git(base, steps, upcoming), is_stale)
         if draft.text is None:
             return draft
         suspects = self._recovery.unseen.between(self.path, self.calls, draft.seen, until)
+        if draft.sources[:1] and draft.sources[0].how == "git":
+            # Until the first edit, what git does to the work tree only brings it to some commit.
+            edited = min((each.call.moment for each in draft.sources if each.call), default=until)
+            suspects = (each for each in suspects if not each.is_git or each.call.moment > edited)
         for suspect in islice(suspects, _SUSPECTS_NAMED):
             draft = draft.doubting("changed", suspect.why, suspect.call)
         return draft
+
+    def _base(self, steps: list[FileStep], until: Moment) -> Base | None:
+        time = steps[-1].call.time if until == END else until[0]
+        return self._recovery.committed and self._recovery.committed.base(self.path, self.calls[0].time, time)
 
     def _replayed(self, draft: Draft, steps: list[FileStep], upcoming: FileStep | None, most_misfits: int = -1) -> Draft:
         for step in steps:
@@ -210,34 +218,35 @@ class History:
             draft = draft.doubting("changed", "one command both changed and copied the file that this came from", call)
         return draft.emptied() if draft.text is None else replace(draft, seen=call.moment)
 
-    def _from_git(self, steps: list[FileStep], until: Moment, upcoming: FileStep | None) -> Draft | None:
-        """`HEAD` may have some of the edits already. The right ones to add are the longest run that fits it."""
-        committed = self._recovery.committed
-        assert committed and self._in_git is not None
-        start = max((at + 1 for at, step in enumerate(steps) if step.how in ("discard", "delete")), default=0)
-        start = max([start, *(at + 1 for at, step in enumerate(steps) if step.shows_whole)])
-        text = as_stored(self._in_git)
-        uncommitted = next((at for at, step in enumerate(steps) if step.call.time >= committed.time), len(steps))
-        best: tuple[int, int, Draft] | None = None
-        for first in range(start, max(start, uncommitted) + 1):
-            if first < min(uncommitted, len(steps)) and (steps[first].how == "unknown" or _is_in(steps[first], text)):
-                continue
-            since = min(steps[first].call.moment if first < len(steps) else until, (committed.time, 0))
-            draft = Draft(text, True, seen=since, sources=(Source("git", commit=committed.commit),))
-            draft = self._replayed(draft, steps[first:], upcoming, best[0] if best else -1)
-            if best is None or _misfits(draft) < best[0]:
-                best = _misfits(draft), first, draft
-            if not best[0]:
-                break
-        assert best
-        _, first, draft = best
-        left_out = [step for step in steps[:first] if step.how in ("write", "edit", "append", "copy")]
-        if start and steps[start - 1].how != "discard" and steps[start - 1].call.time >= committed.time:
+    def _from_git(self, base: Base, steps: list[FileStep], upcoming: FileStep | None) -> Draft | None:
+        """The edits since the commit are added. If they misfit, the first few may be in it, or on another branch."""
+        text = as_stored(base.text)
+        start = next((at for at, step in enumerate(steps) if step.call.time > base.time), len(steps))
+        start = max([start, *(at + 1 for at, step in enumerate(steps) if step.how == "discard")])
+        if any(step.how == "delete" or (step.shows_whole and step.how != "read") for step in steps[start:]):
             return None
-        if until[0] < committed.time:
-            return draft.doubting("changed", "it starts from git's HEAD, which is newer than the time asked for", None)
-        if left_out and (not start or first > start) and not _is_in(left_out[-1], text) and first == len(steps):
-            return draft.doubting("misfit", "the edit neither fits git's HEAD nor is in it", left_out[-1].call)
+        edits = [at for at, step in enumerate(steps) if at >= start and step.how in _CHANGES]
+        # Each try starts just after an edit, at the first read that follows it, or at the next edit.
+        firsts = [start, *(at for edit in edits[-_TRIES:] for at in (edit, edit + 1))]
+        best: tuple[Draft, int] | None = None
+        for first in sorted(set(firsts)):
+            if (edit := next((at for at in edits if at >= first), None)) is not None and _is_in(steps[edit], text):
+                continue
+            seen = steps[min(first, len(steps) - 1)].call.moment
+            draft = Draft(text, True, seen=seen, sources=(Source("git", commit=base.commit),))
+            draft = self._replayed(draft, steps[first:], upcoming, _misfits(best[0]) - 1 if best else -1)
+            if best is None or (edit is not None and _misfits(draft) < _misfits(best[0])):
+                best = draft, first
+            if not _misfits(best[0]):
+                break
+        if best is None:
+            return None
+        draft, first = best
+        left_out = [steps[at] for at in edits if at < first]
+        if left_out and not _is_in(left_out[-1], text):
+            return draft.doubting("changed", "an earlier edit is not in git, and does not fit", left_out[-1].call)
+        if base.is_newer and not any(each.call for each in draft.sources):
+            return draft.doubting("changed", "this is how it was committed later", None)
         return draft
 
     def _finished(self, draft: Draft) -> Version:
@@ -259,6 +268,19 @@ class History:
 
 def _misfits(draft: Draft) -> int:
     return sum(doubt.kind == "misfit" for doubt in draft.doubts)
+
+
+def _better(own: Draft, from_git: Draft | None, is_stale: bool) -> Draft:
+    """`is_stale` says that the file was committed after the calls last showed all of it."""
+    if from_git is None:
+        return own
+    if not own.is_whole or _misfits(from_git) < _misfits(own):
+        return from_git
+    if not is_stale or (own.text == from_git.text and not own.doubts):
+        return own
+    if _misfits(from_git) == _misfits(own):
+        return from_git
+    return own.doubting("changed", "git has a later version, which the edits do not fit", None)
 
 
 def _is_loss(step: FileStep) -> bool:

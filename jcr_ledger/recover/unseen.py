@@ -36,7 +36,8 @@ _REWRITERS = [
         r"(?:rubocop|standardrb)\b.* (?:-[aA]|--auto-?correct\S*|--fix)": "rb",
         r"(?:terraform|tofu) fmt": "tf",
         r"(?:(?:dotnet|dart|swift|zig) (?:format|fmt)|swiftformat|ktlint.* -F|clang-format.* -i|php-cs-fixer|pint)": "",
-        r"(?:pre-commit run|treefmt|lint-staged|(?:\S+ )+(?:--update-snapshots?|--snapshot-update|-update))": "",
+        r"(?:pre-commit run|treefmt|lint-staged)": "",
+        r"(?:\S+ )+(?:--update-snapshots?|--snapshot-update|-update|-u)": "snap golden ambr",
     }.items()
 ]
 _TASK_RUNNERS = ("make", "just", "task", "mise", "rake", "npm", "pnpm", "yarn", "bun", "gradle", "gradlew", "mvn", "tox")
@@ -45,6 +46,8 @@ _INTERPRETERS = ("python", "node", "ruby", "perl", "php", "deno", "tsx", "sh", "
 _ONLY_CHECKS = re.compile(r"(?:^| )(?:--check|--diff|--dry-run|--verify-no-changes|--check-formatted)\b|:check\b")
 _IS_CHECK = re.compile(r"test|spec|check|lint|bench|verify", re.IGNORECASE)
 _SCRIPT_FILE = re.compile(r"\.(?:py|sh|bash|[cm]?[jt]s|rb|pl|php)\Z")
+# A tool in a hidden folder of the home was not written for this project.
+_INSTALLED = re.compile(r"(?:\[user\]|~|^/root)/\.")
 _WRITES = re.compile(r"write|\.dump\(|inplace|open\([^\n]*['\"][wa]b?['\"]|copy|rename|shutil", re.IGNORECASE)
 _DISCARDING = re.compile(r"reset .*--(?:hard|merge|keep)|stash(?! (?:list|show|drop|pop|apply|clear|create))|clean .*-\w*f")
 _MOVING = re.compile(
@@ -78,6 +81,7 @@ class Suspect(NamedTuple):
     why: str
     # It takes the agent's work away, as `git reset --hard` does, and does not add to it.
     discards: bool = False
+    is_git: bool = False
 
 
 class Unseen:
@@ -122,18 +126,25 @@ def _suspect(call: Call, effects: Effects, path: str, is_own: bool) -> Suspect |
         said = f"`{shown(' '.join([run.program, *run.words[1:]]))[:60].splitlines()[0].strip()}`"
         if run.program == "git" and _is_near(run, path):
             words = " ".join(split(run.words, "C c git-dir work-tree", in_order=True).operands)
+            if words.startswith("stash") and _takes_back_its_stash(effects):
+                continue
             if _DISCARDING.match(words):
-                return Suspect(call, f"{said} may have discarded it", discards=True)
+                return Suspect(call, f"{said} may have discarded it", discards=True, is_git=True)
             if _MOVING.match(words) and not run.changes:
-                return Suspect(call, f"{said} may have changed it", discards=words.startswith(("checkout", "switch")))
+                return Suspect(call, f"{said} may have changed it", words.startswith(("checkout", "switch")), True)
         for use in run.changes if run.program not in ("chmod", "chown", "mkdir", "touch", "rmdir") else ():
             if _may_reach(use.path, run, path) and not (is_own and lies_in(path, use.path) and use.path == path):
                 is_loss = use.action in ("delete", "move_from") or run.program == "git"
                 if not (is_own and is_loss) and (use.action == "modify" or is_loss or use.path != path):
-                    return Suspect(call, f"{said} may have {'discarded' if is_loss else 'changed'} it", is_loss)
+                    return Suspect(call, f"{said} may have {'discarded' if is_loss else 'changed'} it", is_loss, run.program == "git")
         if not run.changes and (_rewrites(run, path) or _is_script(run, path)):
             return Suspect(call, f"{said} may have changed it")
     return None
+
+
+def _takes_back_its_stash(effects: Effects) -> bool:
+    stashes = [run.words for run in effects.runs if run.program == "git" and "stash" in run.words]
+    return len(stashes) == 2 and "pop" not in stashes[0] and "pop" in stashes[1]
 
 
 def _is_near(run: Run, path: str) -> bool:
@@ -185,4 +196,5 @@ def _is_script(run: Run, path: str) -> bool:
     script = operands[0] if is_interpreter and operands else run.words[0]
     if not _SCRIPT_FILE.search(script) or "\n" in script or _IS_CHECK.search(program_name(script)):
         return False
-    return Scope.at(run.folder).path(script) != path and (_is_near(run, path) or base_name(path) in code)
+    place = Scope.at(run.folder).path(script)
+    return place != path and (base_name(path) in code or (_is_near(run, path) and not _INSTALLED.search(place)))
