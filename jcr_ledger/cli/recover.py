@@ -110,7 +110,9 @@ def _give_file(version: "Version", output: Path | None, force: bool, as_json: bo
         output.parent.mkdir(parents=True, exist_ok=True)
         write_output(output, [version.bytes], force)
     if as_json:
-        print_json({**version_json(version), "written": str(output) if output and version.content is not None else None})
+        print_json(
+            {**version_json(version), "written": str(output) if output and version.content is not None else None}
+        )
         return
     if version.content is None:
         note(f"No content of {version.path} is known.")

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from jcr_ledger.clients.actions import Action, Tool
+    from jcr_ledger.clients.contents import Contents
     from jcr_ledger.clients.pairing import Pairing
     from jcr_ledger.clients.reader import Identity, Reader
+    from jcr_ledger.clients.restoring import Restorer
 
 
 @cache
@@ -166,6 +168,9 @@ class Client:
     tool_table: str | None = None
     # Its subclass of `Pairing`, as `package.module:Class`.
     pairing_name: str = "jcr_ledger.clients.pairing:Pairing"
+    # Its subclass of `Contents`, and that of `Restorer` if its sessions can be put back.
+    contents_name: str = "jcr_ledger.clients.contents:Contents"
+    restorer_name: str | None = None
     own_paths: OwnPaths | None = None
     hooks: Hooks | None = None
     # The environment variables that say where its data lives. `setup` hands them on to the service.
@@ -248,6 +253,15 @@ class Client:
     def pairing(self) -> Pairing:
         pairing: Pairing = load(self.pairing_name)()
         return pairing
+
+    @cached_property
+    def contents(self) -> Contents:
+        contents: Contents = load(self.contents_name)()
+        return contents
+
+    @cached_property
+    def restorer(self) -> Restorer | None:
+        return load(self.restorer_name)() if self.restorer_name else None
 
     def is_scripted(self, call_id: str | None) -> bool:
         """Whether a call's id shows that a script made it, and not the model."""

@@ -14,6 +14,7 @@ TEXT_COLUMNS = {
     "summary_activity": ["path"],
     "summary_calls": ["folder"],
     "summary_effects": ["method", "origin", "value", "folder"],
+    "summary_reads": ["path"],
     "summary_repositories": ["folder", "name", "identity", "folders_around"],
     "summary_secrets": ["placeholder", "name"],
 }

@@ -22,6 +22,7 @@ from jcr_ledger.derive.effects import changed_paths, effect_rows, named_folder
 from jcr_ledger.derive.facts import Facts, caught_up
 from jcr_ledger.derive.handovers import APPROVED, handed_over, session_before
 from jcr_ledger.derive.prices import Prices, Pricing
+from jcr_ledger.derive.reads import read_rows
 from jcr_ledger.derive.record import Record
 from jcr_ledger.derive.repositories import shows_checkout
 from jcr_ledger.derive.secrets import holders_among, secret_rows
@@ -109,6 +110,7 @@ class SessionDeriver:
                         rows["summary_commit_calls"].append((step.seq,))
                     effects = list(effect_rows(self._record, call, self._deciders.project_of))
                     rows["summary_effects"] += effects
+                    rows["summary_reads"] += read_rows(self._record, call)
                     activity.add_call(step, changed_paths(call, effects))
             elif step.intent == "prompt" and not copy:
                 activity.add_prompt(step)

@@ -102,6 +102,15 @@ CREATE TABLE summary_commit_calls (
   seq INTEGER PRIMARY KEY
 );
 
+-- A file that a call showed to the agent.
+CREATE TABLE summary_reads (
+  seq INTEGER NOT NULL,
+  n INTEGER NOT NULL,
+  path TEXT,
+  PRIMARY KEY (seq, n)
+) WITHOUT ROWID;
+CREATE INDEX summary_reads_by_path ON summary_reads (path);
+
 -- A secret that a step holds, and the kind of place it stands in.
 CREATE TABLE summary_secrets (
   seq INTEGER NOT NULL,

@@ -137,7 +137,9 @@ class History:
     def origins(self) -> set[tuple[Call, str]]:
         """The calls that copied or moved something here, each with where from."""
         sql = "SELECT 1 FROM summary_effects WHERE seq = ? AND +kind = 'file' AND label IN ('move_to', 'write')"
-        arrivals = (call for call in self.calls[-MOST_CALLS:] if self._recovery.calls.db.execute(sql, (call.seq,)).fetchone())
+        arrivals = (
+            call for call in self.calls[-MOST_CALLS:] if self._recovery.calls.db.execute(sql, (call.seq,)).fetchone()
+        )
         return {(call, step.origin) for call in arrivals for step in self._steps(call) if step.origin}
 
     def _steps_before(self, until: Moment) -> list[FileStep]:
@@ -199,7 +201,9 @@ class History:
         time = steps[-1].call.time if until == END else until[0]
         return self._recovery.committed and self._recovery.committed.base(self.path, self.calls[0].time, time)
 
-    def _replayed(self, draft: Draft, steps: list[FileStep], upcoming: FileStep | None, most_misfits: int = -1) -> Draft:
+    def _replayed(
+        self, draft: Draft, steps: list[FileStep], upcoming: FileStep | None, most_misfits: int = -1
+    ) -> Draft:
         for step in steps:
             draft = (self._copied(step.call, step.origin) if step.origin else draft).before(step).after(step)
             if 0 <= most_misfits < _misfits(draft):

@@ -36,7 +36,9 @@ class Placeholders:
         return {each: value for each, value in values.items() if ":" in each}
 
     def _filled(self, text: str) -> str:
-        return PLACEHOLDER.sub(lambda match: self._values.get(match[0], match[0]) if ":" in match[0] else match[0], text)
+        return PLACEHOLDER.sub(
+            lambda match: self._values.get(match[0], match[0]) if ":" in match[0] else match[0], text
+        )
 
     def fill(self, step: FileStep) -> FileStep:
         def filled(text: str | None) -> str | None:
@@ -47,9 +49,13 @@ class Placeholders:
 
         shown = step.shown
         if edit := shown.edit:
-            parts = tuple(Replacement(filled(old), filled(new), everywhere) for old, new, everywhere in edit.replacements)
+            parts = tuple(
+                Replacement(filled(old), filled(new), everywhere) for old, new, everywhere in edit.replacements
+            )
             edit = edit._replace(content=filled(edit.content), patch=filled(edit.patch), replacements=parts)
-        return step._replace(shown=shown._replace(before=excerpts(shown.before), edit=edit, after=excerpts(shown.after)))
+        return step._replace(
+            shown=shown._replace(before=excerpts(shown.before), edit=edit, after=excerpts(shown.after))
+        )
 
     def with_names(self, text: str) -> str:
         if "[user]" not in text:
@@ -57,7 +63,9 @@ class Placeholders:
         spellings: dict[str, set[str]] = {}
         for line, hidden in zip(self._committed.split("\n"), as_stored(self._committed).split("\n"), strict=True):
             spellings.setdefault(hidden, set()).add(line)
-        return "\n".join(min(spellings[line]) if len(spellings.get(line, ())) == 1 else line for line in text.split("\n"))
+        return "\n".join(
+            min(spellings[line]) if len(spellings.get(line, ())) == 1 else line for line in text.split("\n")
+        )
 
     def lines_left(self, text: str) -> list[int]:
         """The lines that still hold one. Text that only looks like one is known by being in git too."""

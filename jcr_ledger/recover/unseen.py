@@ -40,8 +40,24 @@ _REWRITERS = [
         r"(?:\S+ )+(?:--update-snapshots?|--snapshot-update|-update|-u)": "snap golden ambr",
     }.items()
 ]
-_TASK_RUNNERS = ("make", "just", "task", "mise", "rake", "npm", "pnpm", "yarn", "bun", "gradle", "gradlew", "mvn", "tox")
-_REWRITING_TASK = re.compile(r"fmt|format|fix|gen(?:erate|\b)|codemod|spotless|tidy|prettier|bump|migrat", re.IGNORECASE)
+_TASK_RUNNERS = (
+    "make",
+    "just",
+    "task",
+    "mise",
+    "rake",
+    "npm",
+    "pnpm",
+    "yarn",
+    "bun",
+    "gradle",
+    "gradlew",
+    "mvn",
+    "tox",
+)
+_REWRITING_TASK = re.compile(
+    r"fmt|format|fix|gen(?:erate|\b)|codemod|spotless|tidy|prettier|bump|migrat", re.IGNORECASE
+)
 _INTERPRETERS = ("python", "node", "ruby", "perl", "php", "deno", "tsx", "sh", "bash", "zsh")
 _ONLY_CHECKS = re.compile(r"(?:^| )(?:--check|--diff|--dry-run|--verify-no-changes|--check-formatted)\b|:check\b")
 _IS_CHECK = re.compile(r"test|spec|check|lint|bench|verify", re.IGNORECASE)
@@ -49,7 +65,9 @@ _SCRIPT_FILE = re.compile(r"\.(?:py|sh|bash|[cm]?[jt]s|rb|pl|php)\Z")
 # A tool in a hidden folder of the home was not written for this project.
 _INSTALLED = re.compile(r"(?:\[user\]|~|^/root)/\.")
 _WRITES = re.compile(r"write|\.dump\(|inplace|open\([^\n]*['\"][wa]b?['\"]|copy|rename|shutil", re.IGNORECASE)
-_DISCARDING = re.compile(r"reset .*--(?:hard|merge|keep)|stash(?! (?:list|show|drop|pop|apply|clear|create))|clean .*-\w*f")
+_DISCARDING = re.compile(
+    r"reset .*--(?:hard|merge|keep)|stash(?! (?:list|show|drop|pop|apply|clear|create))|clean .*-\w*f"
+)
 _MOVING = re.compile(
     r"(?:pull|merge|rebase|cherry-pick|revert|am|apply(?! --(?:check|stat|cached))|stash (?:pop|apply)|bisect)(?: |\Z)"
     r"|(?:checkout|switch) (?!(?:-q )?-[bBcC] \S+(?: -q)?\Z)"
@@ -136,7 +154,12 @@ def _suspect(call: Call, effects: Effects, path: str, is_own: bool) -> Suspect |
             if _may_reach(use.path, run, path) and not (is_own and lies_in(path, use.path) and use.path == path):
                 is_loss = use.action in ("delete", "move_from") or run.program == "git"
                 if not (is_own and is_loss) and (use.action == "modify" or is_loss or use.path != path):
-                    return Suspect(call, f"{said} may have {'discarded' if is_loss else 'changed'} it", is_loss, run.program == "git")
+                    return Suspect(
+                        call,
+                        f"{said} may have {'discarded' if is_loss else 'changed'} it",
+                        is_loss,
+                        run.program == "git",
+                    )
         if not run.changes and (_rewrites(run, path) or _is_script(run, path)):
             return Suspect(call, f"{said} may have changed it")
     return None
@@ -192,7 +215,9 @@ def _is_script(run: Run, path: str) -> bool:
     is_interpreter = run.program in _INTERPRETERS
     code = " ".join([*run.words[1:], run.stdin])
     if is_interpreter and _WRITES.search(code):
-        return base_name(path) in code or (_is_near(run, path) and re.search(r"glob|walk|listdir|readdir", code) is not None)
+        return base_name(path) in code or (
+            _is_near(run, path) and re.search(r"glob|walk|listdir|readdir", code) is not None
+        )
     script = operands[0] if is_interpreter and operands else run.words[0]
     if not _SCRIPT_FILE.search(script) or "\n" in script or _IS_CHECK.search(program_name(script)):
         return False

@@ -50,9 +50,6 @@ def version_json(version: Version) -> dict[str, Any]:
         "doubts": [
             {"kind": each.kind, "why": each.why, "lines": each.lines, **call_json(each.call)} for each in version.doubts
         ],
-        "built_from": [
-            {"how": each.how, "commit": each.commit, **call_json(each.call)}
-            for each in version.sources
-        ],
+        "built_from": [{"how": each.how, "commit": each.commit, **call_json(each.call)} for each in version.sources],
         "lost_to": call_json(version.lost_to) if version.lost_to else None,
     }
