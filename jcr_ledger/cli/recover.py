@@ -14,7 +14,7 @@ from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
     from jcr_ledger.recover.calls import Call
-    from jcr_ledger.recover.history import Version
+    from jcr_ledger.recover.version import Version
 
 _DOUBTS_SHOWN = 6
 
@@ -108,7 +108,7 @@ def _give_file(version: "Version", output: Path | None, force: bool, as_json: bo
 
     if version.content is not None and output:
         output.parent.mkdir(parents=True, exist_ok=True)
-        write_output(output, [version.bytes], force)
+        write_output(output, [version.encoded], force)
     if as_json:
         print_json(
             {**version_json(version), "written": str(output) if output and version.content is not None else None}
@@ -119,13 +119,13 @@ def _give_file(version: "Version", output: Path | None, force: bool, as_json: bo
         return
     if not output:
         # Bytes go to a pipe as they are. On a terminal they could drive it.
-        click.echo(plain(version.content, one_line=False) if sys.stdout.isatty() else version.bytes, nl=False)
+        click.echo(plain(version.content, one_line=False) if sys.stdout.isatty() else version.encoded, nl=False)
     last = version.last_call
     as_of = f", as of {local_time(last.time, SECOND)}" if last and last.time else ""
     note(f"{version.path}{as_of}, from {built_from(version)}.")
     if lost_to := version.lost_to:
         note(f"It was lost to call {lost_to.name}" + (lost_to.time and f" at {local_time(lost_to.time, SECOND)}") + ".")
-    wrote = f"Wrote {output} ({count_of(len(version.bytes), 'byte')}). " if output else ""
+    wrote = f"Wrote {output} ({count_of(len(version.encoded), 'byte')}). " if output else ""
     note(wrote + ("Exact." if version.is_exact else "Not exact:"))
     for doubt in version.doubts[:_DOUBTS_SHOWN]:
         note(f"  {doubt_text(doubt)}")
@@ -153,7 +153,7 @@ def _list_versions(path: str, listed: list[tuple["Call", str, "Version"]], as_js
         rows = [
             (
                 local_time(call.time, SECOND), MADE_BY[how],
-                f"--{'before' if how == 'original' else 'after'} {call.name}" if each.content is not None else call.name,
+                ("" if each.content is None else "--before " if how == "original" else "--after ") + call.name,
                 each.line_count, "" if how in ("delete", "discard") else _verdict(each),
             )
             for call, how, each in listed
@@ -200,12 +200,12 @@ def _write_below(folder: Path, files: dict[str, "Version"], force: bool) -> dict
     for name, version in files.items():
         try:
             place = place_in(folder, name.split("/"))
-            if place.is_file() and place.read_bytes() == version.bytes:
+            if place.is_file() and place.read_bytes() == version.encoded:
                 continue
             if place.exists() and not force:
                 raise InputError("another file is there; --force overwrites it")
             place.parent.mkdir(parents=True, exist_ok=True)
-            write_output(place, [version.bytes], force)
+            write_output(place, [version.encoded], force)
         except (LedgerError, OSError) as error:
             left_out[name] = f"not written: {error}"
     return left_out

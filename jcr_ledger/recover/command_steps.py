@@ -9,7 +9,7 @@ from jcr_ledger.clients.contents import Shown
 from jcr_ledger.clients.inputs import patch_edits
 from jcr_ledger.effects import patches
 from jcr_ledger.effects.found import Effects, FileUse, Run, Scope, is_known
-from jcr_ledger.effects.paths import is_windows
+from jcr_ledger.effects.paths import base_name, is_windows
 from jcr_ledger.recover.calls import Call
 from jcr_ledger.recover.steps import FileStep, How, edit_steps, lies_in, unknown_change
 
@@ -34,7 +34,9 @@ def command_steps(call: Call, action: Action, cwd: str | None, path: str) -> Ite
     is_powershell = action.dialect == "powershell" or (action.dialect == "native" and is_windows(cwd))
     outline = _HERE_DOCUMENT.sub(r"\g<rest>", command)
     doubt = None
-    if _BRANCH.search(_QUOTED.sub("", outline)):
+    # What follows the last line that names the file has no bearing on it.
+    end = outline.find("\n", outline.rfind(base_name(path))) if base_name(path) in outline else -1
+    if _BRANCH.search(_QUOTED.sub("", outline if end < 0 else outline[:end])):
         doubt = "the command has branches, so that part may not have run"
     elif is_powershell:
         doubt = "PowerShell chooses the encoding and the line endings"

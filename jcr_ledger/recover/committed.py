@@ -44,7 +44,7 @@ class Committed:
         return self._blob(blob) if blob else None
 
     def base(self, path: str, since: str, time: str) -> Base | None:
-        """The file in `HEAD`, or as it stood at `time` if later commits changed it. Those before `since` are not read."""
+        """The file in `HEAD`, or as it stood at `time` if later commits changed it. Git reads back to `since`."""
         if (text := self.text_of(path)) is None:
             return None
         changes = self._changes(self.checkouts.name_of(path), since)
@@ -68,8 +68,8 @@ class Committed:
         except ValueError:
             seconds = 1
         listing = self.repository.text(
-            "log", f"--max-age={seconds}", "--first-parent", "-m", "--raw", "--no-abbrev", "--no-renames", "--no-follow",
-            *NO_DIFF_PROGRAMS, "--format=%H %at", "HEAD", "--", f":(top,literal){name}",
+            "log", f"--max-age={seconds}", "--first-parent", "-m", "--raw", "--no-abbrev", "--no-renames",
+            "--no-follow", *NO_DIFF_PROGRAMS, "--format=%H %at", "HEAD", "--", f":(top,literal){name}",
         )  # fmt: skip
         return [
             # Git counts whole seconds. A call in the same second more likely led to the commit than followed it.

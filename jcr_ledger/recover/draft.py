@@ -14,7 +14,7 @@ from jcr_ledger.recover.steps import FileStep
 
 # A line that no call showed.
 GAP = UNKNOWN
-_MOST_LINES = 2_000_000
+_MOST_LINES, _DRIFT = 2_000_000, 300
 
 
 class Doubt(NamedTuple):
@@ -28,7 +28,7 @@ class Doubt(NamedTuple):
 
 
 class Source(NamedTuple):
-    """`how` is that of a step, `original` for what a result carries, or `git`, which has no call."""
+    """`how` is that of a step, `original` for what a result carries, `hash` for what confirmed it, or `git`."""
 
     how: str
     call: Call | None = None
@@ -52,6 +52,10 @@ class Draft:
     @property
     def is_whole(self) -> bool:
         return self.text is not None and self.has_end and GAP not in self.text
+
+    @property
+    def misfits(self) -> int:
+        return sum(doubt.kind == "misfit" for doubt in self.doubts)
 
     def doubting(self, kind: str, why: str, call: Call | None) -> Self:
         return replace(self, doubts=(*self.doubts, Doubt(kind, why, call)))
@@ -136,7 +140,7 @@ class Draft:
         if differing or len(held) < len(seen):
             at = start + (differing or [len(held)])[0] + 1
             draft = draft.doubting("misfit", f"line {at} was not as expected, so something else changed it", step.call)
-            lines = lines if excerpt.changes_spaces else _merged(lines, seen)
+            lines = lines if excerpt.changes_spaces else _merged(lines, seen, start)
         elif excerpt.total_lines not in (None, len(lines), len(lines) - (lines[-1] == "")):
             why = f"it had {excerpt.total_lines:,} lines and not {len(lines):,}, so something else changed it"
             draft = draft.doubting("misfit", why, step.call)
@@ -189,10 +193,12 @@ def _without_cr(line: str) -> str:
     return line.removesuffix("\r")
 
 
-def _merged(lines: list[str], seen: list[str]) -> list[str]:
-    """Put newer lines in place of the run that they most resemble."""
-    blocks = [each for each in SequenceMatcher(None, lines, seen).get_matching_blocks() if each.size > 2]
+def _merged(lines: list[str], seen: list[str], start: int) -> list[str]:
+    """Put newer lines in place of the run near `start` that they most resemble."""
+    offset = max(start - _DRIFT, 0)
+    near = lines[offset : start + len(seen) + _DRIFT]
+    blocks = [each for each in SequenceMatcher(None, near, seen).get_matching_blocks() if each.size > 2]
     if not blocks or blocks[-1].a - blocks[0].a > 2 * len(seen):
         return lines
     first, last = blocks[0], blocks[-1]
-    return lines[: first.a] + seen[first.b : last.b + last.size] + lines[last.a + last.size :]
+    return lines[: offset + first.a] + seen[first.b : last.b + last.size] + lines[offset + last.a + last.size :]

@@ -118,9 +118,9 @@ def patch(text: str, hunks: list[Hunk]) -> str:
 
 
 def _place(lines: list[str], hunk: Hunk, start: int) -> int | None:
-    if hunk.start is not None and start <= hunk.start <= len(lines):
-        if lines[hunk.start : hunk.start + len(hunk.old)] == hunk.old:
-            return hunk.start
+    at = hunk.start
+    if at is not None and start <= at <= len(lines) and lines[at : at + len(hunk.old)] == hunk.old:
+        return at
     for line in hunk.follows:
         if (found := _seek(lines, [line], start)) is None:
             return None

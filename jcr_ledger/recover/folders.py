@@ -8,7 +8,8 @@ from pathlib import Path
 from jcr_ledger.errors import InputError
 from jcr_ledger.recover.calls import END, Moment
 from jcr_ledger.recover.finding import Found, paths_below
-from jcr_ledger.recover.history import Recovery, Version
+from jcr_ledger.recover.history import Recovery
+from jcr_ledger.recover.version import Version
 
 # On Windows, a drive, a stream or a device.
 _NOT_A_NAME = re.compile(r"\.{0,2}\Z|.*\0" + (r"|.*[:\\]|(?i:con|prn|aux|nul|com\d|lpt\d)\b" * (os.name == "nt")), re.S)

@@ -69,8 +69,15 @@ class Placeholders:
 
     def lines_left(self, text: str) -> list[int]:
         """The lines that still hold one. Text that only looks like one is known by being in git too."""
+        if not _LEFT_IN.search(text):
+            return []
         own = set(self._committed.split("\n"))
         return [number for number, line in enumerate(text.split("\n"), 1) if _LEFT_IN.search(line) and line not in own]
+
+    def lines_with(self, text: str, mark: str) -> list[int]:
+        if mark not in text or mark in self._committed:
+            return []
+        return [number for number, line in enumerate(text.split("\n"), 1) if mark in line]
 
 
 def _aligned(raw: str, redacted: str) -> Iterator[tuple[str, str]]:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from jcr_ledger.clients.call_effects import effects_of
@@ -12,10 +12,12 @@ from jcr_ledger.effects.found import UNKNOWN, Effects, Run, Scope, is_known, sho
 from jcr_ledger.effects.options import split
 from jcr_ledger.effects.paths import base_name, parents, program_name
 from jcr_ledger.recover.calls import CALL_COLUMNS, Call, Calls, Moment
+from jcr_ledger.recover.hashes import PrintedHash, printed_hashes
 from jcr_ledger.recover.steps import lies_in
 
 # Past this many commands that need a closer look, the rest are not looked at and the file is not exact.
 MOST_COMMANDS = 600
+_MOST_LISTED, _MOST_DIFFS = 5000, 20
 
 _SCRIPTS = "js jsx ts tsx mjs cjs mts cts vue svelte astro"
 _WEB = f"{_SCRIPTS} json jsonc css scss less html md mdx yaml yml graphql"
@@ -79,6 +81,7 @@ _WORTH_PARSING = re.compile(
     r"|pre-commit|pint|ktlint|update|codemod|spotless|bump|migrat|\b(?:add|get|remove|install|sync|lock)\b| -\w*i\b"
     r"|\b(?:rm|mv|cp|rsync|tar|unzip|python[\d.]*|node|ruby|perl|php|deno|tsx|sh|bash|zsh)\b|[\s\"]\./"
 )
+_is_worth_parsing = lru_cache(maxsize=_MOST_LISTED)(_WORTH_PARSING.search)
 
 _SESSIONS = """
     SELECT s.session_id FROM summary_sessions s LEFT JOIN texts t ON t.seq = s.project_seq
@@ -90,7 +93,7 @@ _COMMANDS = f"""
     SELECT {CALL_COLUMNS}, t.text
     FROM summary_sessions s CROSS JOIN events e ON e.session_id = s.session_id AND e.reading = s.reading
     CROSS JOIN summary_calls c ON c.seq = e.seq CROSS JOIN texts t ON t.seq = c.input_seq
-    WHERE s.session_id = ? AND c.action = 'shell' AND c.counted AND c.outcome <> 'denied'
+    WHERE s.session_id = ? AND c.action IN ('shell', 'script') AND c.counted AND c.outcome <> 'denied'
 """
 
 
@@ -112,29 +115,46 @@ class Unseen:
 
     def between(self, path: str, own: list[Call], since: Moment, until: Moment) -> Iterator[Suspect]:
         """Oldest first. The file's `own` calls are left out, since its steps account for them."""
-        sessions, named = json.dumps(list({call.session_id for call in own})), {call.seq for call in own}
-        wanted = {"since": since[0], "until": until[0], "sessions": sessions, "folders": json.dumps([*parents(path)])}
-        name, found = base_name(path), []
-        for (session_id,) in self._calls.db.execute(_SESSIONS, wanted).fetchall():
-            found += [
-                call
-                for call, text in self._commands(session_id)
-                if since <= call.moment < until and (name in text or _WORTH_PARSING.search(text))
-            ]
-            if len(found) > MOST_COMMANDS:
-                break
-        for call in sorted(found)[:MOST_COMMANDS]:
+        name, named = base_name(path), {call.seq for call in own}
+        commands = self._commands_between(path, own, since, until)
+        found = [call for call, text in commands if name in text or _is_worth_parsing(text)]
+        for call in found[:MOST_COMMANDS]:
             if suspect := _suspect(call, self._effects(call.seq), path, call.seq in named):
                 yield suspect
-        if len(found) > MOST_COMMANDS:
-            yield Suspect(max(found), f"more than {MOST_COMMANDS} commands ran afterwards, too many to check")
+        if len(found) > MOST_COMMANDS or len(commands) > _MOST_LISTED:
+            yield Suspect(commands[-1][0], "too many commands ran afterwards to check them all")
+
+    def last_hash(self, path: str, own: list[Call], since: Moment, until: Moment) -> PrintedHash | None:
+        diffs = [call for call, text in self._commands_between(path, own, since, until) if " diff" in text]
+        for call in diffs[: -_MOST_DIFFS - 1 : -1]:
+            output = kept.finished.output if (kept := self._calls.kept(call.seq)) else ""
+            if f"{base_name(path)}\n" in output:
+                for printed in printed_hashes(call, self._effects(call.seq), output, path):
+                    return printed
+        return None
+
+    def _commands_between(self, path: str, own: list[Call], since: Moment, until: Moment) -> list[tuple[Call, str]]:
+        sessions = json.dumps(list({call.session_id for call in own}))
+        wanted = {"since": since[0], "until": until[0], "sessions": sessions, "folders": json.dumps([*parents(path)])}
+        found: list[tuple[Call, str]] = []
+        for (session_id,) in self._calls.db.execute(_SESSIONS, wanted).fetchall():
+            found += [each for each in self._commands(session_id) if since <= each[0].moment < until]
+            if len(found) > _MOST_LISTED:
+                break
+        return sorted(found)
 
     def _commands_of(self, session_id: str) -> list[tuple[Call, str]]:
         return [(Call._make(call), text or "") for *call, text in self._calls.db.execute(_COMMANDS, (session_id,))]
 
     def _effects_of(self, seq: int) -> Effects:
-        kept = self._calls.kept(seq, False)
-        return effects_of(kept.finished.action, kept.cwd) if kept else Effects()
+        """Of a command, or of those in a script one after another."""
+        if not (kept := self._calls.kept(seq, False)):
+            return Effects()
+        action = kept.finished.action
+        if not action.script:
+            return effects_of(action, kept.cwd)
+        each = [effects_of(kept.client.classify(*call), kept.cwd) for call in action.script.calls()]
+        return Effects([use for one in each for use in one.changes], runs=[run for one in each for run in one.runs])
 
 
 def _suspect(call: Call, effects: Effects, path: str, is_own: bool) -> Suspect | None:

@@ -6,11 +6,11 @@ from typing import Any
 from jcr_ledger.plurals import count_of
 from jcr_ledger.recover.calls import Call
 from jcr_ledger.recover.draft import Doubt
-from jcr_ledger.recover.history import Version
+from jcr_ledger.recover.version import Version
 
 _SOURCES = {
     "git": "git's HEAD", "write": "a write", "read": "a read", "original": "the original in a result",
-    "result": "a result", "copy": "a copy or move",
+    "result": "a result", "copy": "a copy or move", "hash": "the hash that git printed",
 }  # fmt: skip
 _COUNTED = {"edit": "edit", "append": "append", "partial read": "partial read"}
 MADE_BY = {
