@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 
+# Folders that hold no transcripts.
+NEVER_ENTERED = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 # Running the code writes the first, and reading a database the second.
 _CHANGED_BY_READING = ("__pycache__", ".db-shm")
 

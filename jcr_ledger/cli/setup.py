@@ -1,6 +1,9 @@
 """`setup`: recording from now on, with nothing to remember."""
 
+import os
+import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +15,8 @@ from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
 
 if TYPE_CHECKING:
-    from jcr_ledger.unattended.plan import Plan, Step
+    from jcr_ledger.unattended.plan import Plan
+    from jcr_ledger.unattended.step import Step
 
 START_SECONDS = 8.0
 
@@ -21,23 +25,31 @@ START_SECONDS = 8.0
 @yes_option
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @click.option("--undo", is_flag=True, help="Take it all back. The ledger and its keys stay.")
+@click.option("--remote", metavar="REMOTE", help="Keep an encrypted backup in this folder or s3://bucket/prefix.")
+@click.option("--recipient", "recipients", multiple=True, metavar="AGE-KEY", help="Its public key.  [default: a new one]")
 @ledger_option
 @json_option
-def setup(yes: bool, dry_run: bool, undo: bool, ledger: Path | None, as_json: bool) -> None:
+def setup(yes: bool, dry_run: bool, undo: bool, remote: str | None, recipients: tuple[str, ...], ledger: Path | None, as_json: bool) -> None:
     """Record every session from now on, with nothing to remember.
 
     It shows what it will change, and asks. Then it imports, installs the hooks, turns on desktop
-    notifications, and has `watch` start at each login. It is safe to run again, and mends what is missing.
+    notifications, has `watch` start at each login, and offers a backup. It is safe to run again,
+    and mends what is missing.
 
     \b
     jcr-ledger setup
+    jcr-ledger setup --yes --remote s3://acme-ledgers/agents
     jcr-ledger setup --undo
     """
     from jcr_ledger.unattended.plan import Plan, found_clients
 
+    if (recipients and not remote) or (remote and undo):
+        raise click.UsageError("--recipient goes with --remote, and neither with --undo.")
     places = find_places(ledger)
     plan, clients = Plan(places, named_ledger(ledger)), found_clients()
     steps = plan.undo_steps() if undo else [_import_step(places, as_json), *plan.steps()]
+    if remote:
+        steps.append(plan.remote_step(remote, recipients))
     if not undo:
         titles = ", ".join(client.title for client in clients)
         print_labelled("Found", titles or "no client yet. Run this again once one has been used", err=as_json)
@@ -49,6 +61,8 @@ def setup(yes: bool, dry_run: bool, undo: bool, ledger: Path | None, as_json: bo
     if is_due and not yes:
         click.confirm("\nGo ahead?", abort=True, err=True)
     results = [_take(step) if is_due else _result(step) for step in steps]
+    if not undo and not remote:
+        results += _offer_remote(plan, places, can_ask=is_due and not yes and _is_at_a_terminal())
     errors = [each["error"] for each in results if each["error"]]
     if as_json:
         names = [client.name for client in clients]
@@ -69,7 +83,7 @@ def _import_step(places: Places, as_json: bool) -> "Step":
     from jcr_ledger.alerts.alerter import Alerter
     from jcr_ledger.cli.import_ import print_summary, run_import
     from jcr_ledger.sources.settings import load_privacy
-    from jcr_ledger.unattended.plan import Step
+    from jcr_ledger.unattended.step import Step
 
     # A faulty config file stops everything here, since the hook and the service could not say so.
     privacy = load_privacy(places.config)
@@ -84,6 +98,27 @@ def _import_step(places: Places, as_json: bool) -> "Step":
             note(f"Not imported: {message}")
 
     return Step("import", f"Import the sessions so far into {places.ledger}", take, places.ledger)
+
+
+def _is_at_a_terminal() -> bool:
+    return sys.stdin.isatty()
+
+
+def _offer_remote(plan: "Plan", places: Places, can_ask: bool) -> list[dict[str, Any]]:
+    from jcr_ledger.remote.settings import remembered
+
+    if remembered(places):
+        return []
+    click.echo(err=True)
+    note("A remote keeps an encrypted backup, and shows whether anyone on this machine has changed the ledger.")
+    with suppress(click.Abort):
+        question = "A folder or s3://bucket/prefix, or Enter for none"
+        if can_ask and (address := click.prompt(question, default="", show_default=False, err=True).strip()):
+            step = plan.remote_step(os.path.expanduser(address))  # noqa: PTH111
+            note(f"{step.text}.")
+            return [_take(step)]
+    note("To add one: jcr-ledger setup --remote FOLDER-OR-BUCKET")
+    return []
 
 
 def _warn_of_passing_install() -> None:

@@ -1,5 +1,9 @@
-"""The entry point. An agent waits for `hook` on every tool call, so that one command gets by without click."""
+"""The entry point.
 
+An agent waits for `hook` on every tool call, and most imports find nothing, so both get by without click.
+"""
+
+import gc
 import os
 import sys
 
@@ -10,12 +14,24 @@ def main() -> None:
             _finish_hook(None)
         case ["hook", "--ledger", ledger] | ["--ledger", ledger, "hook"] if not os.isatty(0):
             _finish_hook(ledger)
+        case ["import", *rest]:
+            _finish_if_nothing_new(rest)
+        case ["--ledger", ledger, "import", *rest]:
+            _finish_if_nothing_new(["--ledger", ledger, *rest])
     from jcr_ledger.cli.main import run
 
     run()
 
 
+def _finish_if_nothing_new(arguments: list[str]) -> None:
+    from jcr_ledger.cli.nothing_new import answer
+
+    if answer(arguments):
+        os._exit(0)
+
+
 def _finish_hook(ledger: str | None) -> None:
+    gc.disable()
     record_payload(ledger)
     # All is written and closed. Taking the interpreter apart would only keep the agent waiting.
     os._exit(0)

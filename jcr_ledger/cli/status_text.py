@@ -13,7 +13,7 @@ from jcr_ledger.health.recording import Recording
 from jcr_ledger.health.status import OPEN_DAYS, Contents, Status
 from jcr_ledger.health.waiting import Waiting
 from jcr_ledger.places import Places
-from jcr_ledger.plurals import count_of
+from jcr_ledger.plurals import count_of, size_of
 from jcr_ledger.record.event import utc_text
 
 _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
@@ -29,8 +29,10 @@ def print_status(status: Status, places: Places) -> None:
     print_labelled(
         "Verified", f"{_ago(verified.at)}: {verified.verdict}" if verified else "never. Run `jcr-ledger verify`"
     )
+    for number, line in enumerate(_pushes(status)):
+        print_labelled("" if number else "Pushed", line)
     held = f"{count_of(contents.sessions, 'session')}, " if contents else ""
-    print_labelled("Ledger", f"{held}{_size(status.size)} in {places.ledger}" if status.size else "none yet")
+    print_labelled("Ledger", f"{held}{size_of(status.size)} in {places.ledger}" if status.size else "none yet")
     if contents:
         _print_open(contents)
     if status.faults:
@@ -77,6 +79,15 @@ def _waiting(waiting: list[Waiting]) -> str:
     return f"{text}. {'It' if len(waiting) == 1 else 'The first'} expires {when}"
 
 
+def _pushes(status: Status) -> Iterator[str]:
+    if not status.remotes:
+        yield "never: there is no remote. `jcr-ledger setup --remote` adds one"
+    for remote in status.remotes:
+        behind = status.contents.events - remote.events if status.contents else 0
+        when = f"{_ago(remote.pushed_at) if remote.pushed_at else 'never'} to {remote.address}"
+        yield f"{when}; {count_of(behind, 'event')} to go" if behind > 0 else when
+
+
 def _print_open(contents: Contents) -> None:
     if incidents := contents.incidents:
         text = f"{len(incidents):,} in the last {OPEN_DAYS} days. See `jcr-ledger audit --since {OPEN_DAYS}d`"
@@ -99,10 +110,6 @@ def _ago(time: str) -> str:
     return f"{_span(seconds)} ago" if seconds >= 60 else "just now" if seconds > -60 else local_time(time, MINUTE)
 
 
-def _size(size: int) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
-
-
 def _time_text(seconds: float) -> str:
     return utc_text(datetime.fromtimestamp(seconds, UTC))
 
@@ -121,6 +128,10 @@ def status_document(status: Status, places: Places) -> dict[str, Any]:
             for each in status.waiting
         ],
         "last_verify": msgspec.to_builtins(status.verified),
+        "remotes": [
+            {"remote": each.address, "pushed_at": each.pushed_at, "events": each.events, "error": each.error}
+            for each in status.remotes
+        ],
         "ledger": str(places.ledger),
         "bytes": status.size,
         "events": contents and contents.events,

@@ -120,3 +120,6 @@ def _record(
         note("jcr-ledger has been upgraded. Starting the new release.")
         raise SystemExit(upgrade.run_new_release(stopped.is_set))
     note("Stopped.")
+    if recorder.pusher.is_busy:
+        # Python would wait for the threads of a push to a remote that does not answer.
+        os._exit(0)

@@ -24,6 +24,7 @@ from jcr_ledger.health.waiting import Waiting, waiting_sessions
 from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
 from jcr_ledger.record.event import utc_text
+from jcr_ledger.remote.settings import Remote, remembered
 from jcr_ledger.sources.settings import load_privacy
 from jcr_ledger.store import database
 from jcr_ledger.store.proofs import newest_checkpoint
@@ -63,6 +64,7 @@ class Status:
     size: int = 0
     # None if the ledger is missing, cannot be trusted or awaits its upgrade.
     contents: Contents | None = None
+    remotes: list[Remote] = field(default_factory=list)
     waiting: list[Waiting] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
 
@@ -83,6 +85,13 @@ def status_of(places: Places) -> Status:
         status.faults.append(Fault("broken", text, "jcr-ledger verify"))
     status.faults += _setting_faults(places)
     status.faults += [*_recording_faults(places, status), *_waiting_faults(status)]
+    try:
+        status.remotes = remembered(places)
+    except LedgerError as error:
+        status.faults.append(Fault("push", str(error), "jcr-ledger push REMOTE"))
+    for remote in status.remotes:
+        if remote.error:
+            status.faults.append(Fault("push", f"The last push failed: {remote.error}", "jcr-ledger push"))
     return status
 
 

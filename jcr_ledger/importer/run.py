@@ -82,6 +82,14 @@ class Importer:
         self._join_strays()
         return self.report
 
+    def next_report(self, found: Found) -> Report | None:
+        """After `run`, what another would report if none of the files had changed. None if it would have work to do."""
+        if self.report.errors or self.report.refused or self.report.unscrubbed:
+            return None
+        again = Importer(self._writer, self._privacy, self._places, self._format_name)
+        has_strays = any(Nesting(self._writer.db).strays(self._privacy.policy.name))
+        return None if has_strays or any(map(again._is_due, found.candidates.values())) else again.report
+
     def _join_strays(self) -> None:
         if paths := set(Nesting(self._writer.db).strays(self._privacy.policy.name)):
             from jcr_ledger.importer.intake import Intake

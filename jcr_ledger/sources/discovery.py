@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from jcr_ledger.clients.registry import all_clients, session_folder
 from jcr_ledger.sources.inputs import Input, Spool
 from jcr_ledger.sources.stores import LOG_SUFFIX, store_owner
+from jcr_ledger.stamps import NEVER_ENTERED
 
 if TYPE_CHECKING:
     from jcr_ledger.sources.identity import Source
 
 _LIKELY = (".jsonl", ".ndjson", ".jsonl.zst", ".jsonl.gz")
 _POSSIBLE = (*_LIKELY, ".json", ".log", ".txt", ".out", ".zst", ".json.gz", ".ndjson.gz", ".log.gz", ".jcrpack")
-_NEVER_ENTERED = frozenset({".git", "node_modules", ".venv", "__pycache__"})
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _may_be_transcript(name: str) -> bool:
 
 def _may_enter(folder_name: str) -> bool:
     # A spool is imported only by its own ledger, which then empties it.
-    return folder_name not in _NEVER_ENTERED and not folder_name.endswith(".spool")
+    return folder_name not in NEVER_ENTERED and not folder_name.endswith(".spool")
 
 
 def _expand(name: str, found: Found, entered: set[str]) -> Iterator[Candidate]:

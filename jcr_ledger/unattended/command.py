@@ -13,6 +13,8 @@ from jcr_ledger.processes import OWN_PROGRAM
 
 # The folders in which `uvx` and `pipx run` keep a program for a while.
 _PASSING = ("/uv/archive-v", "/uv/cache/archive-v", "/.cache/pipx/", "/caches/pipx/", "/pipx/.cache/")
+# Where a push finds its credentials. Keys themselves are never written into a unit.
+_AWS_FILES = ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE")
 
 
 class Command(NamedTuple):
@@ -23,7 +25,7 @@ class Command(NamedTuple):
 
 def watch_command(ledger: Path | None) -> Command:
     variables = {"HOME": str(Path.home()), "PATH": os.pathsep.join(_absolute_path_entries())}
-    for name in (*FOLDER_VARIABLES, *(name for client in all_clients() for name in client.variables)):
+    for name in (*FOLDER_VARIABLES, *_AWS_FILES, *(name for client in all_clients() for name in client.variables)):
         if value := os.environ.get(name):
             path = Path(value).expanduser()
             # A client may take a relative name from a folder of its own.

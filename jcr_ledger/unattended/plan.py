@@ -1,11 +1,10 @@
 """What `setup` and `setup --undo` would change, as steps that can be shown first and then taken."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from jcr_ledger.alerts.desktop import notifier
 from jcr_ledger.capture import hook_settings
@@ -15,23 +14,13 @@ from jcr_ledger.clients.registry import all_clients
 from jcr_ledger.config import read_config
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
+from jcr_ledger.remote import settings
 from jcr_ledger.trust.files import write_private
 from jcr_ledger.unattended import managers
 from jcr_ledger.unattended.command import watch_command
 from jcr_ledger.unattended.record import SetupRecord, save_setup_record, setup_record
+from jcr_ledger.unattended.step import Step
 from jcr_ledger.unattended.units import SERVICE_OPTION
-
-
-class Step(NamedTuple):
-    """With no `take`, there is nothing to change, and `text` says why."""
-
-    part: str
-    text: str
-    take: Callable[[], None] | None = None
-    path: Path | None = None
-    # What the user must still do once it is taken.
-    advice: str | None = None
-    is_fault: bool = False
 
 
 def found_clients() -> list[Client]:
@@ -66,6 +55,15 @@ class Plan:
         hooks = [self._hook(client, client.hooks) for client in found_clients() if client.hooks]
         # The service comes last, so that it starts with all the rest in place.
         return [*hooks, self._notifications(), self._service()]
+
+    def remote_step(self, address: str, recipients: Sequence[str] = ()) -> Step:
+        from jcr_ledger.unattended.first_push import remote_step
+
+        def on_added(address: str) -> None:
+            self._record.remotes = sorted({*self._record.remotes, address})
+            self._save()
+
+        return remote_step(self._places, address, recipients, on_added)
 
     def _save(self) -> None:
         save_setup_record(self._places, self._record)
@@ -121,6 +119,7 @@ class Plan:
         forget = partial(save_setup_record, self._places, None)
         return [
             *self._undo_service(),
+            *(self._undo_remote(each) for each in self._record.remotes if settings.remembered_at(self._places, each)),
             *(step for client in all_clients() if client.hooks for step in self._undo_hook(client, client.hooks)),
             *([Step("alerts", "Turn off the desktop notifications that setup turned on", forget)] * bool(self._before)),
         ]
@@ -137,6 +136,13 @@ class Plan:
         if file.exists() and _is_ours(file):
             then = ", then put your own back, stopped" if _set_aside(file).exists() else ""
             yield Step("service", f"Stop the service and delete {file}{then}", take, file)
+
+    def _undo_remote(self, address: str) -> Step:
+        def take() -> None:
+            with settings.held(self._places):
+                settings.forget(self._places, address)
+
+        return Step("remote", f"Stop pushing to {address}. What it holds stays, and later erasures miss it", take)
 
     def _undo_hook(self, client: Client, hooks: Hooks) -> Iterator[Step]:
         file = hooks.file()

@@ -14,6 +14,7 @@ class SetupRecord(msgspec.Struct):
     # The clients that got the hook, and those of them that had no settings file until then.
     hooked: list[str] = []
     made_settings: list[str] = []
+    remotes: list[str] = []
 
 
 def setup_record(places: Places) -> SetupRecord | None:

@@ -16,6 +16,7 @@ from jcr_ledger.jep.importing import EvidenceFiles
 from jcr_ledger.places import Places
 from jcr_ledger.sources.settings import load_privacy
 from jcr_ledger.stamps import path_stamp
+from jcr_ledger.unattended.pusher import Pusher
 from jcr_ledger.unattended.record import setup_record
 from jcr_ledger.unattended.upgrades import Upgrade
 from jcr_ledger.unattended.verifier import Verifier
@@ -47,6 +48,7 @@ class Recorder:
         self._channels = Channels(places, desktop, setup_record(places) is not None, listeners.on_error)
         self._alerter = Alerter(places, self._report)
         self._verifier = Verifier(places, daily=upgrade is not None)
+        self.pusher = Pusher(places, self._report_push)
         self._policy: Policy | None = None
         self._policy_stamps: object = None
         self._checked: object = None
@@ -64,6 +66,8 @@ class Recorder:
                 self._load_policy()
             self._listeners.on_start(self._watcher.roots)
             self._watcher.run(lambda: self._tick(once))
+            if self._watcher.has_imported and not (self._upgrade and self._upgrade.has_begun()):
+                self.pusher.close()
         except Exception as error:
             # While its files are being replaced, a program can fail in any way.
             if self._upgrade and self._upgrade.has_begun():
@@ -87,6 +91,7 @@ class Recorder:
                 self._check()
             self._verifier.tick(watcher.foreign_writes)
             self._report_verdict()
+            self.pusher.tick()
         if (once and (watcher.failure or watcher.has_imported)) or (self._upgrade and self._upgrade.is_noticed()):
             self.stop()
 
@@ -116,6 +121,12 @@ class Recorder:
             self._alerter.fail("verify", "ledger", "The ledger is broken", ", ".join(last.codes), ("verify",))
         else:
             self._alerter.recover("verify")
+
+    def _report_push(self, address: str, fault: str | None) -> None:
+        if fault:
+            self._alerter.fail(f"push {address}", "push", "Pushes are failing", fault.partition("\n")[0], ("push",))
+        else:
+            self._alerter.recover(f"push {address}")
 
     def _report(self, alert: Alert, is_first: bool) -> None:
         alert = alert._replace(arguments=alert.arguments + self._ledger_option)

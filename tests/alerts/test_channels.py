@@ -112,7 +112,7 @@ def test_powershell_parses_the_toast_and_reads_the_text_unchanged(tmp_path):
         [POWERSHELL, *launch.command[1:-1], script + "$note | ConvertTo-Json -EscapeHandling EscapeNonAscii"],
         input=launch.input,
         capture_output=True,
-        env={**os.environ, "TOAST": launch.command[-1], "POWERSHELL_TELEMETRY_OPTOUT": "1"},
+        env={**os.environ, "PATH": os.defpath, "TOAST": launch.command[-1], "POWERSHELL_TELEMETRY_OPTOUT": "1"},
         check=True,
     )
     assert json.loads(done.stdout) == json.loads(launch.input)

@@ -14,6 +14,7 @@ from stand_ins import ago
 from transcripts import Claude
 
 import jcr_ledger
+from jcr_ledger.remote.settings import held, remembered
 
 WIPE = "rm -rf ~/Documents"
 
@@ -118,6 +119,49 @@ def test_a_faulty_policy_holds_back_no_other_alert(jcr, project):
     with watching(jcr) as process:
         live().run(WIPE).write(project)
         eventually(lambda: [each["alert"] for each in alerts(process)] == ["ledger", "incident"])
+
+
+def test_it_pushes_at_the_start_and_at_the_stop_and_not_in_between(jcr, project):
+    def pushed():
+        return remembered(jcr.places)[0].number
+
+    jcr("import", live().write(project))
+    jcr("push", "backup", "--plain")
+    live("second").write(project)
+    with watching(jcr) as process:
+        eventually(lambda: pushed() == 2)
+        live("third").write(project)
+        eventually(lambda: len(process.lines) == 2)
+        assert pushed() == 2
+    assert [remembered(jcr.places)[0].events] == jcr.column("SELECT count(*) FROM events")
+
+
+def test_a_remote_that_is_gone_is_one_alert_and_a_fault_that_push_mends(jcr, project):
+    jcr("import", live().write(project))
+    jcr("push", "backup", "--plain")
+    Path("backup").rename("unplugged")
+    with watching(jcr) as process:
+        eventually(lambda: alerts(process))
+        assert [each["command"] for each in jcr.json("status", exits=1)["faults"]] == ["jcr-ledger push"]
+        live("second").write(project)
+        eventually(lambda: len(jcr.column("SELECT 1 FROM sessions")) == 2)
+    assert [each["alert"] for each in alerts(process)] == ["push"] and process.returncode == 0
+    Path("unplugged").rename("backup")
+    jcr("push")
+    assert [each["code"] for each in jcr.json("status", exits=1)["faults"]] == ["not_recording"]
+
+
+def test_a_push_that_hangs_stops_neither_the_recording_nor_the_stop(jcr, project):
+    jcr("import", live().write(project))
+    jcr("push", "backup", "--plain")
+    (script := Path("impatient.py")).write_text(
+        "from jcr_ledger.unattended import pusher\npusher.CLOSING_SECONDS = 0.2\n"
+        "from jcr_ledger.cli.start import main\nmain()\n"
+    )
+    with held(jcr.places), watching(jcr, script=script) as process:
+        live("second").run(WIPE).write(project)
+        eventually(lambda: alerts(process))
+    assert process.returncode == 0
 
 
 def test_a_services_log_holds_no_transcript_text(jcr, project):

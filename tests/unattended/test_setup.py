@@ -91,6 +91,24 @@ def test_with_no_service_manager_it_says_so_and_relies_on_the_hooks(jcr, stand_i
     assert not unit.exists() and "by the hooks" in jcr("status").stdout
 
 
+def test_a_remote_gets_an_encrypted_backup_and_undo_stops_the_pushes(jcr, new_jcr):
+    assert "setup --remote" in jcr("setup", "--yes").stderr
+    assert "password manager" in jcr("setup", "--yes", "--remote", "backup").stderr
+    assert needed(jcr.json("setup", "--yes", "--remote", "backup")) == ["import"]
+    assert "just now to" in jcr("status").stdout
+    (other := new_jcr())("clone", "backup", "--identity", jcr.folder / "backup-key.txt")
+    assert other.column("SELECT title FROM sessions") == ["go", "go"]
+    jcr("setup", "--undo", "--yes")
+    assert jcr.json("status", exits=1)["remotes"] == [] and any(Path("backup").iterdir())
+
+
+@pytest.mark.parametrize(("answers", "remotes"), [("y\n~/backup\n", 1), ("y\n\n", 0), ("y\n", 0)])
+def test_at_a_terminal_it_asks_for_a_remote(jcr, home, monkeypatch, answers, remotes):
+    monkeypatch.setattr(setup, "_is_at_a_terminal", lambda: True)
+    jcr("setup", input=answers)
+    assert len(jcr.json("status")["remotes"]) == (home / "backup").exists() == remotes
+
+
 def test_a_step_that_fails_is_named_and_the_rest_is_done(jcr, home, stand_in):
     stand_in("systemctl", refuses="restart")
     (settings := home / ".claude" / "settings.json").write_text("{broken")
