@@ -1,13 +1,10 @@
 """Where the ledger, its keys and its settings live. `hook` loads this on every tool call, so it imports little."""
 
-import os
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-APP = "jcr-ledger"
-# The variables that move the ledger or its keys.
-FOLDER_VARIABLES = ("JCR_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+from jcr_ledger.folders import LEDGER_NAME, ledger_and_config_folder
 
 
 class Places(NamedTuple):
@@ -43,24 +40,12 @@ class Places(NamedTuple):
     @classmethod
     def inside(cls, home: Path, ledger: Path | None = None) -> "Places":
         home = home.expanduser().resolve()
-        return cls((ledger or home / "ledger.db").resolve(), home / "trust", home / "config.toml")
+        return cls((ledger or home / LEDGER_NAME).resolve(), home / "trust", home / "config.toml")
 
     @classmethod
     def find(cls, ledger: Path | None = None) -> "Places":
-        """Follow `JCR_LEDGER` and `JCR_HOME` if they are set, else the platform's conventions."""
-        if named := ledger or os.environ.get("JCR_LEDGER"):
-            ledger = Path(named).expanduser()
-        if home := os.environ.get("JCR_HOME"):
-            return cls.inside(Path(home), ledger)
-        return cls.by_convention(ledger)
-
-    @classmethod
-    def by_convention(cls, ledger: Path | None = None) -> "Places":
-        import platformdirs
-
-        config = platformdirs.user_config_path(APP, appauthor=False).resolve()
-        ledger = ledger or platformdirs.user_data_path(APP, appauthor=False) / "ledger.db"
-        return cls(ledger.resolve(), config / "trust", config / "config.toml")
+        found, config_folder = ledger_and_config_folder(ledger)
+        return cls.inside(Path(config_folder), Path(found))
 
 
 def shipped(name: str) -> Path:

@@ -6,7 +6,7 @@ import shutil
 import sys
 from typing import NamedTuple
 
-from jcr_ledger.places import APP
+from jcr_ledger.folders import APP
 
 _LONGEST_EVIDENCE = 200
 _APPLE_SCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from contextlib import suppress
 from functools import partial
 
 from jcr_ledger.clients.contract import Hooks
@@ -26,9 +27,24 @@ _IDS_AND_WORDS = (
 
 def record(places: Places, data: bytes) -> None:
     """Spool a payload. Anything else is passed over, and so is a payload from a program that we do not know."""
-    now = time.time()
+    _record(places, time.time(), _parse(data))
+
+
+def record_unless_importing(places: Places, data: bytes) -> bool:
+    """As `record`, but it leaves a payload that would start an import, and then returns false."""
+    now, payload = time.time(), _parse(data)
+    if is_taken := payload.get("hook_event_name") not in IMPORT_ON:
+        _record(places, now, payload)
+    return is_taken
+
+
+def _parse(data: bytes) -> Json:
     payload = json.loads(data.decode("utf-8-sig", errors="replace")) if len(data) <= MAX_MESSAGE else None
-    if not isinstance(payload, dict) or not (hooks := sender_of(payload)):
+    return payload if isinstance(payload, dict) else {}
+
+
+def _record(places: Places, now: float, payload: Json) -> None:
+    if not (hooks := sender_of(payload)):
         return
     try:
         maker = LineMaker(places)
@@ -68,7 +84,6 @@ def _outline(maker: LineMaker, hooks: Hooks, payload: Json) -> Json:
 def _start_import(places: Places, transcript: object, patience: float) -> None:
     """In a process of its own, which outlives this one and holds none of the client's pipes."""
     import subprocess
-    from contextlib import suppress
 
     from jcr_ledger.processes import start_own
 

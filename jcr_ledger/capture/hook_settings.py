@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from jcr_ledger.capture.json_text import rewritten
 from jcr_ledger.clients.contract import Hooks
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.places import FOLDER_VARIABLES
+from jcr_ledger.folders import FOLDER_VARIABLES
 from jcr_ledger.trust.files import write_private
 
 _OURS = re.compile(r"""(?:jcr-ledger(?:\.exe)?["']?|-m jcr_ledger) hook(?: --ledger .+?)?(?: \|\| true)?\Z""")

@@ -26,10 +26,20 @@ START_SECONDS = 8.0
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @click.option("--undo", is_flag=True, help="Take it all back. The ledger and its keys stay.")
 @click.option("--remote", metavar="REMOTE", help="Keep an encrypted backup in this folder or s3://bucket/prefix.")
-@click.option("--recipient", "recipients", multiple=True, metavar="AGE-KEY", help="Its public key.  [default: a new one]")
+@click.option(
+    "--recipient", "recipients", multiple=True, metavar="AGE-KEY", help="Its public key.  [default: a new one]"
+)
 @ledger_option
 @json_option
-def setup(yes: bool, dry_run: bool, undo: bool, remote: str | None, recipients: tuple[str, ...], ledger: Path | None, as_json: bool) -> None:
+def setup(
+    yes: bool,
+    dry_run: bool,
+    undo: bool,
+    remote: str | None,
+    recipients: tuple[str, ...],
+    ledger: Path | None,
+    as_json: bool,
+) -> None:
     """Record every session from now on, with nothing to remember.
 
     It shows what it will change, and asks. Then it imports, installs the hooks, turns on desktop

@@ -40,12 +40,16 @@ def _finish_hook(ledger: str | None) -> None:
 def record_payload(ledger: str | os.PathLike[str] | None) -> None:
     """A client takes a hook's output as advice and its failure as a veto, so there must be neither."""
     try:
-        from pathlib import Path
+        from jcr_ledger.capture.relay import hand_over
+        from jcr_ledger.folders import ledger_and_config_folder
 
-        from jcr_ledger.capture.hook import record
-        from jcr_ledger.places import Places
+        data, (ledger, config_folder) = sys.stdin.buffer.read(), ledger_and_config_folder(ledger)
+        if not hand_over(ledger, config_folder, data):
+            from pathlib import Path
 
-        data = sys.stdin.buffer.read()
-        record(Places.find(Path(ledger) if ledger else None), data)
+            from jcr_ledger.capture.hook import record
+            from jcr_ledger.places import Places
+
+            record(Places.inside(Path(config_folder), Path(ledger)), data)
     except (Exception, KeyboardInterrupt):
         return

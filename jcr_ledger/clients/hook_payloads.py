@@ -3,7 +3,7 @@
 from typing import Any
 
 from jcr_ledger.clients.contract import Hooks
-from jcr_ledger.clients.registry import all_clients
+from jcr_ledger.clients.registry import CLIENTS, client_named
 
 # The events that add to a transcript, and the seconds after which a client should give up on `hook`.
 # No more events than these, since each costs the agent a moment. Clients allow little time at a session's end.
@@ -26,7 +26,8 @@ def sender_of(payload: dict[str, Any]) -> Hooks | None:
     """The hooks of the client that sent this. None if it is no payload, or comes from a program that we do not know."""
     if not isinstance(payload.get("hook_event_name"), str) or not isinstance(payload.get("session_id"), str):
         return None
-    known = [client.hooks for client in all_clients() if client.hooks]
+    # One at a time, so that the clients after the sender need not load.
+    known = filter(None, (client_named(name).hooks for name in CLIENTS))
     if isinstance(capture := payload.get(CAPTURE), dict) and "format" in capture:
         return next((hooks for hooks in known if hooks.format == capture["format"]), None)
     return next((hooks for hooks in known if hooks.sent(payload)), None)

@@ -10,6 +10,7 @@ from jcr_ledger.capture import hook_settings
 from jcr_ledger.capture.presence import Presence, watchers
 from jcr_ledger.clients.contract import Client, Hooks
 from jcr_ledger.errors import LedgerError
+from jcr_ledger.folders import LEDGER_NAME, conventional_folders
 from jcr_ledger.places import Places
 from jcr_ledger.unattended.plan import found_clients
 
@@ -49,4 +50,4 @@ def _ledger_of(entry: hook_settings.Entry) -> Path:
         return entry.ledger
     # An entry for Windows names no variables, and gets the user's own.
     home = (os.environ if sys.platform == "win32" else entry.variables).get("JCR_HOME")
-    return (Places.inside(Path(home)) if home else Places.by_convention()).ledger
+    return Path(home or conventional_folders()[0], LEDGER_NAME).expanduser()

@@ -68,7 +68,7 @@ def _home_pattern(word: bytes) -> re.Pattern[bytes]:
     return pattern(b"(", word, any_of(*separators), b")(", name, b")")
 
 
-_HOMES = [_home_pattern(b"Users"), _home_pattern(b"home")]
+_HOMES = {word: _home_pattern(word) for word in (b"Users", b"home")}
 
 
 def hide_homes(data: bytes) -> bytes:
@@ -86,9 +86,9 @@ def as_stored(text: str) -> str:
 
 def _hide(data: bytes) -> tuple[bytes, set[bytes]]:
     names: set[bytes] = set()
-    for home in _HOMES:
-        # Every third part is a name.
-        parts = home.split(data)
+    for word, home in _HOMES.items():
+        # Every third part is a name. A pattern is slow to compile, and the hook seldom needs both.
+        parts = home.split(data) if word in data else [data]
         if len(parts) == 1:
             continue
         found, hidden = parts[2::3], [USER] * (len(parts) // 3)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jcr_ledger.clients.registry import all_clients
-from jcr_ledger.places import APP, FOLDER_VARIABLES
+from jcr_ledger.folders import APP, FOLDER_VARIABLES
 from jcr_ledger.processes import OWN_PROGRAM
 
 # The folders in which `uvx` and `pipx run` keep a program for a while.

@@ -11,7 +11,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from jcr_ledger.errors import LedgerError
-from jcr_ledger.places import APP, Places
+from jcr_ledger.folders import APP
+from jcr_ledger.places import Places
 from jcr_ledger.unattended import units
 from jcr_ledger.unattended.command import Command
 

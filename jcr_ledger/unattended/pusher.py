@@ -63,7 +63,9 @@ class Pusher:
         try:
             from jcr_ledger.remote.push import push_remembered
 
-            self._faults = {"": None} | {each.remote.address: each.remote.error for each in push_remembered(self._places)}
+            self._faults = {"": None} | {
+                each.remote.address: each.remote.error for each in push_remembered(self._places)
+            }
         except Exception as error:
             self._faults = {"": str(error) if isinstance(error, LedgerError | OSError) else repr(error)}
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from jcr_ledger.places import APP
+from jcr_ledger.folders import APP
 from jcr_ledger.processes import OWN_PROGRAM
 from jcr_ledger.unattended.command import Command
 

@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jcr_ledger.clients.claude_code.cowork import cowork_roots
 from jcr_ledger.clients.claude_code.hook_settings import HOOKS
 from jcr_ledger.clients.contract import Client, Companion, Format, GitFacts, OwnPaths, Role, SideFile, UncheckedMode
+
+if TYPE_CHECKING:
+    from datetime import timedelta
 
 # The name of a transcript that was moved out of the way of another: the session, and what was added.
 SET_ASIDE = r"(.+?)(?:\.jsonl)?\.((?:superseded|orphaned)-.*)"
@@ -55,9 +57,10 @@ class ClaudeCode(Client):
     def is_set_aside(self, name: str) -> bool:
         return ".jsonl." in name and re.fullmatch(SET_ASIDE, name) is not None
 
-    def retention(self, transcript: Path) -> timedelta | None:
+    def retention(self, transcript: Path) -> "timedelta | None":
         """It clears out only its own `projects` folder, by a setting in the folder above."""
         import json
+        from datetime import timedelta
 
         if (projects := next((each for each in transcript.parents if each.name == "projects"), None)) is None:
             return None
