@@ -1,10 +1,10 @@
 """Recording one hook payload. The agent waits for this on every tool call, so it loads only what it needs."""
 
 import json
-import re
 import time
 from contextlib import suppress
 from functools import partial
+from string import ascii_letters, digits
 
 from jcr_ledger.clients.contract import Hooks
 from jcr_ledger.clients.hook_payloads import essence, sender_of
@@ -18,7 +18,7 @@ IMPORT_ON = {"PreCompact": 20, "SessionEnd": 0}
 # Then a client may stop us within a second, and the import matters more than the payload, which holds no step.
 _LOCK_SECONDS_AT_END = 0.25
 
-_SESSION_ID = re.compile(r"[\w.@+=-]{1,128}", re.ASCII)
+_SAFE_IN_A_NAME = frozenset(ascii_letters + digits + "_.@+=-")
 _IDS_AND_WORDS = (
     "hook_event_name", "session_id", "prompt_id", "turn_id", "agent_id", "tool_use_id", "tool_name",
     "permission_mode", "is_interrupt",
@@ -39,7 +39,9 @@ def record_unless_importing(places: Places, data: bytes) -> bool:
 
 
 def _parse(data: bytes) -> Json:
-    payload = json.loads(data.decode("utf-8-sig", errors="replace")) if len(data) <= MAX_MESSAGE else None
+    if len(data) > MAX_MESSAGE:
+        return {}
+    payload = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     return payload if isinstance(payload, dict) else {}
 
 
@@ -60,7 +62,7 @@ def _record(places: Places, now: float, payload: Json) -> None:
 
 def _session_name(session_id: str) -> str:
     """As `import` names it, which also makes it safe in a file's name."""
-    if _SESSION_ID.fullmatch(session_id):
+    if 0 < len(session_id) <= 128 and _SAFE_IN_A_NAME.issuperset(session_id):
         return session_id
     from jcr_ledger.clients.reader import digest_of
 

@@ -1,6 +1,7 @@
 """The `import` command."""
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,6 +74,8 @@ def import_(
     jcr-ledger import
     claude -p "fix the tests" --output-format stream-json --verbose | jcr-ledger import -
     """
+    from jcr_ledger.cli.next_import import prepare_answers
+    from jcr_ledger.importer.unchanged import Inputs
     from jcr_ledger.privacy.policy import POLICIES, Privacy
     from jcr_ledger.sources.settings import load_privacy
 
@@ -81,12 +84,17 @@ def import_(
     if no_redact and evidence_policy not in (None, "allow-raw"):
         raise click.UsageError(f"--no-redact is the allow-raw policy, and cannot be combined with {evidence_policy}.")
     places = find_places(ledger)
+    # Stamped before anything is read, so that a change meanwhile is noticed next time.
+    is_plain = not (format_name or evidence_policy or no_redact or config or keyring)
+    inputs = Inputs(places, paths) if is_plain else None
     privacy = load_privacy(config or places.config)
     if chosen := "allow-raw" if no_redact else evidence_policy:
         privacy = Privacy(POLICIES[chosen], privacy.patterns, frozenset(raw_field))
 
-    started = time.monotonic()
-    report, looked_in = run_import(places, list(paths), privacy, format_name, keyring)
+    started, foresee = time.monotonic(), bool(inputs and inputs.is_stamped)
+    report, looked_in = run_import(places, list(paths), privacy, format_name, keyring, foresee)
+    if inputs and report.next:
+        prepare_answers(inputs, partial(_tell_all, report.next, places, looked_in, bool(paths)))
     if as_json:
         print_json(_as_json(report, places, looked_in))
     else:
@@ -103,20 +111,18 @@ def run_import(
     privacy: "Privacy",
     format_name: str | None = None,
     keyring: "Keyring | None" = None,
+    foresee: bool = False,
 ) -> tuple["Report", list[str]]:
     from jcr_ledger.access.writing import writing
     from jcr_ledger.erase.catching_up import catch_up, has_new_patterns
     from jcr_ledger.importer.run import Importer
     from jcr_ledger.jep.importing import EvidenceFiles
     from jcr_ledger.sources.discovery import default_roots, discover
-    from jcr_ledger.sources.wsl import windows_hint
 
     looked_in = paths or [str(root) for root in default_roots()]
     present = paths or [root for root in looked_in if Path(root).exists()]
     if not paths:
-        note_folders("Looking in", looked_in, "not there")
-        if hint := windows_hint(list(map(Path, looked_in))):
-            note(hint)
+        _note_roots(looked_in)
     found = discover(present)
     with writing(places, note_waiting) as writer:
         importer = Importer(writer, privacy, places, format_name)
@@ -124,10 +130,27 @@ def run_import(
         importer.report.has_new_patterns = has_new_patterns(writer, privacy)
         with display.get().bar("Importing") as progress:
             report = importer.run(found, progress, EvidenceFiles(keyring) if format_name in (None, "jep") else None)
-    if paths:
-        barren = [folder for folder in found.folders if not importer.found_any_in(folder)]
+        barren = [folder for folder in found.folders if paths and not importer.found_any_in(folder)]
         report.errors += [f"{folder}: no {known_clients()} transcript was found in this folder" for folder in barren]
+        report.next = importer.next_report(found) if foresee else None
     return report, looked_in
+
+
+def _note_roots(roots: list[str]) -> None:
+    from jcr_ledger.sources.wsl import windows_hint
+
+    note_folders("Looking in", roots, "not there")
+    if hint := windows_hint(list(map(Path, roots))):
+        note(hint)
+
+
+def _tell_all(report: "Report", places: Places, looked_in: list[str], were_named: bool, as_json: bool) -> None:
+    if not were_named:
+        _note_roots(looked_in)
+    if as_json:
+        print_json(_as_json(report, places, looked_in))
+    else:
+        print_summary(report, places, 0)
 
 
 def print_summary(report: "Report", places: Places, seconds: float, err: bool = False) -> None:

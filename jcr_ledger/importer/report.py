@@ -27,3 +27,5 @@ class Report:
     refused: list[str] = field(default_factory=list)
     unsigned: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    # What the same import would report next, if that was asked and it would have nothing to do.
+    next: "Report | None" = None
