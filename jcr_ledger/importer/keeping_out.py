@@ -23,9 +23,11 @@ from jcr_ledger.store.erasures import proven_line_traces
 class _Preview(list[ParsedStep]):
     """A sink that records nothing."""
 
-    def __init__(self, marker: Marker, history: History) -> None:
+    def __init__(self, marker: Marker) -> None:
         self.mark: Callable[[str], str] = marker.text
-        self.recall: Callable[[str], str | None] = history.text
+
+    def recall(self, event_id: str) -> None:
+        """The event may be one of this very import, which is not signed yet and so cannot be proved."""
 
     def emit(self, step: ParsedStep) -> str:
         self.append(step)
@@ -87,7 +89,7 @@ class KeepingOut:
         """`resumed` is the source's reader, which is about to be given these lines."""
         if self._erased is None:
             return Sifted(lines)
-        source, found = self._source, _Preview(self._marker, self._history)
+        source, found = self._source, _Preview(self._marker)
         reader = source.reader(source.identity, source.id, resumed.saved_state(), found)
         steps: defaultdict[int | None, list[LineStep]] = defaultdict(list)
         for number, line in enumerate([lines] if source.as_document else BytesIO(lines), first_line):
