@@ -155,6 +155,11 @@ class Reader(Generic[State]):
         """Whether the record says that the client itself has just taken earlier lines out of the file."""
         return False
 
+    @classmethod
+    def is_summary(cls, record: Json) -> bool:
+        """Whether the record retells the session so far, though it is no compaction. An erasure keeps it out."""
+        return False
+
     def read(self, record: Json) -> tuple[str, bool]:
         """Emit the record's steps. Return its type, and whether that type is known."""
         raise NotImplementedError

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import PureWindowsPath
 
 from jcr_ledger.clients.registry import format_named
-from jcr_ledger.erase.eraser import lines_of, snapshots_of, steps_of
+from jcr_ledger.erase.eraser import Steps, lines_of, snapshots_of
 from jcr_ledger.importer.erased_lines import time_of
 from jcr_ledger.record.vocabulary import SOURCE_CHAIN
 from jcr_ledger.sources.history import History
@@ -24,9 +24,9 @@ def began_before(db: sqlite3.Connection, moment: str) -> list[str]:
     return [row[0] for row in db.execute(_BEGAN_BEFORE, {"sources": SOURCE_CHAIN, "before": moment})]
 
 
-def last_time(history: History) -> str:
+def last_time(history: History, steps: Steps) -> str:
     """Clients go on writing after a session's last step, and some of those lines repeat its prompts."""
-    times = {event.timestamp for _, event in steps_of(history)}
+    times = {event.timestamp for _, event in steps}
     for each in snapshots_of(history):
         if not each.snapshot.is_document:
             lines = lines_of(history, each).split(b"\n")

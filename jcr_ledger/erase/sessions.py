@@ -60,18 +60,24 @@ class Plan:
         self._origins: defaultdict[str, set[str]] = defaultdict(set)
 
     def add_session(self, session_id: str) -> None:
-        history = self._eraser.history(session_id)
-        self._add_whole(history, last_time(history), self._originals(session_id))
+        history, steps, end = self._read(session_id)
+        self._add_whole(history, steps, end, self._originals(session_id))
 
     def add_again(self, session_id: str, before: str, was_whole: bool) -> None:
         """Repeat an erasure that this copy of the ledger has not seen."""
-        history = self._eraser.history(session_id)
+        history, steps, end = self._read(session_id)
         if not was_whole:
             self.add_start(session_id, before)
-        elif last_time(history) <= before:
-            self._add_whole(history, before, self._originals(session_id))
+        elif end <= before:
+            self._add_whole(history, steps, before, self._originals(session_id))
         else:
             self.add_start(session_id, before + "~", self._originals(session_id))
+
+    def _read(self, session_id: str) -> tuple[History, Steps, str]:
+        """Also the session's last time."""
+        history = self._eraser.history(session_id)
+        steps = list(steps_of(history))
+        return history, steps, last_time(history, steps)
 
     def _originals(self, session_id: str) -> set[str]:
         """With nothing of its own, a session is as likely to be the original as the copy, and so has none."""
@@ -79,9 +85,9 @@ class Plan:
         return {row[0] for row in self._db.execute(_COPIED_FROM, (session_id,))} if is_fork else set()
 
     def add_start(self, session_id: str, moment: str, originals: Set[str] = frozenset()) -> None:
-        history = self._eraser.history(session_id)
-        if (end := last_time(history)) < moment:
-            self._add_whole(history, end, originals)
+        history, steps, end = self._read(session_id)
+        if end < moment:
+            self._add_whole(history, steps, end, originals)
             return
         texts, leading = ErasedTexts(self._marker.text), {}
         # With nothing else unwanted, the sieve shows what is old.
@@ -94,12 +100,12 @@ class Plan:
                     leading[snapshot.source_id] = number
         self._add(history, _Loss(moment), sifting.going_steps(), texts, leading, originals)
 
-    def _add_whole(self, history: History, end: str, originals: Set[str]) -> None:
+    def _add_whole(self, history: History, steps: Steps, end: str, originals: Set[str]) -> None:
         texts = ErasedTexts(self._marker.text)
         for each in snapshots_of(history):
             texts.add_lines(lines_of(history, each))
         leading = {source_id: recorded[-1].snapshot.lines for source_id, recorded in history.sources.items()}
-        self._add(history, _Loss(end, is_whole=True), list(steps_of(history)), texts, leading, originals)
+        self._add(history, _Loss(end, is_whole=True), steps, texts, leading, originals)
 
     def _add(
         self,

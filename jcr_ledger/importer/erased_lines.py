@@ -2,7 +2,7 @@
 
 1. A line goes if it is older than the erasure, or if it holds a copy of an erased step.
 2. A line with no time goes with the line before it.
-3. The summary that a compaction writes goes, because it retells what was erased.
+3. A summary, such as a compaction writes, goes because it retells what was erased.
 4. A line on which someone says or does something new is kept as it is.
 5. On any other line, such as a client's bookkeeping, each string that repeats an erased text becomes `[erased]`.
 
@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from jcr_ledger.clients.formats import Format
-from jcr_ledger.clients.records import timestamp
+from jcr_ledger.clients.records import Json, timestamp
 from jcr_ledger.privacy.repeats import ErasedTexts
 
 _TIME_FIELDS = ("timestamp", "time", "ts")
@@ -24,7 +24,11 @@ SETTINGS = frozenset({"folder", "fork", "mode_change"})
 
 
 def time_of(reader: Format, line: bytes) -> str | None:
-    times = (timestamp(record.get(field)) for record in reader.parse(line).records for field in _TIME_FIELDS)
+    return _time_in(reader.parse(line).records)
+
+
+def _time_in(records: Sequence[Json]) -> str | None:
+    times = (timestamp(record.get(field)) for record in records for field in _TIME_FIELDS)
     return next(filter(None, times), None)
 
 
@@ -99,7 +103,8 @@ class Sieve:
         return sifted
 
     def _goes(self, line: bytes, number: int, steps: list[LineStep], is_marked: bool) -> bool:
-        time = time_of(self.reader, line) or next((step.time for step in steps if step.time), None)
+        records = self.reader.parse(line).records
+        time = _time_in(records) or next((step.time for step in steps if step.time), None)
         is_new = any(step.is_new_action for step in steps)
         if time:
             self._is_old = time < self.before
@@ -109,13 +114,13 @@ class Sieve:
             self._is_copy = True
         elif is_new or (time and time > self.copied_before):
             self._is_copy = False
-        may_repeat = self.lacks_texts and not is_new and bool(self.reader.parse(line).records)
+        may_repeat = self.lacks_texts and not is_new and bool(records)
         is_known = is_marked or (not time and (number <= self.leading or may_repeat))
-        return self._is_summary(steps) or self._is_old or self._is_copy or is_known
+        return self._is_summary(records, steps) or self._is_old or self._is_copy or is_known
 
-    def _is_summary(self, steps: list[LineStep]) -> bool:
-        """It is the compaction's own text, or else the notice that comes next."""
-        is_summary = False
+    def _is_summary(self, records: Sequence[Json], steps: list[LineStep]) -> bool:
+        """A compaction's summary is its own text, or else the notice that comes next."""
+        is_summary = any(map(self.reader.is_summary, records))
         for step in (step for step in steps if step.intent not in SETTINGS):
             is_summary |= self._follows_compaction and step.intent == "notice"
             self._follows_compaction = step.intent == "compaction"

@@ -109,6 +109,7 @@ _SETS_OR_GETS = pattern(
     rb"""\( ?["']\Z""",
 )
 _SECOND_ARGUMENT = pattern(rb"""["'], ?(?:default ?[=:] ?)?(?=b?["'])""")
+_ARGUMENT_BELOW = pattern(rb"""["'],\r?\n""")
 _FALLBACK = pattern(
     any_of(
         rb"""["']?[)\]]? (?:\|\||\?\?|\?:|or|\{) """,
@@ -125,6 +126,10 @@ def _in_call(passage: Passage, before: bytes, name: bytes, at: int, holds: Holds
     text = passage.text
     if lead := _FALLBACK.match(text, at):
         return hide_if_secret(value_at(passage, lead.end()), holds)
+    if before in (b'"', b"'") and _ARGUMENT_BELOW.match(text, at):
+        # A formatter has given each argument a line.
+        calls = (text[line.start : line.end] + before for line in lines_before(text, at, 1))
+        return _on_next_line(passage, at, holds) if any(map(_SETS_OR_GETS.search, calls)) else []
     if lead := _SECOND_ARGUMENT.match(text, at):
         value = value_at(passage, lead.end())
         if _ENDS_KEY.match(text, value.end) or not before.endswith((b'("', b"('", b'( "', b"( '", b'["', b"['", b'{"')):

@@ -4,13 +4,19 @@ from collections.abc import Collection, Iterator
 
 from jcr_ledger.privacy.spans import any_of, pattern
 
-_STRING = rb'"(?:[^"\\\n]++|\\[^\n])*+"'
+_STRING = rb'"[^"\\\n]*+(?:\\[^\n][^"\\\n]*+)*+"'
 # One that a torn line leaves open runs to the line's end.
 _ANY_STRING = any_of(_STRING, rb'"[^\n]*+')
 _NUMBER = rb"(?<![\w.+-])-?[0-9][0-9.eE+-]*+(?=\s*[,}\]])"
 FIELD = pattern(b"(?:(?P<key>", _STRING, rb")\s*+:\s*+)?(?P<value>", _ANY_STRING, b"|", _NUMBER, b")")
+_STRING_AND_COLON = pattern(b"(", _ANY_STRING, rb")([ \t]*+:)?")
 
 _TOKEN = pattern(rb"(?P<string>", _ANY_STRING, rb")(?P<colon>[ \t]*:)?|[{}\[\],\n]")
+
+
+def string_values(data: bytes) -> set[bytes]:
+    """In their quotes, and each once."""
+    return {string for string, colon in _STRING_AND_COLON.findall(data) if not colon}
 
 
 def named_fields(data: bytes, keys: Collection[bytes]) -> Iterator[tuple[int, int]]:

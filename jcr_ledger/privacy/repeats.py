@@ -10,7 +10,7 @@ from re import Match
 import msgspec
 
 from jcr_ledger.privacy.erased import PLACEHOLDER
-from jcr_ledger.privacy.json_fields import FIELD
+from jcr_ledger.privacy.json_fields import FIELD, string_values
 
 _SHORTEST = 4
 _OPENING = 64
@@ -21,9 +21,9 @@ _DIGITS = 12
 _decode = msgspec.json.Decoder(str).decode
 
 
-def _text_of(field: Match[bytes]) -> str:
+def _text_of(string: bytes) -> str:
     try:
-        return _decode(field["value"])
+        return _decode(string)
     except ValueError:
         return ""
 
@@ -34,7 +34,7 @@ def _opening(text: str) -> str:
 
 def strings_in(data: bytes) -> Iterator[str]:
     """The string values in JSON, which may be damaged."""
-    return filter(None, map(_text_of, FIELD.finditer(data)))
+    return filter(None, map(_text_of, string_values(data)))
 
 
 class ErasedTexts:
@@ -53,9 +53,9 @@ class ErasedTexts:
 
     def add_lines(self, lines: bytes) -> None:
         """Only what has a space in it. A single word may be an id or a record's type, which every line repeats."""
-        for field in FIELD.finditer(lines):
-            if b" " in field["value"] or b"\\n" in field["value"]:
-                self.add(_text_of(field))
+        for string in string_values(lines):
+            if b" " in string or b"\\n" in string:
+                self.add(_text_of(string))
 
     def packed(self) -> str:
         return "".join(sorted(self._digests))
@@ -73,7 +73,7 @@ class ErasedTexts:
         """Replace each string that repeats an erased text."""
 
         def hidden(field: Match[bytes]) -> bytes:
-            if _text_of(field) not in self:
+            if _text_of(field["value"]) not in self:
                 return field[0]
             return b'%s"%s"' % (line[field.start() : field.start("value")], PLACEHOLDER)
 

@@ -128,6 +128,36 @@ def test_a_later_summary_or_title_does_not_retell_what_was_erased(jcr, comes):
     assert {"Go on", "auto", "Going on."} <= set(jcr.column("SELECT text FROM timeline"))
 
 
+@pytest.mark.parametrize("comes", ["before", "after"])
+def test_a_recap_or_a_hooks_summary_does_not_retell_what_was_erased(jcr, comes):
+    session, summary = leaky(), f"So far the user has said that {LEAK} opens the door."
+    session._now = LATER
+    jcr("import", session.prompt("Go on").write())
+    session.add("system", subtype="away_summary", content=summary).say("Going on.")
+    session.records.append({"type": "summary", "summary": f"Opening the door with {LEAK}"})
+    log = hook_log(
+        payload(session, "PreToolUse", call=f"toolu_{7:024}", tool_input={"command": "a later command"}),
+        payload(session, "PostCompact", trigger="auto", compact_summary=summary),
+    )
+    log.write_text(log.read_text("utf-8").replace("}\n", f', "timestamp": "{LATER.isoformat()}"}}\n'), "utf-8")
+    if comes == "before":
+        jcr("import", session.write(), log)
+
+    jcr("erase", "--before", "2026-03-03", "--yes")
+    jcr("import", session.write(), log)
+
+    assert_gone(jcr)
+    assert b"a later command" in stored_bytes(jcr)
+    assert "Going on." in jcr.column("SELECT text FROM timeline")
+
+
+def test_a_long_transcript_is_imported_after_another_session_was_erased(jcr):
+    jcr("import", leaky().write())
+    jcr("erase", leaky().id, "--yes")
+    jcr("import", (session := Codex().prompt("Go").run("ls", "a file\n" * 200_000).run("pwd")).write())
+    assert jcr.column("SELECT cwd FROM tool_calls WHERE session_id = ?", session.id) == ["/srv/shop"] * 2
+
+
 def test_the_same_words_said_anew_are_recorded(jcr):
     session = Claude().prompt("Run the tests").run("pytest -q")
     jcr("import", session.write())

@@ -88,6 +88,7 @@ def test_no_random_value_leaks(alphabet, setting):
             "user,password,role\nann,k3Jq9ZxT,admin\nbob,Summer2024!,user",
             "user,password,role\nann,[secret],admin\nbob,[secret],user",
         ),
+        ('getenv(\n  "DB_PASSWORD",\n  "swordfish",\n)', 'getenv(\n  "DB_PASSWORD",\n  "[secret]",\n)'),
         ("PASSWORD='it'\\''s-k3pt' ./run", "PASSWORD='[secret]' ./run"),
     ],
 )

@@ -16,6 +16,10 @@ class ClaudeHooksReader(HooksReader):
     format = HOOKS.format
     client = "claude-code"
 
+    @classmethod
+    def is_summary(cls, record: Json) -> bool:
+        return "compact_summary" in record
+
     def _as_in_transcript(self) -> tuple[str, str | None, Json]:
         tool = identifier(self._payload.get("tool_name")) or "unnamed"
         named = MCP_NAME.fullmatch(tool)
