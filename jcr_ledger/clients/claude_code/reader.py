@@ -105,6 +105,10 @@ class ClaudeReader(Reader[State]):
         return LineRole.OTHER if record.get("isMeta") else super().role_of(record)
 
     @classmethod
+    def is_summary(cls, record: Json) -> bool:
+        return record.get("type") == "summary" or record.get("subtype") == "away_summary"
+
+    @classmethod
     def housekeeping(cls, rewrite: Rewrite) -> str | None:
         # The readers of streams and bare messages inherit this, and Claude Code rewrites neither.
         return habit_of(rewrite) if cls is ClaudeReader else None
