@@ -12,6 +12,8 @@ SAMPLES = {path.stem: path for path in (Path(__file__).parent / "clients" / "sam
 class Steps(list):
     """A sink whose event ids are positions."""
 
+    project = None
+
     def __init__(self):
         self.texts_held = []
 

@@ -206,13 +206,21 @@ class Client:
         """The sessions in it. It is only read. `InputError` says why it cannot be, or why the rest cannot."""
         return ()
 
+    def placed(self, identity: Identity, path: Path) -> Identity:
+        """What a transcript's place adds to the identity that its records give, such as whose subagent it is."""
+        return identity
+
+    def project_of(self, transcript: Path) -> str | None:
+        """The session's folder, where a file beside the transcript names it. The reader gets it as `Sink.project`."""
+        return None
+
     def companions(self, transcript: Path) -> Iterable[Companion]:
         return ()
 
     def session_folder(self, path: Path) -> Path | None:
         """The folder above `path` all of whose files belong to one session, if there is one.
 
-        It is named for the session's id, or lies beside a transcript of the same name.
+        Its name ends with the session's id, or it lies beside a transcript of the same name.
         """
         return None
 

@@ -68,6 +68,9 @@ class Verdict(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class Sink(Protocol):
+    # See `Client.project_of`.
+    project: str | None
+
     def emit(self, step: ParsedStep) -> str:
         """Record a step, and return its event id."""
 

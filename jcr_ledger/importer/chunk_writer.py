@@ -5,13 +5,14 @@ A chunk's steps and the snapshot that holds the resume point travel and commit t
 
 import os
 from collections import Counter
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from jcr_ledger import privacy
-from jcr_ledger.clients.registry import format_named
-from jcr_ledger.importer.checkouts import checkout_details
+from jcr_ledger.clients.registry import client_named, format_named
+from jcr_ledger.importer.checkouts import checkout_details, project_details
 from jcr_ledger.importer.keeping_out import KeepingOut
 from jcr_ledger.importer.step_writer import StepWriter
 from jcr_ledger.privacy.redactor import media_note
@@ -33,6 +34,7 @@ class ChunkWriter:
     def __init__(self, history: History, source: Source, change: Change, label: str, sanitiser: Sanitiser) -> None:
         self._history, self._source, self._change, self._sanitiser = history, source, change, sanitiser
         self._label = sanitiser.erased_values.hide_text(sanitiser.redactor.redact_text(label))
+        self._project = client_named(source.reader.client).project_of(Path(label))
 
         resumed, origin = change.resumed, change.origin
         self.version = resumed.version if resumed else history.versions(source.id)[-1] + 1 if origin else 1
@@ -66,8 +68,8 @@ class ChunkWriter:
             self.steps.earlier.expect(first_line, marks)
         lines, details = self._redact(raw, first_line)
         sifted = self._keeping_out.sift(lines, first_line, marks, self.steps.reader)
-        damaged = len(self.steps.damage)
-        counts = self.steps.read(lines, first_line, details, sifted.textless)
+        damaged, beside = len(self.steps.damage), project_details(self._project, self._sanitiser)
+        counts = self.steps.read(lines, first_line, details + beside, sifted.textless)
         details += [Detail("damage", cause, None, line) for line, cause in self.steps.damage[damaged:]]
         if is_last:
             self.steps.end_rewrite(self._change.kind, reached_end=not data.stopped_early)
@@ -78,7 +80,10 @@ class ChunkWriter:
             self.next_line += lines.count(b"\n") if self._source.as_document else len(pieces) - (raw[-1:] != b"\n")
             self._lines = self.next_line - lines.endswith(b"\n")
         steps = self.steps.take()
-        details += checkout_details(self._source, steps, pieces, first_line, self._sanitiser)
+        if any(step.event.intent == "folder" and step.text and step.text.text for step in steps):
+            details += beside + checkout_details(
+                self._source, steps, pieces, first_line, self._sanitiser, self._project
+            )
         details = [detail for detail in details if detail.line not in sifted.gone]
         snapshot = self._snapshot(b"".join(marks), first_line, counts, is_last)
         text = Text(os.urandom(SALT_BYTES), self._sanitiser.policy.keep("snapshot", self._label), None, details)

@@ -11,7 +11,7 @@ from jcr_ledger.importer.held_lines import Held, HeldLines
 from jcr_ledger.privacy.sightings import PLACEHOLDER
 from jcr_ledger.record.event import Event, canonical_json, seal
 from jcr_ledger.record.snapshot import Snapshot, SnapshotData
-from jcr_ledger.record.texts import EFFECT_KINDS, SALT_BYTES, Detail, Text, salted_digest
+from jcr_ledger.record.texts import CHECKOUT, EFFECT_KINDS, PROJECT, SALT_BYTES, Detail, Text, salted_digest
 from jcr_ledger.record.vocabulary import verb_for
 from jcr_ledger.sources.ancestry import Ancestry
 from jcr_ledger.sources.changes import can_resume
@@ -49,6 +49,7 @@ class StepWriter:
     ) -> None:
         self._history, self._source, self._version, self._policy = history, source, version, sanitiser.policy
         self._erased_values = sanitiser.erased_values
+        self.project: str | None = None
         self.earlier: RewritePairing | None = None
         self.mark, self.recall = sanitiser.marker.text, history.text
         self._prefix = digest_of(source.id, history.reading, version)
@@ -74,6 +75,7 @@ class StepWriter:
         """Return the records counted by type. `details` are the chunk's. `textless` names steps by line and intent."""
         counts: Counter[str] = Counter()
         self._textless, self._secrets, self._first_line = textless, {}, first_line
+        self.project = next((each.value for each in details if (each.kind, each.label) == (CHECKOUT, PROJECT)), None)
         for detail in details:
             if detail.kind == "secret":
                 line_number = first_line if self._source.as_document else detail.line

@@ -16,6 +16,8 @@ EFFECT_KINDS = ("file", "web", "risk")
 CHECKOUT = "checkout"
 # A detail of a call that may push: the git branch that the client says its folder was on.
 BRANCH = "branch"
+# The label of the one that holds the folder itself, where only a file beside the transcript names it.
+PROJECT = "project"
 
 _encode = msgspec.json.Encoder().encode
 

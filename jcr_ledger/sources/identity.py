@@ -13,13 +13,14 @@ from jcr_ledger.clients.contract import SideFile
 from jcr_ledger.clients.formats import Format, detect
 from jcr_ledger.clients.reader import UUID, Identity, digest_of
 from jcr_ledger.clients.records import Json, parse_line
-from jcr_ledger.clients.registry import detectable, format_named, known_clients, session_folder
+from jcr_ledger.clients.registry import client_named, detectable, format_named, known_clients, session_folder
 from jcr_ledger.errors import InputError
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.sources.inputs import READ_ERRORS, Input, opens_document, pieces
 
 LINES_TO_DETECT = 200
+_UUID_LENGTH = 36
 _SESSION_ID = re.compile(r"[\w.@+=-]{1,128}", re.ASCII)
 _MEDIA = re.compile(r"\.(?:pdf|png|jpe?g|gif|webp|mp3|wav|mp4|zip|gz|zst|docx|xlsx|pptx|bin)", re.IGNORECASE)
 
@@ -74,9 +75,8 @@ def identify(source: Input, format_name: str | None = None) -> Source:
 
 
 def _side_file(path: Path, folder: Path, format_name: str, side: SideFile) -> Source:
-    session = folder.name
-    if not UUID.fullmatch(session):
-        transcript = Path(f"{folder}.jsonl")
+    session, transcript = folder.name[-_UUID_LENGTH:], Path(f"{folder}.jsonl")
+    if not UUID.fullmatch(session) or (session != folder.name and transcript.is_file()):
         session = identify(Input(str(transcript), transcript)).identity.session
     segment = digest_of(bytes(path.relative_to(folder)).replace(b"\\", b"/"))
     identity = Identity(session, side.agent and _ANONYMISER.redact_text(side.agent), segment)
@@ -107,6 +107,8 @@ def _transcript(source: Input, path: Path | None, format_name: str | None) -> So
             identity = reader.identify(records, _stem(path))
         except StopIteration:
             raise NotTranscriptError(f"{source.label}: it changed while it was read. Import it again") from None
+    if path:
+        identity = client_named(reader.client).placed(identity, path)
     return Source(reader.format, storable(identity), as_document)
 
 

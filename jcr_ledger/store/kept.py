@@ -56,6 +56,8 @@ class Values:
 
 
 class _ValueSink(list[str]):
+    project: str | None = None
+
     intent: str | None = None
 
     def emit(self, step: ParsedStep) -> str:

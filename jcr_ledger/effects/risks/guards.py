@@ -66,15 +66,14 @@ RULES = [
         claude|claude-code --dangerously-skip-permissions|--permission-mode=bypass*
         codex --dangerously-bypass-approvals-and-sandbox|--yolo|-s=danger*|--sandbox=danger*
         codex ... sandbox_mode=*danger*
-        gemini|gemini-cli|qwen -y|--yolo|--approval-mode=yolo
-        copilot --allow-all|--allow-all-tools|--yolo
+        qwen -y|--yolo|--approval-mode=yolo
         cursor-agent -f|--force|--yolo
         aider --yes|--yes-always
         amp --dangerously-allow-all
         q|kiro-cli chat -a|--trust-all-tools
     """),
     commands("settings_change", HIGH, """
-        claude|codex|gemini mcp add|add-json
+        claude|codex mcp add|add-json
         claude config set|add
     """),
     commands("skipped_hooks", outside_scratch(HIGH), """

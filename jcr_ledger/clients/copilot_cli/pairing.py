@@ -1,0 +1,36 @@
+"""Who allowed a Copilot CLI call that has no permission event."""
+
+from jcr_ledger.clients.copilot_cli.tools import INERT
+from jcr_ledger.clients.deciders import CallFacts, Inference, is_inside
+from jcr_ledger.clients.pairing import Pairing
+from jcr_ledger.clients.records import as_arguments, string
+
+_NEVER_ASK = frozenset({*INERT, "read_bash", "read_powershell", "task", "update_todo"})
+_READS = frozenset({"view", "grep", "rg", "glob"})
+
+
+class CopilotPairing(Pairing):
+    def infer_decider(self, call: CallFacts) -> Inference | None:
+        if call.result is None or call.outcome == "denied":
+            return None
+        signs, tool = as_arguments(call.result.data), call.step.tool_name
+        if "asked" in signs:
+            return None
+        if tool in _NEVER_ASK:
+            return Inference("automatic", "this tool never asks for approval")
+        if tool in _READS and _reads_in_project(call):
+            return Inference("automatic", "a read inside the project needs no approval")
+        if call.outcome == "error" and call.output.startswith(f"Tool '{tool}' does not exist"):
+            return Inference("automatic", "the input was invalid, so nobody was asked")
+        if call.mode == "allow-all":
+            return Inference("mode", "allow-all mode asks for no approval")
+        # A hook that approves leaves the same events as one that says nothing. And an interrupted call may not have
+        # come as far as asking.
+        if "saves_requests" in signs and "hooks" not in signs and call.outcome != "interrupted":
+            return Inference("automatic", "it ran with no request for permission")
+        return None
+
+
+def _reads_in_project(call: CallFacts) -> bool:
+    paths = call.action.reads or (string(call.arguments.get("path")) or ".",)
+    return bool(call.arguments) and all(is_inside(path, call.project, call.cwd) for path in paths)

@@ -1,0 +1,47 @@
+"""How Gemini CLI's steps add up to calls. Nothing records who allowed one, so that is inferred where a sign fits."""
+
+import re
+
+from jcr_ledger.clients.deciders import TOO_SOON_SECONDS, CallFacts, Inference, is_inside
+from jcr_ledger.clients.pairing import Pairing
+from jcr_ledger.clients.records import Json, string
+
+# The client's built-in policy allows these in every mode.
+_NEVER_ASK = frozenset({
+    "cli_help", "codebase_investigator", "complete_task", "get_internal_docs", "google_web_search",
+    "list_mcp_resources", "read_mcp_resource", "tracker_add_dependency", "tracker_create_task", "tracker_get_task",
+    "tracker_list_tasks", "tracker_update_task", "tracker_visualize", "update_topic", "write_todos",
+})  # fmt: skip
+_READS = frozenset({"glob", "grep_search", "list_directory", "read_file", "read_many_files", "search_file_content"})
+_INVALID = re.compile(r'Tool "[^\n]*?" not found|Path not in workspace: |params(?:/\w+)* must ')
+_EDITED = re.compile(r"Successfully [^\n]*\. User modified the `")
+
+
+class GeminiPairing(Pairing):
+    def task_of(self, arguments: Json) -> str | None:
+        return string(arguments.get("prompt")).strip() or None
+
+    def infer_decider(self, call: CallFacts) -> Inference | None:
+        if call.outcome not in ("ok", "error"):
+            return None
+        tool = call.step.tool_name
+        if tool in _NEVER_ASK:
+            return Inference("automatic", "this tool never asks for approval")
+        if tool in _READS and _reads_in_project(call):
+            return Inference("automatic", "a read inside the project needs no approval")
+        if call.outcome == "error" and _INVALID.match(call.output):
+            return Inference("automatic", "the input was invalid, so nobody was asked")
+        # A remote agent does ask, and answers in other words.
+        if tool == "invoke_agent" and call.output.startswith("Subagent '"):
+            return Inference("automatic", "starting a local subagent needs no approval")
+        if tool in ("write_file", "replace") and _EDITED.match(call.output):
+            return Inference("human", "the person changed the edit before accepting it")
+        # Older releases save a call only once it has ended, so its start is not known.
+        if call.step.data and 0 < (call.seconds or 0) < TOO_SOON_SECONDS:
+            return Inference("automatic", "the result came within half a second, too soon for a person")
+        return None
+
+
+def _reads_in_project(call: CallFacts) -> bool:
+    paths = call.action.reads or (string(call.arguments.get("dir_path") or call.arguments.get("path")) or ".",)
+    return bool(call.arguments) and all(is_inside(path, call.project, call.cwd) for path in paths)
