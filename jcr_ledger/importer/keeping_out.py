@@ -23,6 +23,8 @@ from jcr_ledger.store.erasures import proven_line_traces
 class _Preview(list[ParsedStep]):
     """A sink that records nothing."""
 
+    project: str | None = None
+
     def __init__(self, marker: Marker) -> None:
         self.mark: Callable[[str], str] = marker.text
 

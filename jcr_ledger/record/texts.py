@@ -14,10 +14,10 @@ SALT_BYTES = 16
 EFFECT_KINDS = ("file", "web", "risk")
 # Details of a snapshot, on the git checkout that the disk showed around the session's folder.
 CHECKOUT = "checkout"
-# A detail of a call that may push: the git branch that the client says its folder was on.
-BRANCH = "branch"
 # The label of the one that holds the folder itself, where only a file beside the transcript names it.
 PROJECT = "project"
+# A detail of a call that may push: the git branch that the client says its folder was on.
+BRANCH = "branch"
 
 _encode = msgspec.json.Encoder().encode
 

@@ -27,6 +27,8 @@ class CopilotCli(Client):
     )
     tool_table = f"{__package__}.tools:TOOLS"
     pairing_name = f"{__package__}.pairing:CopilotPairing"
+    contents_name = f"{__package__}.contents:CopilotContents"
+    restorer_name = f"{__package__}.restorer:CopilotRestorer"
     variables = ("COPILOT_HOME", "XDG_STATE_HOME")
     unchecked_commands = (
         "copilot --allow-all|--allow-all-tools|--yolo",
@@ -43,6 +45,7 @@ class CopilotCli(Client):
     )
     modes = ("manual", "assisted", "allow-all")
     unchecked_mode = UncheckedMode("allow-all", "allow-all")
+    marks_each_response = False
 
     def roots(self) -> list[Path]:
         chosen, state = os.environ.get("COPILOT_HOME"), os.environ.get("XDG_STATE_HOME")

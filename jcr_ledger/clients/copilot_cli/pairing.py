@@ -2,8 +2,9 @@
 
 from jcr_ledger.clients.copilot_cli.tools import INERT
 from jcr_ledger.clients.deciders import CallFacts, Inference, is_inside
+from jcr_ledger.clients.inputs import read_action
 from jcr_ledger.clients.pairing import Pairing
-from jcr_ledger.clients.records import as_arguments, string
+from jcr_ledger.clients.records import as_arguments
 
 _NEVER_ASK = frozenset({*INERT, "read_bash", "read_powershell", "task", "update_todo"})
 _READS = frozenset({"view", "grep", "rg", "glob"})
@@ -32,5 +33,6 @@ class CopilotPairing(Pairing):
 
 
 def _reads_in_project(call: CallFacts) -> bool:
-    paths = call.action.reads or (string(call.arguments.get("path")) or ".",)
+    # `glob` names its folders as `grep` does.
+    paths = read_action(call.arguments).reads or (".",)
     return bool(call.arguments) and all(is_inside(path, call.project, call.cwd) for path in paths)

@@ -128,7 +128,7 @@ class CopilotReader(TimelineReader):
             case "session.shutdown":
                 self._start_all_planned()
                 for model, tokens in self.state.meter.remainder(data):
-                    self._usage(self._key(f"totals {model}"), model, tokens)
+                    self._usage(self._key(f"totals {model}"), model, tokens, is_total=True)
             case _:
                 return False
         return True
@@ -178,8 +178,9 @@ class CopilotReader(TimelineReader):
             meter.output += output
             self._usage(self._key("usage"), data.get("model"), Tokens(None, output, None, None))
 
-    def _usage(self, key: str, model: object, tokens: Tokens) -> None:
-        self._emit(ParsedStep("usage", "agent", key=key, model=identifier(model) or self.state.model, tokens=tokens))
+    def _usage(self, key: str, model: object, tokens: Tokens, is_total: bool = False) -> None:
+        named = identifier(model) or self.state.model
+        self._emit(ParsedStep("usage", "agent", key=key, model=named, tokens=tokens, relayed=is_total))
 
     def _compaction(self, data: Json) -> None:
         if data.get("success") is not False:

@@ -11,7 +11,7 @@ SHELLS = ("bash", "powershell")
 POLLS = tuple(f"{verb}_{shell}" for verb in ("read", "write", "stop") for shell in SHELLS)
 INERT = (
     "fetch_copilot_cli_documentation", "list_agents", "list_bash", "list_powershell", "read_agent", "report_intent",
-    "skill", "sql", "stop_bash", "stop_powershell", "task_complete", "write_agent",
+    "session_store_sql", "skill", "sql", "stop_bash", "stop_powershell", "task_complete", "write_agent",
 )  # fmt: skip
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _FOLDER = r"/(?:\.cache/)?\.gemini"
 _SESSION_ID = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 # A main session's file ends with the start of its id.
-_SESSION_FILE = re.compile(r"session-\d{4}-\d\d-\d\dT[\d-]+-([\w-]{1,8})\.jsonl?")
+SESSION_FILE = re.compile(r"session-\d{4}-\d\d-\d\dT[\d-]+-([\w-]{1,8})\.jsonl?")
 _OUTPUTS = "tool-outputs"
 
 
@@ -30,6 +30,8 @@ class GeminiCli(Client):
     )
     tool_table = f"{__package__}.tools:TOOLS"
     pairing_name = f"{__package__}.pairing:GeminiPairing"
+    contents_name = f"{__package__}.contents:GeminiContents"
+    restorer_name = f"{__package__}.restorer:GeminiRestorer"
     variables = ("GEMINI_CLI_HOME",)
     unchecked_commands = ("gemini|gemini-cli -y|--yolo|--approval-mode=yolo",)
     settings_commands = ("gemini mcp add", "gemini extensions install|link")
@@ -55,7 +57,7 @@ class GeminiCli(Client):
 
     def holds_sources(self, path: Path) -> bool:
         """Before 0.39, a session was one document."""
-        return path.name.endswith(".json") and _SESSION_FILE.fullmatch(path.name) is not None
+        return path.name.endswith(".json") and SESSION_FILE.fullmatch(path.name) is not None
 
     def sources(self, path: Path) -> Iterable[ItemSource]:
         from jcr_ledger.clients.gemini_cli.sessions import saved_session
@@ -73,7 +75,7 @@ class GeminiCli(Client):
         return project_of(transcript)
 
     def companions(self, transcript: Path) -> Iterator[Companion]:
-        if named := _SESSION_FILE.fullmatch(transcript.name):
+        if named := SESSION_FILE.fullmatch(transcript.name):
             chats = transcript.parent
             for folder in (*chats.glob(f"{named[1]}*/"), *chats.parent.glob(f"{_OUTPUTS}/session-{named[1]}*/")):
                 yield Companion(folder)

@@ -35,7 +35,8 @@ def answer_of(call: Json) -> Json:
 def output_of(call: Json) -> str:
     answer = answer_of(call)
     text = text_of(answer.get("error") or answer.get("output", answer or None))
-    text = text or words_in(call.get("result")) or string(call.get("resultDisplay"))
+    if not answer:
+        text = words_in(call.get("result")) or string(call.get("resultDisplay"))
     return wrapped[1] if (wrapped := _WRAPPED.fullmatch(text)) else text
 
 
