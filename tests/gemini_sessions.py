@@ -39,7 +39,7 @@ class Gemini:
         """A reply, the same with its call scheduled, and again with the call finished."""
         reply = self.reply()
         call = {"id": f"{name}__{uuid4().hex[:22]}", "name": name, "args": args, "timestamp": self.now()}
-        self.add(reply | {"toolCalls": [call | {"status": "scheduled"}]})
+        self.add(reply | {"toolCalls": [call | {"status": "scheduled", "displayName": fields.get("displayName")}]})
         response = {"id": call["id"], "response": {"output" if status == "success" else "error": output}}
         ended = {"status": status, "timestamp": self.now(seconds), "result": [{"functionResponse": response}]}
         return self.add(reply | {"toolCalls": [call | ended | fields]})

@@ -9,6 +9,8 @@ import pytest
 from gemini_sessions import Gemini
 
 from jcr_ledger.clients.registry import client_named
+from jcr_ledger.replay.spilled import spilled_output
+from jcr_ledger.store.database import reading
 
 COUNTS = "SELECT human_prompts, tool_calls, compactions, removed_steps, rewritten FROM sessions"
 TAKEN_BACK = "SELECT intent, removed_by FROM timeline WHERE removed ORDER BY seq"
@@ -60,16 +62,18 @@ def test_only_a_persons_words_are_prompts(jcr):
         ("success", "Output: x\nProcess Group PGID: 7", 3, ("ok", "unknown", 0)),
         ("success", "Output: x\nProcess Group PGID: 7", 0.2, ("ok", "automatic", 0)),
         ("success", "Output: a\nExit Code: 3\nb\nProcess Group PGID: 7", 3, ("ok", "unknown", 0)),
-        ("success", "Output: x\nError: (none)\nExit Code: 2\nSignal: (none)\nBackground PIDs: (none)", 3, ("error", "unknown", 2)),
+        ("success", "Error: (none)\nExit Code: 2\nSignal: (none)", 3, ("error", "unknown", 2)),
         ("success", "Output: x\nExit Code: 2\n\n<hook_context>Noted.</hook_context>", 3, ("error", "unknown", 2)),
         ("success", "Output: x\nSignal: 9\nProcess Group PGID: 7", 3, ("error", "unknown", None)),
         ("success", "Output: Tool execution denied by policy.", 3, ("ok", "unknown", None)),
         ("success", "Command was automatically cancelled because it exceeded", 3, ("interrupted", "unknown", None)),
         ("cancelled", "[Operation Cancelled] Reason: User did not allow tool call", 3, ("denied", "human", None)),
-        ("cancelled", "[Operation Cancelled] Reason: User cancelled the operation.", 0.2, ("interrupted", "unknown", None)),
+        ("cancelled", "[Operation Cancelled] Reason: User cancelled the operation.", 0.2,
+            ("interrupted", "unknown", None)),
         ("error", "Tool execution denied by policy.", 0.2, ("denied", "unknown", None)),
         ("error", "Tool execution denied by policy. You are in Plan Mode", 0.2, ("denied", "mode", None)),
-        ("error", 'Tool execution for "Shell" requires user confirmation, which is not supported', 0.2, ("denied", "cannot_ask", None)),
+        ("error", 'Tool execution for "Shell" requires user confirmation, which is not supported', 0.2,
+            ("denied", "cannot_ask", None)),
     ],
 )  # fmt: skip
 def test_how_a_command_ended(jcr, session, status, output, seconds, expected):
@@ -166,8 +170,9 @@ def test_a_subagent_and_a_large_output_come_with_the_named_file(jcr, session):
     jcr("import", session.write())
     assert jcr.rows("SELECT label, imported FROM agents ORDER BY 1") == [("reviewer", 1), ("tester", 0)]
     assert jcr.rows("SELECT session_id, path FROM file_changes") == [(session.id, "/srv/shop/sub.txt")]
-    jcr("replay", "last", "--html", "page.html")
-    assert jcr.column("SELECT session_id FROM snapshots WHERE format = 'gemini-output'") == [session.id]
+    (note,) = jcr.column("SELECT output FROM tool_calls WHERE output LIKE 'Output too%'")
+    with reading(jcr.ledger) as db:
+        assert spilled_output(db, session.id, note) == "The whole of it.\n"
 
 
 def test_a_document_that_is_saved_each_turn_is_no_rewrite(jcr, session):

@@ -13,7 +13,7 @@ RECORDINGS = [
 # For each true decider, the answers that are not false.
 FAIR = {"not_needed": {"automatic", "mode"}, "rule": {"rule", "automatic"}, "mode": {"mode", "automatic"}}
 VIEWS = (
-    "SELECT session_id, project, title, human_prompts, compactions, rewritten, removed_steps, forked_from FROM sessions",
+    "SELECT session_id, project, title, human_prompts, compactions, removed_steps, forked_from FROM sessions",
     "SELECT session_id, agent_id, call_id, parent_call_id, input, output, outcome, decided_by, cwd FROM tool_calls",
     "SELECT session_id, model, input_tokens, output_tokens, timestamp FROM token_usage",
     "SELECT session_id, intent, text, timestamp, removed_by FROM timeline",

@@ -77,9 +77,9 @@ class ClaudeReader(Reader[State]):
         if kind in ("summary", "file-history-snapshot"):
             return "leafUuid" in record or "snapshot" in record
         has_message = kind in ("user", "assistant") and "message" in record and "session_id" not in record
-        # Gemini CLI's log of what was typed has a type and a session too, and its message is plain text.
-        has_session = "sessionId" in record and not isinstance(record.get("message"), str)
-        return isinstance(kind, str) and (has_session or "parentUuid" in record or has_message)
+        # Gemini CLI's log of what was typed has a type, a session and a message too.
+        is_ours = isinstance(kind, str) and not isinstance(record.get("messageId"), int)
+        return is_ours and ("sessionId" in record or "parentUuid" in record or has_message)
 
     @classmethod
     def identify(cls, records: Iterator[Json], name: str) -> Identity:

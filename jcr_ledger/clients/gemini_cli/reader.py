@@ -126,12 +126,12 @@ class GeminiReader(Reader[State]):
 
     def _replace_messages(self, messages: list[Json]) -> None:
         """The whole conversation at once, of which most or all has been read before."""
-        state, names = self.state, [self._name(each.get("id")) for each in messages]
-        has_forgotten, latest = len(state.messages) >= _MESSAGES, state.latest
-        for name, message in zip(names, messages, strict=True):
-            if name in state.messages or not has_forgotten or (timestamp(message.get("timestamp")) or "") >= latest:
+        state, by_name = self.state, {self._name(each.get("id")): each for each in messages}
+        known, since = set(state.messages), state.latest if len(state.messages) >= _MESSAGES else ""
+        for name, message in by_name.items():
+            if name not in known and (timestamp(message.get("timestamp")) or "") >= since:
                 self._read_message(message)
-        self._take_back([name for name in state.messages if name not in set(names)])
+        self._take_back([name for name in state.messages if name not in by_name])
 
     def _take_back(self, names: list[str]) -> None:
         """Only a rewind drops a prompt. The client also drops a call that was refused, and all that it compresses."""
