@@ -27,7 +27,8 @@ def session():
 def test_its_variable_replaces_the_home_folder(jcr, session, home, tmp_path, monkeypatch, folder):
     session.write()
     shutil.copytree(home / ".gemini", tmp_path / "elsewhere" / folder)
-    Gemini().write()
+    (other := Gemini()).user("Another.")
+    other.write()
     monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path / "elsewhere"))
     jcr("import")
     assert jcr.rows("SELECT session_id, client, project FROM sessions") == [(session.id, "gemini-cli", "/srv/shop")]
@@ -38,6 +39,15 @@ def test_the_log_of_what_was_typed_is_no_session(jcr, session):
     (session.write().parents[1] / "logs.json").write_text(json.dumps([typed], indent=2))
     jcr("import")
     assert jcr.column("SELECT DISTINCT format FROM snapshots") == ["gemini-cli"]
+
+
+def test_a_file_in_which_nothing_was_said_is_no_session_yet(jcr):
+    session = Gemini()
+    jcr("import", session.write())
+    assert jcr.column("SELECT project FROM sessions") == []
+    session.user("Tidy up.")
+    jcr("import", session.write())
+    assert jcr.column("SELECT project FROM sessions") == ["/srv/shop"]
 
 
 def test_only_a_persons_words_are_prompts(jcr):

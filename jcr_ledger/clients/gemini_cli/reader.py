@@ -142,10 +142,10 @@ class GeminiReader(Reader[State]):
                 self.sink.emit(ParsedStep("removal", "client", agent=self.identity.agent, parent=event))
         state.replay = None
 
-    def _note_folder(self, folder: str | None) -> None:
+    def _note_folder(self, folder: str | None, line: int | None = None) -> None:
         if folder and not self.state.folder:
             self._folder = folder
-            self.state.folder = self._emit(ParsedStep("folder", "client", folder))
+            self.state.folder = self._emit(ParsedStep("folder", "client", folder, line=line))
 
     def _working_folder(self) -> str | None:
         if self._folder is None and self.state.folder:
@@ -165,11 +165,15 @@ class GeminiReader(Reader[State]):
             remember(state.messages, name, self._message, _MESSAGES)
             state.latest = max(state.latest, self._time or "0")
         if kind == "user" and prompts.is_context(text):
-            self._note_folder(prompts.workspace_in(text))
+            if not state.folder and (workspace := prompts.workspace_in(text)):
+                # The client starts a file whenever it is opened, and that is no session until something is said.
+                state.workspace = self.sink.hold(workspace)
             if is_new and not is_first:
                 state.replay = Replay(self._time, is_whole=UUID.fullmatch(self._id) is not None)
             return True
-        self._note_folder(self.sink.project)
+        if not state.folder:
+            named = None if state.workspace is None else self.sink.held(state.workspace)
+            self._note_folder(named or self.sink.project, state.workspace if named else None)
         if kind == "gemini":
             self._response(record, text)
         elif is_new and kind == "user":

@@ -36,6 +36,8 @@ class State(msgspec.Struct, omit_defaults=True):
     # Event ids.
     folder: str | None = None
     prompt: str | None = None
+    # The line that names the folder.
+    workspace: int | None = None
     # The latest messages, by a mark of their id, and the time of the newest.
     messages: dict[str, Message] = {}
     latest: str = ""
