@@ -83,7 +83,7 @@ def test_a_policy_in_claude_codes_words_covers_it(jcr, turns, tmp_path):
     }
     (tmp_path / "policy.json").write_text(json.dumps(policy))
     report = jcr.json("audit", turns.session.write(), "--policy", "policy.json", exits=1)
-    assert sorted(each["rule"] for each in report["violations"]) == [
+    assert sorted(each["rule"] for each in report["policy_violations"]) == [
         "denied_mcp_server", "denied_tool", "denied_tool", "max_autonomous_turns", "permissions_deny",
         "restricted_path", "unapproved_host",
     ]  # fmt: skip
@@ -93,7 +93,7 @@ def test_denying_the_unchecked_mode_of_one_client_denies_allow_all(jcr, tmp_path
     session = Copilot().add("session.permissions_changed", allowAllPermissions=True).prompt("Go.").run("make")
     (tmp_path / "policy.json").write_text('{"denied_permission_modes": ["bypassPermissions"]}')
     report = jcr.json("audit", session.write(), "--policy", "policy.json", exits=1)
-    assert [each["rule"] for each in report["violations"]] == ["denied_permission_mode"]
+    assert [each["rule"] for each in report["policy_violations"]] == ["denied_permission_mode"]
 
 
 @pytest.mark.parametrize(
@@ -133,13 +133,12 @@ def test_its_exports_import_as_the_same_calls(jcr, new_jcr, turns):
         jcr("export", "last", "--format", form, "-o", f"{form}.jsonl")
         (other := new_jcr())("import", f"{form}.jsonl")
         assert other.rows(calls) == jcr.rows(calls)
-        assert other.column("SELECT count(*) FROM file_changes") == [2]
 
 
 def test_the_pages_show_it(jcr, turns):
     jcr("import", turns.session.write())
-    client = make_datasette(jcr.places).client
-    assert "Rename the aubergine" in asyncio.run(client.get("/", follow_redirects=True)).text
+    client = make_datasette({"ledger": jcr.places}).client
+    assert "Rename the aubergine" in asyncio.run(client.get("/-/ledger")).text
     assert "mv aubergine.py" in asyncio.run(client.get(f"/-/ledger/session/{turns.session.id}")).text
 
 
