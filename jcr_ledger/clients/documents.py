@@ -26,7 +26,8 @@ def document_source(
     path: Path, format_name: str, identity_of: Callable[[Json], Identity | None], parts_of: Callable[[Json], list[Json]]
 ) -> Iterable[ItemSource]:
     """`parts_of` gives the document's header and then its messages. Each is known by its `id`, or else by its place."""
-    status = path.stat()
+    if not (status := path.stat()).st_size:
+        return []
     if (identity := identity_of(read_document(path))) is None:
         raise InputError(f"{path}: not a saved session: it names none")
 

@@ -34,6 +34,12 @@ def test_a_file_that_lost_its_first_line_is_known_by_its_folder(jcr, session):
     assert jcr.column("SELECT session_id FROM sessions") == [session.id]
 
 
+def test_the_repository_is_the_one_that_the_client_noted(jcr, session):
+    session.records[0]["data"]["context"] |= {"gitRoot": "/srv/shop", "repository": "acme/store"}
+    jcr("import", session.write())
+    assert jcr.column("SELECT repository FROM sessions") == ["acme/store"]
+
+
 def test_only_a_persons_words_are_prompts(jcr, session):
     session.prompt("Use this skill.", source="skill-pdf").prompt("Go on.", isAutopilotContinuation=True)
     session.prompt("Test it.\n\n<reminder>Make a list.</reminder>")

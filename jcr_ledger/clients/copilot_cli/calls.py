@@ -78,7 +78,7 @@ class CallReader(EventReader):
         self.state.calls.pop(call_id or "", None)
         if call.was_aborted and data.get("success") is False:
             return
-        verdict = outcomes.judge(data, text, call.decision, is_shell=call.tool in SHELLS)
+        verdict = outcomes.judge(data, text, call.decision, is_shell=call.tool in (*SHELLS, None))
         self._end(call, verdict, text, SETTLED if call.was_aborted else RUNNING if verdict.running else RETURNED)
         note = outcomes.shell_note(text)
         shell = self.sink.mark(note.shell) if note.shell else call.shell

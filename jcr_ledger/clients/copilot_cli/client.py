@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from jcr_ledger.clients.contract import Client, Format, ItemSource, OwnPaths, Role, UncheckedMode
+from jcr_ledger.clients.contract import Client, Format, GitFacts, ItemSource, OwnPaths, Role, UncheckedMode
 
 if TYPE_CHECKING:
     from jcr_ledger.clients.reader import Identity
@@ -62,6 +62,14 @@ class CopilotCli(Client):
         from jcr_ledger.clients.copilot_cli.saved import saved_session
 
         return saved_session(path)
+
+    def git_facts(self, first: dict[str, Any], with_folder: dict[str, Any]) -> GitFacts:
+        from jcr_ledger.clients.records import obj, string
+
+        data = obj(with_folder.get("data"))
+        context = obj(data.get("context")) or data
+        host, repository = string(context.get("repositoryHost")) or "github.com", string(context.get("repository"))
+        return GitFacts("gitRoot" in context, f"https://{host}/{repository}" if repository else None)
 
     def placed(self, identity: Identity, path: Path) -> Identity:
         """A file that has lost its first line still lies in a folder that is named for its session."""

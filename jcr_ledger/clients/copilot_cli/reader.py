@@ -135,9 +135,11 @@ class CopilotReader(TimelineReader):
 
     def _open(self, data: Json) -> None:
         state = self.state
-        self._start_all_planned()
-        # A resumed session may or may not keep its mode, and does not say which. Its calls and shells are over.
-        state.mode, state.has_hooks, state.calls, state.shells = None, False, {}, {}
+        # A resumed session may or may not keep its mode, and does not say which.
+        state.mode = None
+        if data.get("sessionWasActive") is not True:
+            self._start_all_planned()
+            state.has_hooks, state.calls, state.shells = False, {}, {}
         state.model = identifier(data.get("selectedModel")) or state.model
         version = tuple(map(int, re.findall(r"\d{1,9}", string(data.get("copilotVersion")))))
         state.saves_requests |= version >= _SAVES_REQUESTS

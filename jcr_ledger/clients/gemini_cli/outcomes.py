@@ -21,7 +21,7 @@ _BY_HOOK = ("Tool execution blocked", "Agent execution stopped by hook")
 _CLOSING = re.compile(
     r"(?:\nExit Code: (?P<code>-?\d{1,10}|\(none\)))?(?:\nSignal: (?P<signal>.+))?"
     r"(?:\nBackground PIDs: .+)?(?:\nProcess Group PGID: .+)?"
-    r"(?:\n</untrusted_context>)?(?:\s*<hook_context>(?s:.*))?\s*\Z"
+    r"(?:\n</untrusted_context>)?\s*\Z"
 )
 
 
@@ -87,7 +87,9 @@ def _of_command(text: str) -> Verdict:
         return Verdict("interrupted")
     if text.startswith(("Command moved to background", "Command is running in background")):
         return Verdict("ok", running=True)
-    closing = _CLOSING.search(text, max(0, len(text.partition("<hook_context>")[0]) - 1000))
+    if text.endswith("</hook_context>"):
+        text = text.rpartition("<hook_context>")[0]
+    closing = _CLOSING.search(text[-1000:])
     assert closing, "every part is optional"
     if closing["code"] not in (None, "(none)"):
         code = int(closing["code"])
