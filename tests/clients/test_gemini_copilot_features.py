@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from pathlib import Path
 
 import pytest
 from captures import eventually
@@ -66,8 +67,7 @@ def turns(request):
 
 def kept_text(jcr, session):
     jcr("export", session.id, "--format", "transcript", "-o", "kept.jsonl", "--force")
-    with open("kept.jsonl", encoding="utf-8") as file:
-        return file.read() + repr(jcr.rows("SELECT text FROM texts"))
+    return Path("kept.jsonl").read_text("utf-8") + repr(jcr.rows("SELECT text FROM texts"))
 
 
 def test_a_policy_in_claude_codes_words_covers_it(jcr, turns, tmp_path):
