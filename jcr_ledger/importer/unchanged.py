@@ -33,7 +33,12 @@ class Inputs:
         # A file that is named brings others with it, and a folder that cannot be read is an error to report.
         with suppress(OSError):
             if all(Path(folder).is_dir() and folder != "-" for folder in folders):
-                self._stamps = [repr(folders), *_program_stamps(), path_stamp(places.config), *_source_stamps(roots)]
+                self._stamps = [
+                    repr(list(folders)),
+                    *_program_stamps(),
+                    path_stamp(places.config),
+                    *_source_stamps(roots),
+                ]
 
     @property
     def is_stamped(self) -> bool:
