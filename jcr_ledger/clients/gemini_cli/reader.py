@@ -149,7 +149,7 @@ class GeminiReader(Reader[State]):
 
     def _working_folder(self) -> str | None:
         if self._folder is None and self.state.folder:
-            self._folder = self.sink.recall(self.state.folder)
+            self._folder = self.sink.recall(self.state.folder) or self.sink.project
         return self._folder
 
     def _read_message(self, record: Json) -> bool:
