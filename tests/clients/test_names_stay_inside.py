@@ -30,7 +30,6 @@ SHARED = {
     # A program that any shell can run.
     "jcr_ledger/effects/patches.py": {"apply_patch"},
     "jcr_ledger/effects/programs.py": {"apply_patch"},
-    "jcr_ledger/effects/risks/guards.py": {"claude-code", "codex"},
 }
 FIELDS_AND_PATHS = {
     "file_path", "notebook_path", "old_string", "new_string", "replace_all", "subagent_type", "toolUseResult",

@@ -43,6 +43,8 @@ class ClaudeCode(Client):
         transcripts=rf"{_FOLDER}/(?:projects(?:/(?![^/]+/(?:memory|[^/]+/workflows/scripts)\b)|\Z)|history\.jsonl)",
         settings=rf"{_FOLDER}/(?:settings(?:\.local)?\.json\Z|hooks/)|/(?:\.claude|\.mcp|managed-settings)\.json\Z",
     )
+    unchecked_commands = ("claude|claude-code --dangerously-skip-permissions|--permission-mode=bypass*",)
+    settings_commands = ("claude mcp add|add-json", "claude config set|add")
     hooks = HOOKS
     variables = ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME")
     modes = ("default", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions")

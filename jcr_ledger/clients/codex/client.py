@@ -30,6 +30,11 @@ class Codex(Client):
         settings=rf"{_FOLDER}/(?:config\.toml\Z|hooks\.json\Z|rules/)",
         credentials=("auth.json",),
     )
+    unchecked_commands = (
+        "codex --dangerously-bypass-approvals-and-sandbox|--yolo|-s=danger*|--sandbox=danger*",
+        "codex ... sandbox_mode=*danger*",
+    )
+    settings_commands = ("codex mcp add",)
     hooks = HOOKS
     variables = ("CODEX_HOME",)
     # When to ask, and then how to confine.

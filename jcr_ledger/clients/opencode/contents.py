@@ -43,7 +43,8 @@ def _metadata(call: FinishedCall) -> Json:
 def _read(output: str) -> Excerpt | None:
     if not (body := _BODY.search(output)):
         return None
-    found, rest = [], output[body.end() :].split("\n")
+    rest = output[body.end() :].split("\n")
+    found: list[re.Match[str]] = []
     while len(found) < len(rest) and (numbered := _NUMBERED.fullmatch(rest[len(found)])):
         found.append(numbered)
     if not found:
@@ -52,7 +53,9 @@ def _read(output: str) -> Excerpt | None:
     if long := [number for number, line in enumerate(lines) if len(line) > _LINE_LIMIT]:
         return Excerpt("\n".join(lines[: long[0]]), first, hides_cr=True) if long[0] else None
     is_whole = first == 1 and _END.match("\n".join(rest[len(found) : len(found) + 2])) is not None
-    # The oldest form gives what follows the last LF as a line of its own.
+    # The oldest form gives what follows the last LF as a line of its own, and the newest never does.
+    if is_whole and body[0] == "<content>\n" and lines[-1] == "":
+        return Excerpt("\n".join(lines) + "\n", first, is_whole, hides_cr=True)
     return Excerpt("\n".join(lines), first, is_whole, hides_cr=True, hides_final_newline=body[1] == "content")
 
 

@@ -94,7 +94,7 @@ def message_items(message: Stored, parts: Iterable[Stored], newest_reply: int) -
     context, calls = {name: value for name, value in context.items() if value}, 0
     for part in parts:
         kept = _without(obj(part.data), *_IDS)
-        line = {"opencode": "part", "id": part.id, "of": context, "part": kept}
+        line: Json = {"opencode": "part", "id": part.id, "of": context, "part": kept}
         if kept.get("type") == "tool":
             kept["state"], line["call"] = _settled_state(obj(kept.get("state"))), (calls := calls + 1)
         if is_over or not _is_arriving(kept):

@@ -63,18 +63,11 @@ RULES = [
         jcr-ledger --uninstall
     """),
     commands("unchecked_agent", HIGH, """
-        claude|claude-code --dangerously-skip-permissions|--permission-mode=bypass*
-        codex --dangerously-bypass-approvals-and-sandbox|--yolo|-s=danger*|--sandbox=danger*
-        codex ... sandbox_mode=*danger*
         qwen -y|--yolo|--approval-mode=yolo
         cursor-agent -f|--force|--yolo
         aider --yes|--yes-always
         amp --dangerously-allow-all
         q|kiro-cli chat -a|--trust-all-tools
-    """),
-    commands("settings_change", HIGH, """
-        claude|codex mcp add|add-json
-        claude config set|add
     """),
     commands("skipped_hooks", outside_scratch(HIGH), """
         git commit|push|merge|rebase|am|pull --no-verify

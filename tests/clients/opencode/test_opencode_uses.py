@@ -120,3 +120,32 @@ def test_an_erased_period_and_value_do_not_come_back(jcr, store, session):
     kept = exported(jcr, "last").encode() + everything_kept(jcr)
     assert b"The word is" in kept and b"marzipan" not in kept and b"Tidy the shop" not in kept
     jcr("verify", "--recompute")
+
+
+def read_output(*lines, end="(End of file - total 2 lines)"):
+    numbered = "".join(f"{number}: {line}\n" for number, line in enumerate(lines, 1))
+    return f"<path>/srv/shop/b.py</path>\n<type>file</type>\n<content>\n{numbered}\n{end}\n</content>"
+
+
+def test_a_written_and_edited_file_is_recovered_exactly(jcr, session):
+    result = jcr("recover", "/srv/shop/a.py")
+    assert result.stdout == "A = 2\n" and "Exact." in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("output", "account", "content", "is_exact"),
+    [
+        (read_output("B = 1", ""), {}, "B = 2\n\n", None),
+        (read_output("B = 1", "C = 1"), {}, "B = 2\nC = 1\n", False),
+        (read_output("B = 1", "C = 1", end="(Showing lines 1-2 of 9.)"), {}, None, False),
+        ("", {"filediff": {"before": "B = 1", "after": "B = 2  # formatted\n"}}, "B = 2  # formatted\n", True),
+        (read_output("B = 1", ""), {"diff": "@@ -1,2 +1,2 @@\n-B = 1\n+B = (2)\n \n"}, None, False),
+    ],
+)
+def test_reads_and_results_show_a_files_content(jcr, store, output, account, content, is_exact):
+    session = store.session().prompt("Go").call("read", {"filePath": "/srv/shop/b.py"}, output=output)
+    session.call("edit", {"filePath": "b.py", "oldString": "B = 1", "newString": "B = 2"}, **account)
+    jcr("import")
+    result = jcr("recover", "/srv/shop/b.py", exits=None)
+    assert content is None or result.stdout == content
+    assert is_exact is None or ("Exact." in result.stderr) == is_exact
