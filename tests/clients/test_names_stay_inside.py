@@ -30,6 +30,9 @@ SHARED = {
     # A program that any shell can run.
     "jcr_ledger/effects/patches.py": {"apply_patch"},
     "jcr_ledger/effects/programs.py": {"apply_patch"},
+    "jcr_ledger/recover/command_steps.py": {"PowerShell"},
+    # A setting of systemd.
+    "jcr_ledger/unattended/units.py": {"on-failure"},
 }
 FIELDS_AND_PATHS = {
     "file_path", "notebook_path", "old_string", "new_string", "replace_all", "subagent_type", "toolUseResult",

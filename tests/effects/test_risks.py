@@ -60,7 +60,7 @@ def stored_risks(command):
 )
 def test_a_clients_own_commands_are_risks(field, label):
     patterns = [Pattern(text) for client in all_clients() for text in getattr(client, field)]
-    commands = [f"cd a && /bin/{command}" for pattern in patterns for command in examples(pattern)]
+    commands = [f"cd a && {command}" for pattern in patterns for command in examples(pattern)]
     assert commands and [command for command in commands if label not in stored_risks(command)] == []
 
 
