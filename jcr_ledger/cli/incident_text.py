@@ -28,3 +28,5 @@ def print_incidents(incidents: Sequence[Incident]) -> None:
             click.secho(f"    {clip(plain(f'for {each.reason}'), width() - 4)}", fg="cyan")
         place = f"in {clip(each.folder, 80)} · " if each.folder else ""
         click.secho(plain(f"    {place}jcr-ledger why {each.call_id or each.event_id}"), dim=True)
+        if each.recover:
+            click.echo(plain(f"    To get it back: {each.recover}"))

@@ -40,7 +40,7 @@ JOBS = {
         "serve",
         "demo",
     ),
-    "Get back": ("recover",),
+    "Get back": ("recover", "restore"),
     "Audit": ("audit", "secrets", "versions", "diff"),
     "Prove": (
         "verify",

@@ -75,7 +75,10 @@ def _why_call(places: Places, call: str, session: str | None, as_commit: str, as
     """`as_commit` says why the name is not a commit's."""
     from jcr_ledger.access.reading import reading
     from jcr_ledger.audit.trace import UnknownCallError, find_call, trail
+    from jcr_ledger.cli.edit_text import print_diffs
     from jcr_ledger.cli.sessions import open_session
+    from jcr_ledger.recover.call_diffs import call_diffs
+    from jcr_ledger.recover.incidents import recover_command
     from jcr_ledger.trust.pins import read_pin
 
     if session is None:
@@ -86,13 +89,26 @@ def _why_call(places: Places, call: str, session: str | None, as_commit: str, as
                 raise InputError(f"{error}\n{as_commit}") from None
     with open_session(places, session) as opened:
         links = trail(opened.db, find_call(opened.db, call, opened.id)[1])
+        diffs, recover = call_diffs(opened.db, links[-1]["event_id"]), recover_command(opened.db, links[-1]["event_id"])
         earlier = [link for link in links if link.get("session_id", opened.id) != opened.id]
         fault = opened.check.finding or first_fault(opened.db, read_pin(places), earlier)
     if as_json:
         about = {key: links[-1][key] for key in ("call_id", "event_id", "tool", "outcome", "decided_by", "basis")}
+        about["diffs"] = [
+            {
+                "path": diff.path,
+                "change": diff.action,
+                "lines": [sign.strip("@") + text for sign, text, _ in diff.lines],
+            }
+            for diff in diffs
+        ]
+        about["recover"] = recover
         print_json({"session_id": opened.id, **about, "integrity": opened.check.verdict, "trail": links})
     else:
         _print_trail(opened.id, links)
+        print_diffs(diffs)
+        if recover:
+            click.echo(plain(f"\nTo get back what it removed: {recover}"))
     exit_if_broken(fault)
 
 

@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from jcr_ledger.clients.records import Json, as_json, parse_line
+
+NO_MEDIA = "[An image or document was here. It was not kept.]"
 
 
 class KeptFile(NamedTuple):
@@ -36,6 +40,20 @@ class Placement(NamedTuple):
     content: bytes | None = None
 
 
+def with_media_as_text(line: bytes, as_text: Callable[[Json], Json | None]) -> bytes:
+    """`as_text` is given each object that holds the digest of an image, and returns what is to take its place."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(changed, value))
+        if isinstance(value, dict) and "[media sha256:" in as_json(value):
+            return as_text(value) or {name: changed(each) for name, each in value.items()}
+        return value
+
+    records, damage = parse_line(line)
+    return line if damage or len(records) != 1 else as_json(changed(records[0])).encode() + b"\n"
+
+
 class Restorer:
     def home(self) -> Path:
         """The client's folder on this machine."""
@@ -48,6 +66,10 @@ class Restorer:
     def existing(self, session: KeptSession) -> Iterator[Path]:
         """Other places than its placement where the client still has the main transcript, as in an archive."""
         return iter(())
+
+    def without_media(self, line: bytes) -> bytes:
+        """With words in place of each image. Only its digest is kept, which a model's server would refuse."""
+        return line
 
     def resume_command(self, session: KeptSession) -> list[str]:
         """To be run in the session's folder."""

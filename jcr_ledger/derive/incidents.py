@@ -39,6 +39,8 @@ class Incident(NamedTuple):
     event_id: str
     # Why it was done, on one line. `replay/reasons.py` works that out.
     reason: str | None = None
+    # The command that gets back what it destroyed, from `recover/incidents.py`.
+    recover: str | None = None
 
 
 def ranked(db: sqlite3.Connection, since: str | None = None, until: str | None = None) -> list[Incident]:

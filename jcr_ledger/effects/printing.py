@@ -17,7 +17,7 @@ class Printed(NamedTuple):
     path: str
     first_line: int
     # How many lines it asks for. None for all.
-    count: int | None
+    length: int | None
 
 
 def printed_file(command: str, scope: Scope) -> Printed | None:

@@ -33,6 +33,7 @@ _COUNTED_AS = {
     "rewound": "appended",
     "converted": "unknown",
     "restarted": "unknown",
+    "put_back": "unknown",
 }
 
 

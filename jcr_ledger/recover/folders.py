@@ -37,12 +37,12 @@ def _brought_in(recovery: Recovery, folder: Found) -> Iterator[str]:
             yield from (path + each[len(origin) :] for each in paths_below(recovery.calls.db, origin))
 
 
-def place_in(folder: Path, parts: Iterable[str]) -> Path:
+def place_in(folder: Path, parts: Iterable[str], follows_links: bool = False) -> Path:
     """Where a file goes. The names come from a transcript, so none may lead elsewhere, by `..` or through a link."""
     path = folder
     for part in parts:
         if _NOT_A_NAME.match(part) or "/" in part or part.lower().rstrip(". ") == ".git":
             raise InputError(f"{part!r} is not a name that is safe to write")
-        if (path := path / part).is_symlink():
+        if (path := path / part).is_symlink() and not follows_links:
             raise InputError(f"{path} is a symbolic link")
     return path

@@ -193,7 +193,8 @@ class History:
 
     def _base(self, steps: list[FileStep], until: Moment) -> Base | None:
         time = steps[-1].call.time if until == END else until[0]
-        return self._recovery.committed and self._recovery.committed.base(self.path, self.calls[0].time, time)
+        committed = self._recovery.committed
+        return committed.base(self.path, self.calls[0].time, time) if committed else None
 
     def _replayed(self, draft: Draft, steps: list[FileStep], upcoming: FileStep | None) -> Iterator[Draft]:
         for step in steps:

@@ -52,10 +52,10 @@ def _asked_for(call: Call, action: Action, cwd: str | None, path: str) -> Iterat
 
 def _lines_printed(printed: Printed, output: Excerpt) -> Excerpt:
     """Fewer lines than were asked for show where the file ends, unless the client trims blank ones."""
-    if printed.count is None:
+    if printed.length is None:
         return output
     lines = output.text.count("\n")
-    if lines < printed.count and output.text and not output.hides_final_newline:
+    if lines < printed.length and output.text and not output.hides_final_newline:
         total = printed.first_line + lines
         return output._replace(first_line=printed.first_line, is_whole=printed.first_line == 1, total_lines=total)
     return output._replace(text=output.text.removesuffix("\n"), first_line=printed.first_line, is_whole=False)

@@ -97,6 +97,8 @@ class _Locator:
         """None if the file is another source that opens in the same way."""
         if (latest := self.history.latest(self.source.id)) is None:
             return self._anew("first", None)
+        if self.file.is_put_back and not self._is_original(latest):
+            return self._anew("put_back", self._whole(latest.version))
         cache = FileCache(self.history.db, self.marker)
         held = cache.held(self.seen) if self.seen else None
         # The usual case, which needs only one snapshot.
@@ -126,6 +128,9 @@ class _Locator:
         if match.relation == "within":
             return self._stale(best, match)
         return self._anew("diverged", Origin(best, match.lines)) if held else self._other_copy(best)
+
+    def _is_original(self, latest: Snapshot) -> bool:
+        return self._is_comparable(latest.version) and self._match(latest.version).relation == "extends"
 
     def _version(self, version: int) -> Snapshot:
         snapshot = self.history.latest(self.source.id, version)

@@ -79,6 +79,8 @@ class Input:
     content: Path | Spool
     # If not, such as for a picture or an archive in a session's folder, only zstd is unpacked.
     is_text: bool = True
+    # `restore` has just written it from the kept lines.
+    is_put_back: bool = False
 
     @property
     def path(self) -> Path | None:

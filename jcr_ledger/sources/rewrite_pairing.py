@@ -78,7 +78,7 @@ class RewritePairing:
     def expect(self, first_line: int, marks: list[bytes]) -> None:
         """The lines that are about to be read."""
         self._new_marks = dict(enumerate(marks, first_line))
-        if self._change in ("converted", "restarted"):
+        if self._change in ("converted", "restarted", "put_back"):
             self._new_marks = {line: self._old_marks.get(line, mark) for line, mark in self._new_marks.items()}
 
     def pair(self, event: Event, value: bytes | None) -> EarlierStep | None:

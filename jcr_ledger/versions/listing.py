@@ -13,6 +13,7 @@ _NO_REWRITE = {
     "unknown": "read anew: without the earlier privacy key, a change cannot be told",
     "restarted": "read anew: today's reader cannot go on where the earlier one stopped",
     "converted": "saved again with other line endings",
+    "put_back": "put back by `restore`",
     "diverged": "a copy that grew apart",
 }
 _EXCUSES = {"restored": "; nothing is missing now", "rewound": "; the client says that it rewound"}

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jcr_ledger.clients.claude_code.client import CLIENT, SET_ASIDE
-from jcr_ledger.clients.restoring import KeptFile, KeptSession, Placement, Restorer
+from jcr_ledger.clients.records import Json
+from jcr_ledger.clients.restoring import NO_MEDIA, KeptFile, KeptSession, Placement, Restorer, with_media_as_text
 
 _LONGEST_NAME = 200
 
@@ -29,6 +30,16 @@ class ClaudeRestorer(Restorer):
 
     def existing(self, session: KeptSession) -> Iterator[Path]:
         return (path for root in CLIENT.roots() for path in root.glob(f"*/{session.id}.jsonl"))
+
+    def without_media(self, line: bytes) -> bytes:
+        def as_text(block: Json) -> Json | None:
+            return (
+                {"type": "text", "text": NO_MEDIA}
+                if block.get("type") in ("image", "document") and "source" in block
+                else None
+            )
+
+        return with_media_as_text(line, as_text)
 
     def resume_command(self, session: KeptSession) -> list[str]:
         return ["claude", "--resume", session.id]

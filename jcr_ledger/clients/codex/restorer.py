@@ -6,7 +6,8 @@ from pathlib import Path
 
 from jcr_ledger.clients.codex.client import CLIENT
 from jcr_ledger.clients.codex.hook_settings import codex_home
-from jcr_ledger.clients.restoring import KeptFile, KeptSession, Placement, Restorer
+from jcr_ledger.clients.records import Json
+from jcr_ledger.clients.restoring import NO_MEDIA, KeptFile, KeptSession, Placement, Restorer, with_media_as_text
 
 _NAME = re.compile(r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-[\w-]+\.jsonl")
 
@@ -25,6 +26,12 @@ class CodexRestorer(Restorer):
     def existing(self, session: KeptSession) -> Iterator[Path]:
         """It may have been archived or compressed."""
         return (path for root in CLIENT.roots() for path in root.rglob(f"rollout-*-{session.id}.jsonl*"))
+
+    def without_media(self, line: bytes) -> bytes:
+        def as_text(block: Json) -> Json | None:
+            return {"type": "input_text", "text": NO_MEDIA} if block.get("type") == "input_image" else None
+
+        return with_media_as_text(line, as_text)
 
     def resume_command(self, session: KeptSession) -> list[str]:
         return ["codex", "resume", session.id]
