@@ -77,8 +77,8 @@ def _why_call(places: Places, call: str, session: str | None, as_commit: str, as
     from jcr_ledger.audit.trace import UnknownCallError, find_call, trail
     from jcr_ledger.cli.edit_text import print_diffs
     from jcr_ledger.cli.sessions import open_session
+    from jcr_ledger.derive.lost_work import recover_command
     from jcr_ledger.recover.call_diffs import call_diffs
-    from jcr_ledger.recover.incidents import recover_command
     from jcr_ledger.trust.pins import read_pin
 
     if session is None:

@@ -71,3 +71,8 @@ def is_absolute(path: str) -> bool:
 def parents(path: str) -> Iterator[str]:
     for separator in re.finditer(r"(?<=.)[\\/]", path[:4096]):
         yield path[: separator.start()]
+
+
+def lies_in(path: str, folder: str) -> bool:
+    """A path lies in itself too."""
+    return path == folder or path.startswith((folder.rstrip("/") + "/", folder.rstrip("\\") + "\\"))

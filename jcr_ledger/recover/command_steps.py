@@ -9,9 +9,9 @@ from jcr_ledger.clients.contents import Shown
 from jcr_ledger.clients.inputs import patch_edits
 from jcr_ledger.effects import patches
 from jcr_ledger.effects.found import Effects, FileUse, Run, Scope, is_known
-from jcr_ledger.effects.paths import base_name, is_windows
+from jcr_ledger.effects.paths import base_name, is_windows, lies_in
 from jcr_ledger.recover.calls import Call
-from jcr_ledger.recover.steps import FileStep, How, edit_steps, lies_in, unknown_change
+from jcr_ledger.recover.steps import FileStep, How, edit_steps, unknown_change
 
 _KEEP_CONTENT = ("touch", "chmod", "chown", "chgrp", "mkdir", "rmdir")
 _HERE_DOCUMENT = re.compile(

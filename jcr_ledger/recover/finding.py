@@ -19,11 +19,6 @@ _PATHS = """
 """
 _BETWEEN = _PATHS.format(changed="value >= :low AND value < :high", read="path >= :low AND path < :high")
 _HOLDING = _PATHS.format(changed="instr(value, :name)", read="instr(path, :name)")
-_EARLIER = """
-    SELECT 1 FROM summary_effects
-    WHERE kind = 'file' AND value >= :low AND value < :high AND +seq < :seq AND label NOT IN ('delete', 'move_from')
-    UNION ALL SELECT 1 FROM summary_reads WHERE path >= :low AND path < :high AND +seq < :seq LIMIT 1
-"""
 _ARRIVALS = """
     SELECT value, seq FROM summary_effects
     WHERE kind = 'file' AND value IN (SELECT value FROM json_each(?)) AND label IN ('move_to', 'write')
@@ -63,13 +58,6 @@ def paths_below(db: sqlite3.Connection, folder: str) -> list[str]:
     slash = "\\" if is_windows(folder) else "/"
     stem = folder.rstrip(slash)
     return [path for path, _ in db.execute(_BETWEEN, {"low": stem + slash, "high": stem + chr(ord(slash) + 1)})]
-
-
-def touched_before(db: sqlite3.Connection, path: str, seq: int) -> bool:
-    """Whether an earlier call wrote or read this file, or one below this folder."""
-    slash = "\\" if is_windows(path) else "/"
-    ranges = (path, path + "\1"), (path + slash, path + chr(ord(slash) + 1))
-    return any(db.execute(_EARLIER, {"low": low, "high": high, "seq": seq}).fetchone() for low, high in ranges)
 
 
 def _is_known(db: sqlite3.Connection, path: str) -> bool:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from jcr_ledger.effects.found import Effects, Run
 from jcr_ledger.effects.options import split
+from jcr_ledger.effects.paths import lies_in
 from jcr_ledger.recover.calls import Call
-from jcr_ledger.recover.steps import lies_in
 
 _HEADER = re.compile(
     r"^diff --git a/.+ b/(.+)\n(?:\w+ (?:file )?mode \d+\n)*index \w+\.\.([0-9a-f]{7,64})\b", re.MULTILINE

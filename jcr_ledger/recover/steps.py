@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from jcr_ledger.clients.contents import Excerpt, Shown
 from jcr_ledger.effects.found import Scope
+from jcr_ledger.effects.paths import lies_in
 from jcr_ledger.recover.calls import Call
 
 # `discard` is git putting its own version in the file's place. `unknown` is any change whose text is not recorded.
@@ -29,11 +30,6 @@ class FileStep(NamedTuple):
 
 def unknown_change(call: Call, path: str, why: str) -> FileStep:
     return FileStep(call, "unknown", Shown(path, doubt=why))
-
-
-def lies_in(path: str, folder: str) -> bool:
-    """A path lies in itself too."""
-    return path == folder or path.startswith((folder.rstrip("/") + "/", folder.rstrip("\\") + "\\"))
 
 
 def edit_steps(call: Call, shown: Shown, scope: Scope, path: str) -> Iterator[FileStep]:

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from jcr_ledger.clients.call_effects import effects_of
 from jcr_ledger.effects.found import UNKNOWN, Effects, Run, Scope, is_known, shown
 from jcr_ledger.effects.options import split
-from jcr_ledger.effects.paths import base_name, parents, program_name
+from jcr_ledger.effects.paths import base_name, lies_in, parents, program_name
 from jcr_ledger.recover.calls import CALL_COLUMNS, Call, Calls, Moment
 from jcr_ledger.recover.hashes import PrintedHash, printed_hashes
-from jcr_ledger.recover.steps import lies_in
 
 # Past this many commands that need a closer look, the rest are not looked at and the file is not exact.
 MOST_COMMANDS = 600

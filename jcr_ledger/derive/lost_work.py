@@ -3,15 +3,18 @@
 import shlex
 import sqlite3
 
-from jcr_ledger.effects.paths import parents
-from jcr_ledger.recover.finding import touched_before
-from jcr_ledger.recover.steps import lies_in
+from jcr_ledger.effects.paths import is_windows, lies_in, parents
 
 _DESTROYING = ("recursive_delete", "data_loss", "hard_reset", "discarded_work")
 _EFFECTS = """
     SELECT d.kind, d.label, d.value, d.folder, e.seq, coalesce(e.call_id, e.event_id)
     FROM events e JOIN summary_calls c ON c.seq = e.seq JOIN summary_effects d ON d.seq = e.seq
     WHERE e.event_id = ? AND c.outcome <> 'denied' AND d.value IS NOT NULL
+"""
+_EARLIER = """
+    SELECT 1 FROM summary_effects
+    WHERE kind = 'file' AND value >= :low AND value < :high AND +seq < :seq AND label NOT IN ('delete', 'move_from')
+    UNION ALL SELECT 1 FROM summary_reads WHERE path >= :low AND path < :high AND +seq < :seq LIMIT 1
 """
 
 
@@ -22,7 +25,7 @@ def recover_command(db: sqlite3.Connection, event_id: str) -> str | None:
     changed = [(label, value) for kind, label, value, *_ in effects if kind == "file"]
     # A glob stands for its folder. What git discards, it may not name.
     lost = [_without_glob(path) for label, path in changed if label == "delete" or (folders and label != "create")]
-    places = [path for path in lost or filter(None, folders) if touched_before(db, path, effects[0][4])]
+    places = [path for path in lost or filter(None, folders) if _touched_before(db, path, effects[0][4])]
     if not places:
         return None
     shared = [each for each in (*parents(places[0]), places[0]) if all(lies_in(path, each) for path in places)]
@@ -31,3 +34,10 @@ def recover_command(db: sqlite3.Connection, event_id: str) -> str | None:
 
 def _without_glob(path: str) -> str:
     return [each for each in (path[:1], *parents(path), path) if "*" not in each][-1] if path[0] != "*" else path
+
+
+def _touched_before(db: sqlite3.Connection, path: str, seq: int) -> bool:
+    """Whether an earlier call wrote or read this file, or one below this folder."""
+    slash = "\\" if is_windows(path) else "/"
+    ranges = (path, path + "\1"), (path + slash, path + chr(ord(slash) + 1))
+    return any(db.execute(_EARLIER, {"low": low, "high": high, "seq": seq}).fetchone() for low, high in ranges)
