@@ -79,6 +79,10 @@ class ItemSource(NamedTuple):
     items: Callable[[], Iterable[tuple[str, bytes]]]
     # The client has moved on to another store, so an item that this one lacks may just be newer.
     is_left_behind: bool = False
+    # About how many bytes the items are, by which work is shared out and progress is shown.
+    size: int = 0
+    # Whether `items` can be sent to a worker process, as one that uses an open connection cannot.
+    can_be_pickled: bool = False
 
 
 class DeletedItem(NamedTuple):

@@ -54,7 +54,7 @@ class Intake:
         # For each job, its file, and the place and stamp to remember once it is done.
         self._planned: list[tuple[Input, Path | str | None, str]] = []
         # The stamp of each store that has been read with no error so far.
-        self._stores: dict[Path | None, str] = {}
+        self._stores: dict[Path | None, CachedFile] = {}
         self._stores_read: list[Input] = []
         self._sets_aside = sets_aside
         # Files that are no transcripts, and that the caller wants.
@@ -80,9 +80,8 @@ class Intake:
         for sessions in rounds(jobs):
             tasks = [Task(each, self._writer.checkpoint) for each in sessions]
             last_jobs = {job.source.identity.session: job.number for each in sessions for job in each}
-            # A client may give its items through an open connection, which cannot be sent to another process.
-            here = [task for task in tasks if not workers or task.has_items]
-            elsewhere = workers.run([task for task in tasks if not task.has_items], run_here) if workers else ()
+            here = [task for task in tasks if not workers or not task.can_be_pickled]
+            elsewhere = workers.run([task for task in tasks if task.can_be_pickled], run_here) if workers else ()
             messages = chain(elsewhere, chain.from_iterable(map(run_here, here)))
             for message in self._committing(unpacked(messages)):
                 if isinstance(message, Batch):
@@ -95,8 +94,8 @@ class Intake:
                         self._finished.add(message.session_id)
                 left[message.job] -= advance
                 progress(done := done + advance, total)
-        for store, stamp in self._stores.items():
-            self._remember(store, CachedFile(stamp))
+        for store, seen in self._stores.items():
+            self._remember(store, seen)
         self._writer.commit()
         return [*(job.input for job in jobs), *self._stores_read]
 
@@ -146,7 +145,7 @@ class Intake:
         try:
             for each in sources_in(file):
                 sources.append(each)
-            self._stores[file.path] = stamp
+            self._stores[file.path] = CachedFile(stamp, size=status.st_size)
         except InputError as error:
             # The sources before the error are imported. With no stamp kept, each import repeats the error.
             self._report.errors.append(str(error))
@@ -155,7 +154,7 @@ class Intake:
             if seen and seen.stamp == items.stamp:
                 self._report.files["unchanged"] += 1
             else:
-                jobs.append(Job(len(self._planned), file, source, seen, 0, status.st_mtime_ns, items))
+                jobs.append(Job(len(self._planned), file, source, seen, items.size, status.st_mtime_ns, items))
                 self._planned.append((file, place, items.stamp))
         self._stores_read.append(file)
         return jobs

@@ -52,8 +52,8 @@ class Task:
     checkpoint: Checkpoint
 
     @property
-    def has_items(self) -> bool:
-        return any(job.items for job in self.jobs)
+    def can_be_pickled(self) -> bool:
+        return all(job.items.can_be_pickled for job in self.jobs if job.items)
 
 
 class Batch(msgspec.Struct, tag=True, array_like=True):

@@ -11,6 +11,7 @@ from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.processes import usable_cores
 from jcr_ledger.sources.discovery import Candidate
 from jcr_ledger.sources.file_cache import FileCache
+from jcr_ledger.sources.stores import store_owner
 from jcr_ledger.store.database import open_for_reading
 
 # Less than this is read sooner than a worker starts.
@@ -26,7 +27,8 @@ def workers_for(
 ) -> AbstractContextManager[Workers | None]:
     """As many as are worth starting. A pipe's bytes, and a ledger in memory, are only in this process."""
     size = sum(_new_bytes(each, seen) for each in due)
-    count = min(usable_cores() - 1, MAX_WORKERS, size // BYTES_PER_WORKER, len(due))
+    sources = sum(MAX_WORKERS if store_owner(each.input.path) else 1 for each in due[:MAX_WORKERS])
+    count = min(usable_cores() - 1, MAX_WORKERS, size // BYTES_PER_WORKER, sources)
     if count and ledger and all(each.input.path for each in due):
         return Pool(count, partial(_start, ledger, key, privacy), jobs_ahead=2)
     return nullcontext()

@@ -27,6 +27,8 @@ _COUNTS = "SELECT session_id, count(*) FROM {} GROUP BY session_id"
 # Every prompt updates its session's own row, so only those that were in use lately can have such a row.
 _UPDATES = "SELECT total(time_updated) FROM {} WHERE session_id = ?"
 _LATELY_MS = 24 * 3600 * 1000
+# A rough mean. Measuring would take a look at every row.
+_BYTES_PER_PART = 2000
 
 _ORIGIN = """
     SELECT id FROM session WHERE time_created < ?
@@ -45,9 +47,10 @@ def sources(path: Path) -> Iterator[ItemSource]:
         stamps = _stamps(db, tables) if tables >= _CONVERSATION else {}
         parents = dict(db.execute("SELECT id, parent_id FROM session").fetchall()) if stamps else {}
         has_newer = _has_newer_generation(db, tables)
-    for session_id, stamp in stamps.items():
+    for session_id, (stamp, parts) in stamps.items():
         identity = items.identity_of(session_id, parents)
-        yield ItemSource(FORMAT, identity, stamp, partial(_items, path, session_id, identity))
+        read = partial(_items, path, session_id, identity)
+        yield ItemSource(FORMAT, identity, stamp, read, size=parts * _BYTES_PER_PART, can_be_pickled=True)
     if has_newer:
         older = " Only what earlier releases wrote there is imported" if stamps else ""
         raise InputError(f"{path}: it holds sessions of opencode 2, which this release cannot read.{older}".rstrip("."))
@@ -86,7 +89,8 @@ def _tables(db: sqlite3.Connection) -> set[str]:
     return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
-def _stamps(db: sqlite3.Connection, tables: set[str]) -> dict[str, str]:
+def _stamps(db: sqlite3.Connection, tables: set[str]) -> dict[str, tuple[str, int]]:
+    """Each session's stamp, and how many parts it has."""
     updated = dict(db.execute("SELECT id, CAST(time_updated AS INTEGER) FROM session").fetchall())
     counts = [dict(db.execute(_COUNTS.format(table)).fetchall()) for table in ("message", "part")]
     if "event_sequence" in tables:
@@ -96,7 +100,8 @@ def _stamps(db: sqlite3.Connection, tables: set[str]) -> dict[str, str]:
     for session_id, time in updated.items():
         tables_to_sum = ("message", "part") if (time or 0) >= lately else ()
         sums = [db.execute(_UPDATES.format(table), (session_id,)).fetchone()[0] for table in tables_to_sum]
-        stamps[session_id] = " ".join(map(str, (time, *(each.get(session_id) for each in counts), *sums)))
+        stamp = " ".join(map(str, (time, *(each.get(session_id) for each in counts), *sums)))
+        stamps[session_id] = stamp, counts[1].get(session_id, 0)
     return stamps
 
 

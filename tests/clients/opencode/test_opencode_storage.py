@@ -10,6 +10,7 @@ from opencode_store import Database, exported
 
 from jcr_ledger.capture import watcher
 from jcr_ledger.clients.opencode import database
+from jcr_ledger.importer import workers
 
 VIEWS = (
     "SELECT * FROM sessions ORDER BY session_id",
@@ -215,3 +216,13 @@ def test_watch_follows_json_files_in_a_folder_that_it_is_given(jcr, store, tmp_p
         session.run("ls")
         store.write_files(folder)
         eventually(lambda: calls(jcr) == 1)
+
+
+def test_worker_processes_give_the_same(jcr, new_jcr, store, monkeypatch):
+    for number in range(3):
+        store.session(f"ses_{number}").prompt("Go").run("ls")
+    (alone := new_jcr())("import")
+    monkeypatch.setattr(workers, "BYTES_PER_WORKER", 1)
+    monkeypatch.setattr(workers, "usable_cores", lambda: 2)
+    jcr("import")
+    assert views(jcr) == views(alone) and calls(jcr) == 3
