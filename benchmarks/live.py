@@ -1,4 +1,4 @@
-"""Measures live capture, in a scratch folder: python benchmarks/live.py [hook] [proxy] [watch]
+"""Measures live capture, in a scratch folder: python benchmarks/live.py [hook] [proxy] [watch] [alert]
 
 The idle cost of `watch` is read from /proc, so that part needs Linux.
 """
@@ -40,12 +40,17 @@ def hook(home: Path) -> None:
     configured = home / "configured"
     configured.mkdir()
     (configured / "config.toml").write_text("[redaction]\npatterns = ['ORDER-\\d+']\n")
+    watched = home / "watched"
     cases = {
         "bare Python start": ([sys.executable, "-c", "pass"], home),
         "hook": ([*JCR, "hook"], home),
         "hook, with a config file": ([*JCR, "hook"], configured),
+        "hook, while watch runs": ([*JCR, "hook"], watched),
     }
     times: dict[str, list[float]] = {name: [] for name in cases}
+    environment = {**os.environ, "JCR_HOME": str(watched)}
+    watcher = subprocess.Popen([*JCR, "watch", str(home / "none")], stdout=subprocess.PIPE, env=environment)
+    watcher.stdout.readline()
     # In turn, so that a busy spell of the machine falls on all alike.
     for _ in range(RUNS):
         for name, (command, folder) in cases.items():
@@ -53,6 +58,8 @@ def hook(home: Path) -> None:
             environment = {**os.environ, "JCR_HOME": str(folder)}
             subprocess.run(command, input=json.dumps(payload).encode(), env=environment, check=True)
             times[name].append(time.perf_counter() - started)
+    watcher.terminate()
+    assert b"events in" in watcher.communicate()[0]
     for folder in (home, configured):
         assert sum(path.read_bytes().count(b"\n") for path in folder.glob("*.spool/*.jsonl")) == RUNS
     for name, each in times.items():
@@ -106,8 +113,25 @@ def watch(home: Path) -> None:
     print(f"watch, from a write to its commit: {median(delays):.2f} s, at most {max(delays):.2f} s")
 
 
+def alert(home: Path) -> None:
+    (folder := home / "projects").mkdir()
+    delays = []
+    with subprocess.Popen([*JCR, "watch", "--json", str(folder)], stdout=subprocess.PIPE) as watcher:
+        watcher.stdout.readline()
+        for _ in range(20):
+            session, now = str(uuid.uuid4()), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            call = {"type": "tool_use", "id": session, "name": "Bash", "input": {"command": "rm -rf ~/Documents"}}
+            record = {"type": "assistant", "uuid": session, "sessionId": session, "timestamp": now, "cwd": "/srv/shop"}
+            line = json.dumps({**record, "message": {"role": "assistant", "content": [call]}})
+            (folder / f"{session}.jsonl").write_text(f"{prompt_line(session)}{line}\n")
+            delays.append(seconds(lambda: next(each for each in watcher.stdout if "alert" in json.loads(each))))
+            time.sleep(0.3)
+        watcher.terminate()
+    print(f"watch, from a write to its alert: {median(delays):.2f} s, at most {max(delays):.2f} s")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hook, proxy, watch)}
+    parts = {part.__name__: part for part in (hook, proxy, watch, alert)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ.pop("JCR_LEDGER", None)

@@ -3,8 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
-from functools import cache
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,7 +52,7 @@ class _Finder:
         return self._seen.get(place) if self._seen else None
 
     def of_client(self, client: Client) -> Iterator[Waiting]:
-        retention = cache(lambda folder: client.retention(folder / "transcript"))
+        retention: dict[Path, timedelta | None] = {}
         for candidate in discover(str(root) for root in client.roots() if root.exists()).candidates.values():
             path, status = candidate.input.path, candidate.stat
             if not path or not status or not (status.st_size or path.is_dir()):
@@ -61,7 +60,9 @@ class _Finder:
             seen = self._cached(path)
             if seen and seen.stamp in (file_stamp(path, status), no_transcript(status).stamp):
                 continue
-            kept = retention(Path(candidate.input.label).parent)
+            if path.parent not in retention:
+                retention[path.parent] = client.retention(Path(candidate.input.label))
+            kept = retention[path.parent]
             expires = None if kept is None else datetime.fromtimestamp(status.st_mtime, UTC) + kept
             # A database's own times say nothing of when one session in it changed.
             since = datetime.now(UTC).timestamp() if store_owner(path) else max(status.st_mtime, status.st_ctime)
