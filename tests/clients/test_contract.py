@@ -1,5 +1,6 @@
 """What every client in the registry must do. A new one is tested here as soon as it is listed there."""
 
+import os
 import re
 import subprocess
 import sys
@@ -118,3 +119,13 @@ def test_an_mcp_tool_with_a_built_ins_name_is_held_to_allowed_hosts(jcr, tmp_pat
     jcr("import", "capture.jsonl")
     assert jcr.column("SELECT origin FROM web_requests") == ["https://example.org"]
     assert "example.org is not an allowed host" in jcr("audit", "--policy", "policy.json", exits=1).output
+
+
+@each_client
+def test_it_names_the_variables_that_move_its_data(client, monkeypatch):
+    """A service would otherwise watch other folders than the user's shell does."""
+    asked, get = set(), os.environ.get
+    monkeypatch.setattr(os.environ, "get", lambda name, default=None: asked.add(name) or get(name, default))
+    client.roots()
+    # Windows gives these to every program.
+    assert asked - {"APPDATA", "LOCALAPPDATA"} <= set(client.variables)
