@@ -106,6 +106,7 @@ databases:
       summary_calls: *summary
       summary_commit_calls: *summary
       summary_effects: *summary
+      summary_reads: *summary
       summary_secrets: *summary
       summary_steps: *summary
       seen_files:

@@ -29,6 +29,7 @@ PAGES: dict[str, Page] = {
     _EVENT: event_page.event,
     f"{_EVENT}/text": event_page.event_text,
     "/file": file_page.file,
+    "/file/download": file_page.download,
     "/attention": attention_page.attention,
     "/search": search_page.search,
     "/verify": verification_page.verification,

@@ -14,6 +14,7 @@ from jcr_ledger.audit.session import Call, Session, load_session
 from jcr_ledger.audit.tools import is_mcp
 from jcr_ledger.audit.turns import runs_of
 from jcr_ledger.derive.incidents import Incident, incidents_of
+from jcr_ledger.derive.lost_work import with_recover
 from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.places import Places
@@ -99,7 +100,9 @@ def session_report(
             for step in session.steps
             if step.intent == "compaction" and step.is_counted
         ],
-        "incidents": [each._asdict() for each in _incidents(session.id, sections["risky_actions"])],
+        "incidents": [
+            with_recover(session.db, each)._asdict() for each in _incidents(session.id, sections["risky_actions"])
+        ],
         **sections,
         "integrity": checked.verdict,
         "policy_digest": policy and policy.digest,

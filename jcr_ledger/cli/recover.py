@@ -86,8 +86,7 @@ def recover(
             versions = list(files.values())
         else:
             versions = [each for *_, each in listed] if lists else [history.at(until) if until else history.last()]
-        calls = [source.call for version in versions for source in version.sources if source.call]
-        exit_if_broken(first_fault(db, pin, [{"session_id": call.session_id} for call in calls]))
+        exit_if_broken(first_fault(db, pin, [{"session_id": name} for each in versions for name in each.session_ids]))
     if found.elsewhere:
         note(f"It is also in {count_of(len(found.elsewhere), 'other checkout')}, such as {found.elsewhere[0]}.")
     if files is not None:

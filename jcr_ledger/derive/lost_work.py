@@ -3,6 +3,7 @@
 import shlex
 import sqlite3
 
+from jcr_ledger.derive.incidents import Incident
 from jcr_ledger.effects.paths import is_windows, lies_in, parents
 
 _DESTROYING = ("recursive_delete", "data_loss", "hard_reset", "discarded_work")
@@ -16,6 +17,12 @@ _EARLIER = """
     WHERE kind = 'file' AND value >= :low AND value < :high AND +seq < :seq AND label NOT IN ('delete', 'move_from')
     UNION ALL SELECT 1 FROM summary_reads WHERE path >= :low AND path < :high AND +seq < :seq LIMIT 1
 """
+
+
+def with_recover(db: sqlite3.Connection, incident: Incident) -> Incident:
+    return (
+        incident._replace(recover=recover_command(db, incident.event_id)) if incident.risk in _DESTROYING else incident
+    )
 
 
 def recover_command(db: sqlite3.Connection, event_id: str) -> str | None:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from jcr_ledger.derive.incidents import incidents_of
+from jcr_ledger.derive.lost_work import with_recover
 from jcr_ledger.git.origins import Origin, Tracer
 from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.wording import call_summary
@@ -51,7 +52,7 @@ def story_of(db: sqlite3.Connection, tracer: Tracer, origin: Origin) -> Record:
         **origin.as_json(),
         "prompts": list(prompts.values()),
         "calls": calls,
-        "incidents": [each._asdict() for each in incidents],
+        "incidents": [with_recover(db, each)._asdict() for each in incidents],
         "other_incidents": [each._asdict() for each in incidents_of(each for each in severe if each not in own)],
         **_costs(db, tracer, origin, calls),
     }

@@ -1,5 +1,6 @@
 """What is known of a file's content at one moment, and how each step adds to that."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -14,6 +15,7 @@ from jcr_ledger.recover.steps import FileStep
 
 # A line that no call showed.
 GAP = UNKNOWN
+_USUALLY_CRLF = re.compile(r"(?i)\A/mnt/[a-z]/|\.(?:bat|cmd|ps[dm]?1|reg|sln|\w+proj|vbs?|resx|xaml|csv|eml|ics)\Z")
 _MOST_LINES, _DRIFT = 2_000_000, 300
 
 
@@ -179,10 +181,14 @@ class Draft:
     def _doubting_bytes(self, excerpt: Excerpt, step: FileStep) -> "Draft":
         if excerpt.hides_final_newline:
             return self.doubting("bytes", "the tool does not show how the file ends", step.call)
-        may_be_crlf = editing.uses_crlf(self.likeness) if self.likeness else is_windows(step.shown.path)
+        may_be_crlf = editing.uses_crlf(self.likeness) if self.likeness else _is_usually_crlf(step.shown.path)
         if excerpt.hides_cr and may_be_crlf and "\r" not in excerpt.text and not editing.uses_crlf(self.text or ""):
             return self.doubting("bytes", "its lines may end in CRLF, which the tool does not show", step.call)
         return self
+
+
+def _is_usually_crlf(path: str) -> bool:
+    return is_windows(path) or _USUALLY_CRLF.search(path) is not None
 
 
 def _words(line: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from dataclasses import replace as copied
 
 from jcr_ledger.clients.actions import Replacement
 
@@ -96,6 +97,8 @@ def patch(text: str, hunks: list[Hunk]) -> str:
             ends_bare = False
             if "\r" in text:
                 misfit = "what the patch did to the file's CRLF line endings is not recorded"
+            if uses_crlf(text):
+                hunk = copied(hunk, new=[line.removesuffix("\r") + "\r" for line in hunk.new])
         at = _place(lines, hunk, done)
         if at is None:
             misfit = f"the patch did not apply: {_quoted(chr(10).join(hunk.old))} is not in the file"

@@ -3,6 +3,7 @@
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import islice
@@ -10,6 +11,7 @@ from itertools import islice
 from jcr_ledger.recover.calls import BEGINNING, END, Call, Calls, Moment
 from jcr_ledger.recover.committed import Base, Committed
 from jcr_ledger.recover.draft import Draft, Source
+from jcr_ledger.recover.editing import uses_crlf
 from jcr_ledger.recover.finding import paths_below
 from jcr_ledger.recover.from_git import better, from_git
 from jcr_ledger.recover.placeholders import Placeholders
@@ -17,10 +19,11 @@ from jcr_ledger.recover.steps import FileStep
 from jcr_ledger.recover.tool_steps import steps_of
 from jcr_ledger.recover.unseen import Unseen
 from jcr_ledger.recover.version import Version, finished
+from jcr_ledger.sources.moves import likely_path
 
 # How many calls are replayed at most, and how many copies and moves are followed back.
 MOST_CALLS, MOST_MOVES = 500, 8
-_SUSPECTS_NAMED, _STEPS_FOR_ENDINGS = 3, 40
+_SUSPECTS_NAMED, _STEPS_FOR_ENDINGS, _BYTES_FOR_ENDINGS = 3, 40, 1 << 16
 
 
 class Recovery:
@@ -44,6 +47,17 @@ class History:
     @cached_property
     def _in_git(self) -> str | None:
         return self._recovery.committed.text_of(self.path) if self._recovery.committed else None
+
+    @cached_property
+    def _likeness(self) -> str | None:
+        """A file that is still on this machine shows its line endings, whatever else has become of it."""
+        with suppress(OSError, ValueError):
+            if (local := likely_path(self.path)).is_file():
+                with local.open("rb") as file:
+                    start = file.read(_BYTES_FOR_ENDINGS).decode(errors="replace")
+                if uses_crlf(start) and not uses_crlf(self._in_git or ""):
+                    return start
+        return self._in_git
 
     @cached_property
     def _placeholders(self) -> Placeholders:
@@ -157,7 +171,7 @@ class History:
     def _built(self, steps: list[FileStep], until: Moment, upcoming: FileStep | None = None) -> Draft:
         """From the calls alone, unless git has the file as it was after they last showed all of it."""
         replay = partial(self._replayed, upcoming=upcoming)
-        [draft] = deque(replay(Draft(likeness=self._in_git), steps), maxlen=1)
+        [draft] = deque(replay(Draft(likeness=self._likeness), steps), maxlen=1)
         known = steps or list(filter(None, [upcoming]))
         if not draft.is_gone and known and (base := self._base(known, until)):
             is_stale = draft.seen[0] < base.time

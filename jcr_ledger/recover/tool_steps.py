@@ -33,8 +33,8 @@ def _steps(call: Call, kept: KeptCall, path: str) -> Iterator[FileStep]:
     if action.script:
         for inner in action.script.calls():
             yield from _asked_for(call, kept.client.classify(*inner), kept.cwd, path)
-    elif action.kind != "shell":
-        for shown in kept.client.contents.shown(kept.finished):
+    elif (accounts := list(kept.client.contents.shown(kept.finished))) or action.kind != "shell":
+        for shown in accounts:
             yield from edit_steps(call, shown, scope, path)
     elif (printed := printed_file(action.command or "", scope)) and printed.path == path:
         if output := kept.client.contents.printed(kept.finished):

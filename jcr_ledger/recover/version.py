@@ -31,6 +31,11 @@ class Version:
         return None if self.content is None else len(self.encoded.splitlines())
 
     @property
+    def session_ids(self) -> list[str]:
+        """Those that it was built from."""
+        return list(dict.fromkeys(source.call.session_id for source in self.sources if source.call))
+
+    @property
     def last_call(self) -> Call | None:
         return next((source.call for source in reversed(self.sources) if source.call), None)
 

@@ -14,7 +14,7 @@ _CUT = re.compile(r"Total output lines: \d|Warning: truncated output|…\d+ \w+ 
 class CodexContents(Contents):
     def shown(self, call: FinishedCall) -> Iterator[Shown]:
         """Codex's own account of a patch is the better one: it has line numbers, and what a deleted file held."""
-        payloads = (obj(record.get("payload")) for record in call.records if call.tool == "apply_patch")
+        payloads = (obj(record.get("payload")) for record in call.records if call.tool in ("apply_patch", *SHELL_TOOLS))
         listed = [edit for each in payloads for edit in listed_edits((obj(each.get("item")) or each).get("changes"))]
         has_text = listed and all(edit.content is not None or edit.patch is not None for edit in listed)
         return (Shown(edit.path, edit=edit) for edit in (listed if has_text else call.action.edits))
