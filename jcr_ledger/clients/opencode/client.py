@@ -1,27 +1,13 @@
 """opencode: where it keeps its sessions."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from jcr_ledger.clients.contract import Client, Format, ItemSource, OwnPaths, Role
-
-FORMAT = "opencode"
-# The folder of JSON files that came before the database.
-STORAGE = "storage"
+from jcr_ledger.clients.opencode.places import FORMAT, STORAGE, chosen_database, data_folder, is_storage
 
 _FOLDER = r"(?:/\.local/share/opencode|\$xdg_data_home\}?/opencode)"
 _SETTINGS = r"/(?:\.opencode|\.config/opencode)"
-
-
-def _data_folder() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "opencode"
-
-
-def _chosen_database() -> Path | None:
-    """As opencode takes it: a relative name lies in the data folder."""
-    chosen = os.environ.get("OPENCODE_DB")
-    return _data_folder() / chosen if chosen else None
 
 
 class Opencode(Client):
@@ -46,19 +32,19 @@ class Opencode(Client):
 
     def roots(self) -> list[Path]:
         """Not the data folder itself, which also holds credentials, logs and whole checkouts."""
-        folder = _data_folder()
-        older = filter(_is_storage, (folder / STORAGE, *sorted(folder.glob(f"project/*/{STORAGE}"))))
-        if chosen := _chosen_database():
+        folder = data_folder()
+        older = filter(is_storage, (folder / STORAGE, *sorted(folder.glob(f"project/*/{STORAGE}"))))
+        if chosen := chosen_database():
             return [*older] if chosen.name == ":memory:" else [chosen, *older]
         return [folder / "opencode.db", *sorted(folder.glob("opencode-*.db")), *older]
 
     def holds_sources(self, path: Path) -> bool:
         name = path.name
         if name == STORAGE:
-            return _is_storage(path)
+            return is_storage(path)
         if name.startswith("opencode") and name.endswith(".db"):
             return True
-        return (chosen := _chosen_database()) is not None and chosen.resolve() == path
+        return (chosen := chosen_database()) is not None and chosen.resolve() == path
 
     def sources(self, path: Path) -> Iterable[ItemSource]:
         from jcr_ledger.clients.opencode import database, json_files
@@ -68,12 +54,6 @@ class Opencode(Client):
     def readings_of(self, tool: str) -> list[tuple[str, str]]:
         words = [] if tool in self.tools else tool.split("_")
         return [("_".join(words[:at]), "_".join(words[at:])) for at in range(1, len(words))]
-
-
-def _is_storage(folder: Path) -> bool:
-    """Other programs have folders of that name. The database's releases keep one too, with no session in it."""
-    signs = ("session/*/ses_*.json", "session_diff/ses_*.json")
-    return (folder / "migration").is_file() or any(any(folder.glob(sign)) for sign in signs)
 
 
 CLIENT = Opencode()

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from jcr_ledger.clients.contract import ItemSource
 from jcr_ledger.clients.opencode import items, undone
-from jcr_ledger.clients.opencode.client import FORMAT
 from jcr_ledger.clients.opencode.items import Item, Stored
+from jcr_ledger.clients.opencode.places import FORMAT
 from jcr_ledger.clients.reader import Identity
 from jcr_ledger.clients.records import Json, parse_line
 from jcr_ledger.errors import InputError

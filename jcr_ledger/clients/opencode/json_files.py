@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from jcr_ledger.clients.contract import ItemSource
 from jcr_ledger.clients.opencode import items
-from jcr_ledger.clients.opencode.client import FORMAT, STORAGE
 from jcr_ledger.clients.opencode.items import Item, Stored
+from jcr_ledger.clients.opencode.places import FORMAT, STORAGE
 from jcr_ledger.clients.reader import Identity
 from jcr_ledger.clients.records import Json, obj, string
 from jcr_ledger.errors import InputError
