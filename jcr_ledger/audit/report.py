@@ -101,7 +101,7 @@ def session_report(
             if step.intent == "compaction" and step.is_counted
         ],
         "incidents": [
-            with_recover(session.db, each)._asdict() for each in _incidents(session.id, sections["risky_actions"])
+            with_recover(db, each)._asdict() for each in _incidents(session.id, sections["risky_actions"])
         ],
         **sections,
         "integrity": checked.verdict,
