@@ -100,9 +100,7 @@ def session_report(
             for step in session.steps
             if step.intent == "compaction" and step.is_counted
         ],
-        "incidents": [
-            with_recover(db, each)._asdict() for each in _incidents(session.id, sections["risky_actions"])
-        ],
+        "incidents": [with_recover(db, each)._asdict() for each in _incidents(session.id, sections["risky_actions"])],
         **sections,
         "integrity": checked.verdict,
         "policy_digest": policy and policy.digest,
