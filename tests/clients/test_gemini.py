@@ -207,6 +207,17 @@ def test_a_document_its_copy_and_the_lines_that_continue_it_count_once(jcr, sess
     assert jcr.column("SELECT sum(output_tokens) FROM token_usage") == [100]
 
 
+def test_a_subagents_document_is_linked_by_its_task_and_grows_too(jcr, session):
+    helper = Gemini(parent=session)
+    helper.user("Your task is to investigate:\n<objective>\nFind the bug.\n</objective>")
+    helper.save(), jcr("import")
+    helper.run("make")
+    session.call("codebase_investigator", {"objective": "Find the bug."})
+    helper.save(), session.save(), jcr("import")
+    assert jcr.rows(COUNTS) == [(1, 2, 0, 0, 0)]
+    assert jcr.column("SELECT tool FROM tool_calls WHERE parent_call_id IS NOT NULL") == ["run_shell_command"]
+
+
 def test_a_torn_document_is_named(jcr, session):
     path = session.save()
     path.write_bytes(path.read_bytes()[:200])

@@ -56,8 +56,10 @@ class GeminiCli(Client):
         return retention_of(transcript)
 
     def holds_sources(self, path: Path) -> bool:
-        """Before 0.39, a session was one document."""
-        return path.name.endswith(".json") and SESSION_FILE.fullmatch(path.name) is not None
+        """Before 0.39, a session was one document, and so was each of its subagents."""
+        if not path.name.endswith(".json"):
+            return False
+        return bool(SESSION_FILE.fullmatch(path.name)) or path.match("tmp/*/chats/*/*")
 
     def sources(self, path: Path) -> Iterable[ItemSource]:
         from jcr_ledger.clients.gemini_cli.sessions import saved_session

@@ -3,6 +3,7 @@
 import re
 
 from jcr_ledger.clients.deciders import TOO_SOON_SECONDS, CallFacts, Inference, is_inside
+from jcr_ledger.clients.inputs import first_text
 from jcr_ledger.clients.pairing import Pairing
 from jcr_ledger.clients.records import Json, string
 
@@ -19,7 +20,7 @@ _EDITED = re.compile(r"Successfully [^\n]*\. User modified the `")
 
 class GeminiPairing(Pairing):
     def task_of(self, arguments: Json) -> str | None:
-        return string(arguments.get("prompt")).strip() or None
+        return (first_text(arguments, "prompt", "objective", "question", "request") or "").strip() or None
 
     def infer_decider(self, call: CallFacts) -> Inference | None:
         if call.outcome not in ("ok", "error"):

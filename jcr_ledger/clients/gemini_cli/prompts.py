@@ -13,6 +13,8 @@ _TYPED_COMMAND = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n
 _WORKSPACE = re.compile(
     r"(?:Workspace Directories:\*\*\s+-|working in the (?:directory:|following directories:\s+-)) (.+)"
 )
+# The client puts the task of its own subagents into these words.
+_BUILT_IN_TASK = re.compile(r"Your task is to [^\n]*\n<(objective|question)>\n(.*)\n</\1>", re.DOTALL)
 _ATTACHED = "--- Content from referenced files ---"
 
 
@@ -54,7 +56,7 @@ def classify(message: Json, text: str, in_subagent: bool) -> tuple[str, str, str
     if text.lstrip().startswith(_GENERATED) or text == "Please continue.":
         return "notice", "client", text
     if in_subagent:
-        return "agent_task", "agent", text
+        return "agent_task", "agent", task[2] if (task := _BUILT_IN_TASK.match(text)) else text
     if command := _TYPED_COMMAND.match(text):
         return "command", "human", f"! {command[1]}"
     # This is there only if the client expanded what was typed.

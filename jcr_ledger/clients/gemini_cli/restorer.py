@@ -19,19 +19,21 @@ class GeminiRestorer(Restorer):
 
     def placements(self, session: KeptSession) -> Iterator[Placement]:
         transcripts = [each for each in session.files if each.format == "gemini-cli" and not each.agent]
+        # A resume can leave a second file with no reply in it. The client deletes that along with the side files.
+        transcripts = [each for each in transcripts if any(b'"gemini"' in line for line in each.lines())] or transcripts
         if not transcripts:
             return
         project = self._project(session, transcripts[0])
         # A document that was resumed went on in a file of lines with the same name, which has all of it.
         by_name = {_name(session, each): each for each in sorted(transcripts, key=lambda each: each.path.suffix)}
         for name, file in by_name.items():
-            yield Placement(project / "chats" / name, None if file.path.suffix == ".json" else file, _as_recent(file))
+            yield Placement(project / "chats" / name, _as_source(file), _as_recent(file))
         for file in session.files:
             if folder := CLIENT.session_folder(Path(file.path)):
                 yield Placement(project / folder.parent.name / Path(file.path).relative_to(folder.parent), file)
             elif file.agent and not file.path.name.startswith("session-"):
                 parent = file.path.parent.name if file.path.parent.parent.name == "chats" else session.id
-                yield Placement(project / "chats" / parent / f"{file.agent}.jsonl", file)
+                yield Placement(project / "chats" / parent / f"{file.agent}.jsonl", _as_source(file), _lines(file))
         # By this the client knows the folder for its project's, even if it has not listed it.
         if session.folder and not (project / MARKER).exists():
             yield Placement(project / MARKER, None, session.folder.encode())
@@ -66,7 +68,16 @@ def _name(session: KeptSession, file: KeptFile) -> str:
     return f"session-{(session.started_at or '1970-01-01T00:00')[:16].replace(':', '-')}-{session.id[:8]}.jsonl"
 
 
+def _as_source(file: KeptFile) -> KeptFile | None:
+    """A document is kept, and so put back, as lines. The next import takes those for a second file of the session."""
+    return None if file.path.suffix == ".json" else file
+
+
+def _lines(file: KeptFile) -> bytes:
+    return b"".join(file.lines())
+
+
 def _as_recent(file: KeptFile) -> bytes:
     """The client's cleanup goes by the time in the file, not by the file's own."""
-    lines = b"".join(file.lines()).removesuffix(b"\n")
+    lines = _lines(file).removesuffix(b"\n")
     return lines + f"\n{as_json({'$set': {'lastUpdated': utc_text(datetime.now(UTC))}})}\n".encode()
