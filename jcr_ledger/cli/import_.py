@@ -50,6 +50,7 @@ _CHANGES = {
 @click.option("--i-understand-sensitive-data", "understood", is_flag=True, help="Needed with --no-redact.")
 @click.option("--config", type=A_FILE, help="Use this config file.")
 @keyring_option("Demand that archives and packs are signed by a key in this keyring.")
+@click.option("-v", "--verbose", is_flag=True, help="Also count the records of types that are not known.")
 @ledger_option
 @json_option
 def import_(
@@ -61,6 +62,7 @@ def import_(
     understood: bool,
     config: Path | None,
     keyring: "Keyring | None",
+    verbose: bool,
     ledger: Path | None,
     as_json: bool,
 ) -> None:
@@ -98,7 +100,7 @@ def import_(
     if as_json:
         print_json(_as_json(report, places, looked_in))
     else:
-        print_summary(report, places, time.monotonic() - started)
+        print_summary(report, places, time.monotonic() - started, verbose=verbose)
     for error in report.errors + report.refused:
         fail(error)
     if report.errors or report.refused:
@@ -153,7 +155,7 @@ def _tell_all(report: "Report", places: Places, looked_in: list[str], were_named
         print_summary(report, places, 0)
 
 
-def print_summary(report: "Report", places: Places, seconds: float, err: bool = False) -> None:
+def print_summary(report: "Report", places: Places, seconds: float, err: bool = False, verbose: bool = False) -> None:
 
     def say(label: str, text: str, colour: str | None = None) -> None:
         click.echo(f"{click.style(f'{label:<10}', fg=colour, bold=True)} {plain(text)}", err=err)
@@ -179,7 +181,7 @@ def print_summary(report: "Report", places: Places, seconds: float, err: bool = 
         say("Reread", f"{count_of(len(report.reread), 'earlier session')}, which this release reads differently")
     for label, text in erasure_news(report):
         say(label, text, "yellow")
-    if report.unknown:
+    if report.unknown and verbose:
         kinds = ", ".join(f"{kind} ({number:,})" for kind, number in report.unknown.most_common(8))
         say("Unknown", f"{count_of(report.unknown.total(), 'record')} of unknown type, kept: {kinds}", "yellow")
     say_each("Damaged", [f"{path}:{line}: {cause}; the line is kept" for path, line, cause in report.damaged], "yellow")
@@ -195,6 +197,13 @@ def print_summary(report: "Report", places: Places, seconds: float, err: bool = 
     say_each("Unsigned", [f"{path}: no signature was checked" for path in report.unsigned], "yellow")
     say_each("Skipped", report.skipped)
     say("Ledger", str(places.ledger))
+    if report.sessions and not err:
+        from jcr_ledger.access.reading import reading
+        from jcr_ledger.cli.report_text import top_lines
+
+        with reading(places.ledger) as db:
+            for line in top_lines(db, report.sessions):
+                say(*line)
     if not report.files.total() and not report.errors:
         say("Next", "No transcripts were found. Name a file or folder, or try `jcr-ledger demo`.")
 

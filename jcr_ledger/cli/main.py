@@ -30,6 +30,7 @@ JOBS = {
         "reread",
     ),
     "Look": (
+        "report",
         "list",
         "replay",
         "search",

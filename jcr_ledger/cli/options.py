@@ -26,6 +26,26 @@ optional_output_option = click.option("-o", "--output", type=ANY_FILE, help="[de
 force_option = click.option("--force", is_flag=True, help="Overwrite the output file if it exists.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 project_option = click.option("--project", metavar="TEXT", help="Only sessions whose working folder contains this.")
+
+
+def _repository_named(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    if name is None:
+        return None
+    from jcr_ledger.privacy.people import as_stored
+    from jcr_ledger.sources.checkouts import checkout_on_disk
+
+    if name == ".":
+        here = checkout_on_disk(str(Path.cwd()))
+        name = (here and (here.remote or here.main)) or str(Path.cwd())
+    return as_stored(name)
+
+
+repository_option = click.option(
+    "--repository",
+    metavar="NAME",
+    callback=_repository_named,
+    help="Only sessions in this repository: acme/shop, shop, or . for the one that you are in.",
+)
 since_option = click.option("--since", metavar="TIME", help="From this date or time on, or in the last 12h, 7d or 2w.")
 until_option = click.option("--until", metavar="TIME", help="Up to this time, or to the end of this date.")
 

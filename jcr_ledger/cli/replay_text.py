@@ -8,6 +8,7 @@ import click
 from rich.cells import cell_len
 
 from jcr_ledger.cli.terminal import clip, local_time, plain
+from jcr_ledger.money import session_cost
 from jcr_ledger.plurals import count_of
 from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.timeline import Step
@@ -44,7 +45,8 @@ def replay_lines(
     yield plain(" · ".join(filter(None, (session["session_id"], session["client"], session["project"]))))
     counts = [count_of(session["human_prompts"], "prompt"), count_of(session["tool_calls"], "call")]
     counts += [f"{session[f'{word}_calls']} {word}" for word in ("failed", "denied") if session[f"{word}_calls"]]
-    yield f"{', '.join(counts)} · {_verdict(check)}"
+    cost = session_cost(session["cost_usd"], session["unpriced_responses"])
+    yield " · ".join(filter(None, (", ".join(counts), cost, _verdict(check))))
     if session["erased"]:
         yield click.style("This session's text was erased. Its steps and outcomes remain.", fg="yellow")
     day, hidden = "", 0

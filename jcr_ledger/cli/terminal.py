@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
@@ -101,9 +101,16 @@ def print_json(value: Any) -> None:
 
 
 def print_table(
-    headings: Sequence[str], rows: Iterable[Sequence[object]], columns: int | None = None, fixed: int = 0
+    headings: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    columns: int | None = None,
+    fixed: int = 0,
+    to_right: Container[int] = (),
 ) -> None:
-    """Numbers go to the right. Given `columns`, the widest text after the first `fixed` gives way until it fits."""
+    """Given `columns`, the widest text after the first `fixed` gives way until it fits.
+
+    Numbers go to the right, and so do the columns in `to_right`.
+    """
     from rich.cells import cell_len
 
     rows = list(rows)
@@ -112,17 +119,17 @@ def print_table(
         *(["" if value is None else plain(value) for value in row] for row in rows),
     ]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    is_number = [any(isinstance(row[at], int | float) for row in rows) for at in range(len(headings))]
+    is_number = [at in to_right or any(isinstance(row[at], int | float) for row in rows) for at in range(len(headings))]
     if columns:
         widths = [min(each, columns) for each in widths]
         while sum(widths) + 2 * (len(widths) - 1) > columns and max(widths[fixed:]) > 8:
             widths[widths.index(max(widths[fixed:]), fixed)] -= 1
     for number, row in enumerate(cells):
         parts = []
-        for cell, size, to_right in zip(row, widths, is_number, strict=True):
+        for cell, size, is_right in zip(row, widths, is_number, strict=True):
             cell = clip(cell, size)
             padding = " " * (size - cell_len(cell))
-            parts.append(padding + cell if to_right else cell + padding)
+            parts.append(padding + cell if is_right else cell + padding)
         click.secho("  ".join(parts).rstrip(), bold=number == 0 or None)
 
 

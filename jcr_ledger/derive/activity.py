@@ -12,6 +12,8 @@ from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.vocabulary import LONG_CACHE_WRITES
 from jcr_ledger.store.blocks import Row
 
+# A quarter of an hour, and a model.
+_Key = tuple[str | None, str | None]
 _COUNTS = ("prompts", "tool_calls", "edits", "responses", "unpriced", "input", "output", "cache_read", "cache_write")
 
 
@@ -34,25 +36,28 @@ def cost_of(step: StoredEvent, prices: Prices) -> int | None:
     return prices.cost(step.model, step.timestamp, Counts(fresh, output, read, written - long, long), is_one_request)
 
 
+def _key(step: StoredEvent, model: str | None = None) -> _Key:
+    return step.timestamp and quarter_of(step.timestamp), model
+
+
 class Activity:
     """Takes in the steps that count: no copies, and of a response only its last usage."""
 
     def __init__(self) -> None:
-        self._sums: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
-
-    def _at(self, step: StoredEvent, model: str | None = None, path: str | None = None) -> Counter[str]:
-        return self._sums[quarter_of(step.timestamp) if step.timestamp else "", model or "", path or ""]
+        self._sums: defaultdict[_Key, Counter[str]] = defaultdict(Counter)
+        self._paths: defaultdict[_Key, set[str]] = defaultdict(set)
 
     def add_prompt(self, step: StoredEvent) -> None:
-        self._at(step)["prompts"] += 1
+        self._sums[_key(step)]["prompts"] += 1
 
     def add_call(self, step: StoredEvent, changed_paths: list[str | None]) -> None:
-        self._at(step)["tool_calls"] += 1
-        for path in changed_paths:
-            self._at(step, path=path)["edits"] += 1
+        key = _key(step)
+        self._sums[key]["tool_calls"] += 1
+        self._sums[key]["edits"] += len(changed_paths)
+        self._paths[key].update(filter(None, changed_paths))
 
     def add_response(self, step: StoredEvent, cost: int | None) -> None:
-        sums = self._at(step, step.model)
+        sums = self._sums[_key(step, step.model)]
         sums["responses"] += 1
         sums["unpriced"] += cost is None
         sums["cost"] += cost or 0
@@ -62,13 +67,14 @@ class Activity:
         sums["cache_write"] += step.cache_write_tokens or 0
 
     def rows(self, first: StoredEvent) -> list[Row]:
-        """Rows of `summary_activity`, which hang from the block's first step. Their order gives no path away."""
+        """Rows of `summary_activity`, which hang from the block's first step."""
         return [
             (
                 first.seq,
                 n,
                 first.session_id,
-                *(each or None for each in key),
+                *key,
+                "\n".join(sorted(self._paths[key])) or None,
                 *(sums[name] for name in _COUNTS),
                 sums["cost"] if sums["responses"] > sums["unpriced"] else None,
             )

@@ -11,7 +11,7 @@ from jcr_ledger.store.signed_schema import Schema, digests_of, record_definition
 FOLDER = Path(__file__).parent
 # The columns that hold anything taken from a transcript's text. They are digested apart, under a salt.
 TEXT_COLUMNS = {
-    "summary_activity": ["path"],
+    "summary_activity": ["paths"],
     "summary_calls": ["folder"],
     "summary_effects": ["method", "origin", "value", "folder"],
     "summary_reads": ["path"],

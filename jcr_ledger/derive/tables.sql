@@ -128,14 +128,14 @@ CREATE TABLE summary_costs (
   cost INTEGER NOT NULL
 );
 
--- The steps of the block that begins at `seq`, added up. Only responses have a model, and only edits a path.
+-- The steps of the block that begins at `seq`, added up. Only responses have a model. `paths` has one on each line.
 CREATE TABLE summary_activity (
   seq INTEGER NOT NULL,
   n INTEGER NOT NULL,
   session_id TEXT NOT NULL,
   quarter_hour TEXT,
   model TEXT,
-  path TEXT,
+  paths TEXT,
   prompts INTEGER NOT NULL,
   tool_calls INTEGER NOT NULL,
   edits INTEGER NOT NULL,

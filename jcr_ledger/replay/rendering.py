@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
+from jcr_ledger.money import dollars, session_cost
 from jcr_ledger.plurals import count_of
 from jcr_ledger.record.vocabulary import EVENT_TYPES
 from jcr_ledger.replay import wording
@@ -51,6 +52,7 @@ def environment(*more_templates: Path) -> Environment:
     )
     templates.filters.update(
         count=count_of,
+        dollars=dollars,
         duration=wording.duration,
         folder=wording.folder_name,
         headline=wording.headline,
@@ -66,6 +68,7 @@ def environment(*more_templates: Path) -> Environment:
         grid=GRID,
         numbered=numbered,
         seconds_between=wording.seconds_between,
+        session_cost=session_cost,
         words=wording,
     )
     return templates

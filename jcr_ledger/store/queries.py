@@ -54,6 +54,19 @@ def list_sessions(
     return records(db, sql, {"client": client, "project": project, "limit": limit or -1, **period._asdict()})
 
 
+def sessions_in_repository(db: sqlite3.Connection, name: str) -> set[str]:
+    """By the repository's name, the last part of that, or a remote that one of its sessions had."""
+    sql = """
+        SELECT session_id, lower(replace(repository, '\\', '/')), lower(identity) = lower(?)
+        FROM session_repositories JOIN summary_repositories USING (session_id) WHERE repository IS NOT NULL
+    """
+    rows, wanted = db.execute(sql, (name,)).fetchall(), name.replace("\\", "/").rstrip("/").lower()
+    named = {each for _, each, has_remote in rows if has_remote or f"/{each.lower()}".endswith(f"/{wanted}")}
+    if not named:
+        raise InputError(f"No repository is named {name!r}. `jcr-ledger report --since all --all` lists them.")
+    return {session_id for session_id, each, _ in rows if each in named}
+
+
 def short_ids(db: sqlite3.Connection) -> dict[str, str]:
     """For each session, a prefix that names it alone."""
     ids = [row[0] for row in db.execute("SELECT session_id FROM sessions ORDER BY session_id")]

@@ -89,7 +89,7 @@ CREATE VIEW token_usage AS
 SELECT
   e.session_id, e.client, e.model, e.input_tokens, e.output_tokens, e.cache_read_tokens, e.cache_write_tokens,
   e.agent_id, e.timestamp, e.event_id,
-  json_extract(e.data, '$.cache_write_1h_tokens') AS cache_write_1h_tokens,
+  CAST(substr(e.data, nullif(instr(e.data, '"cache_write_1h_tokens":'), 0) + 24) AS INTEGER) AS cache_write_1h_tokens,
   (SELECT cost / 1e9 FROM summary_costs WHERE seq = e.seq) AS cost_usd
 FROM events e
 JOIN summary_sessions s ON s.session_id = e.session_id AND s.reading = e.reading
@@ -98,6 +98,6 @@ WHERE e.intent = 'usage' AND m.status IS NULL;
 
 CREATE VIEW activity AS
 SELECT
-  session_id, quarter_hour, model, path, prompts, tool_calls, edits, responses, unpriced_responses,
+  session_id, quarter_hour, model, paths, prompts, tool_calls, edits, responses, unpriced_responses,
   input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost / 1e9 AS cost_usd
 FROM summary_activity;

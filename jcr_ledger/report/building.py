@@ -1,0 +1,101 @@
+"""A report: what needs attention in a period, and then what was done and what it cost."""
+
+from collections.abc import Collection
+from datetime import datetime, tzinfo
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+
+from jcr_ledger.derive.incidents import Incident, incidents_of
+from jcr_ledger.derive.rotation import by_secret
+from jcr_ledger.report.usage import GroupOf, PeriodUsage, Usage
+from jcr_ledger.report.views import Run, Views
+from jcr_ledger.store.queries import Period, Record
+
+_ACTION = "seq, risk, severity, evidence, folder, outcome, decided_by, permission_mode, started_at, call_id, event_id"
+_SECRET = "placeholder, kind, name, confidence, dismissed_at, seen_at, seen_in, tool, call_id, event_id"
+# It was at work in the period, or its rewrite was found then.
+_REWRITTEN = """rewritten AND (
+    (coalesce(ended_at, '') >= $since AND coalesce(started_at, '') < $until)
+    OR session_id IN (SELECT session_id FROM versions WHERE change = 'rewritten' AND imported_at >= $since
+      AND imported_at < $until)
+)"""
+
+
+class Report(NamedTuple):
+    """Any text may be None: it may have been erased, or never kept or sent."""
+
+    period: Period
+    incidents: list[Incident]
+    routine_actions: int
+    secrets: list[Record]
+    rewritten: list[Record]
+    total: Usage
+    # `day`, `model` or a column of `sessions`.
+    by: str
+    groups: dict[str | None, Usage]
+    unpriced_models: dict[str | None, int]
+
+    def as_json(self) -> Record:
+        return {
+            **self.period._asdict(),
+            "incidents": [each._asdict() for each in self.incidents],
+            "routine_actions": self.routine_actions,
+            "secrets": self.secrets,
+            "rewritten": self.rewritten,
+            "totals": msgspec.to_builtins(self.total),
+            "by": self.by,
+            "groups": [{self.by: name, **msgspec.to_builtins(usage)} for name, usage in self.groups.items()],
+            "unpriced_models": [{"model": name, "responses": count} for name, count in self.unpriced_models.items()],
+        }
+
+
+def build_report(
+    run: Run, period: Period, by: str = "repository", session_ids: Collection[str] | None = None
+) -> Report:
+    """Days are those of the local time zone."""
+    views = Views(run, period, session_ids)
+    actions = sorted(
+        views.records(_ACTION, "risky_actions", "severity = 'high'", "started_at"), key=lambda each: each["seq"]
+    )
+    secrets = views.records(_SECRET, "secrets", "confidence = 'likely' AND dismissed_at IS NULL", "seen_at")
+    rewritten = views.records("title, ended_at, removed_steps", "sessions", _REWRITTEN)
+    usage = PeriodUsage(views)
+    return Report(
+        period,
+        incidents_of(actions),
+        len(list(views.rows("1", "risky_actions", "severity = 'routine'", "started_at"))),
+        by_secret([each for each in secrets if each["placeholder"]]),
+        sorted(rewritten, key=lambda each: (each["ended_at"] or "", each["session_id"]), reverse=True),
+        usage.total(),
+        by,
+        grouped(views, usage, by),
+        usage.unpriced_models(),
+    )
+
+
+def grouped(views: Views, usage: PeriodUsage, by: str, zone: tzinfo | None = None) -> dict[str | None, Usage]:
+    """The newest day first, and other groups by their cost. Only responses have a model."""
+    groups = usage.by(_group_of(views, by, zone), only_responses=by == "model")
+    if by == "day":
+        return dict(sorted(groups.items(), key=lambda pair: pair[0] or "", reverse=True))
+    return dict(sorted(groups.items(), key=lambda pair: (-(pair[1].cost_usd or 0), -pair[1].tool_calls, pair[0] or "")))
+
+
+def _group_of(views: Views, by: str, zone: tzinfo | None) -> GroupOf:
+    if by == "model":
+        return lambda session_id, time, model: model
+    if by == "day":
+        day_of = cache(lambda time: _day_of(time, zone))
+        return lambda session_id, time, model: day_of(time)
+    # Steps that a session copied can be older than its start, but none that count are later than its end.
+    names = {row[0]: row[1] for row in views.rows(by, "sessions", "coalesce(ended_at, '') >= $since")}
+    return lambda session_id, time, model: names.get(session_id)
+
+
+def _day_of(timestamp: str | None, zone: tzinfo | None) -> str | None:
+    try:
+        return datetime.fromisoformat(timestamp or "").astimezone(zone).date().isoformat()
+    except (ValueError, OverflowError, OSError):
+        return None

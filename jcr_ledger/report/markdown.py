@@ -1,0 +1,60 @@
+"""A report as Markdown. Whatever comes from a transcript stands in a code span, so it stays text."""
+
+from collections.abc import Iterator
+
+from jcr_ledger.plurals import count_of
+from jcr_ledger.replay.code_spans import code_span
+from jcr_ledger.report import wording
+from jcr_ledger.report.building import Report
+
+_EVIDENCE_CHARACTERS = 200
+
+
+def as_markdown(report: Report, title: str, limit: int | None) -> str:
+    """With at most `limit` items in each list."""
+    return "\n\n".join(filter(None, _blocks(report, title, limit))) + "\n"
+
+
+def _blocks(report: Report, title: str, limit: int | None) -> Iterator[str]:
+    yield f"# {title}"
+    yield f"**{wording.attention(report)}.** {wording.work(report.total)}."
+    for heading, items in (
+        ("Incidents", list(_incidents(report))),
+        ("Secrets to rotate", list(_secrets(report))),
+        ("Rewritten transcripts", list(_rewritten(report))),
+    ):
+        if items:
+            shown = items[:limit]
+            more = [f"and {len(items) - len(shown):,} more"] if len(items) > len(shown) else []
+            yield f"## {heading}"
+            yield "\n".join(f"- {item}" for item in shown + more)
+    if report.groups:
+        yield f"## By {report.by}"
+        headings = wording.headings(report.by)
+        rows = [headings, ["---", *["---:"] * (len(headings) - 1)]]
+        for name, usage in report.groups.items():
+            label = code_span(name).replace("|", "\\|") if name else "unknown"
+            rows.append([label, *wording.cells(report.by, usage)])
+        yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        yield f"Cost is an estimate at list prices. {wording.unpriced(report.unpriced_models, code_span)}".strip()
+
+
+def _incidents(report: Report) -> Iterator[str]:
+    for each in report.incidents:
+        facts = [count_of(each.actions, "call"), *[each.oversight] * (each.oversight != "ran")]
+        evidence = code_span(each.evidence[:_EVIDENCE_CHARACTERS]) if each.evidence else "text not kept"
+        place = f" in {code_span(each.folder)}" if each.folder else ""
+        more = code_span(f"jcr-ledger why {each.call_id or each.event_id}")
+        yield f"**{each.title}** ({', '.join(facts)}): {evidence}{place}. See {more}."
+
+
+def _secrets(report: Report) -> Iterator[str]:
+    for each in report.secrets:
+        name, sessions = code_span(each["name"] or each["kind"]), count_of(each["sessions"], "session")
+        yield f"{name} {code_span(each['placeholder'])}, seen in {sessions}. See `jcr-ledger secrets`."
+
+
+def _rewritten(report: Report) -> Iterator[str]:
+    for each in report.rewritten:
+        more = code_span(f"jcr-ledger diff {each['session_id']}")
+        yield f"{code_span(each['title'] or 'Untitled')}: {count_of(each['removed_steps'], 'step')} gone. See {more}."
