@@ -1,4 +1,4 @@
-"""The sessions that a reader has chosen by project, client and date."""
+"""The sessions that a reader has chosen by repository, folder, client and date."""
 
 import sqlite3
 from collections import Counter
@@ -12,6 +12,7 @@ from jcr_ledger.record.event import utc_text
 from jcr_ledger.store.queries import Record
 
 _CONDITIONS = {
+    "repository": "repository = :repository",
     "project": "project = :project",
     "client": "client = :client",
     "since": "ended_at >= :since",
@@ -45,13 +46,14 @@ def _midnight(day: str, days_later: int, zone: str | None) -> str:
 
 def options(db: sqlite3.Connection) -> Record:
     """What there is to choose from."""
-    projects = [row[0] for row in db.execute("SELECT DISTINCT project FROM sessions WHERE project <> ''")]
+    repositories = [row[0] for row in db.execute("SELECT DISTINCT repository FROM session_repositories") if row[0]]
     clients = [row[0] for row in db.execute("SELECT DISTINCT client FROM sessions ORDER BY 1")]
-    return {"projects": sorted(short_names(projects).items(), key=lambda pair: pair[1].casefold()), "clients": clients}
+    named = sorted(short_names(repositories).items(), key=lambda pair: pair[1].casefold())
+    return {"repositories": named, "clients": clients}
 
 
 def short_names(paths: Iterable[str]) -> dict[str, str]:
-    """Each folder by its own name, and with as many of those above it as tell it from its namesakes."""
+    """Each repository by the last part of its name, and with as many parts before that as tell it from its namesakes."""
     parts = {path: tuple(path.replace("\\", "/").rstrip("/").split("/")) for path in paths}
     endings = Counter(names[start:] for names in parts.values() for start in range(len(names)))
     short = {}

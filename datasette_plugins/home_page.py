@@ -1,10 +1,11 @@
-"""The home page: the ledger's integrity, and the chosen sessions with their totals and what needs attention."""
+"""The home page: the ledger's integrity, and the chosen sessions with what needs attention, their work and cost."""
 
 from datasette.utils.asgi import Response
 
 from datasette_plugins.choice import Choice, options
 from datasette_plugins.concerns import FINDERS, WORDS, Wanted, kinds
 from datasette_plugins.paging import Window
+from datasette_plugins.usage import usage_of
 from datasette_plugins.visit import Visit
 from jcr_ledger.store.queries import NEWEST_FIRST
 
@@ -38,5 +39,6 @@ def home(visit: Visit) -> Response:
         all_sessions=visit.db.execute("SELECT count(*) FROM sessions").fetchone()[0],
         rewritten=visit.query("Rewritten sessions", _REWRITTEN.format(chosen=choice.where), **choice.values),
         concerns={kind: FINDERS[kind](visit, Wanted(choice, 0, _CONCERNS, _SECONDS)) for kind in kinds(visit)},
+        usage=usage_of(visit, choice),
         **WORDS,
     )

@@ -147,12 +147,16 @@ def test_any_period_has_the_sums_of_its_single_steps(corpus):
 
 def test_duckdb_gives_the_same_report_from_copies_of_the_views(troubled):
     duckdb, arrow = pytest.importorskip("duckdb"), pytest.importorskip("pyarrow")
+
+    def type_of(name, values):
+        return (arrow.int64() if name.endswith("tokens") else arrow.string()) if set(values) == {None} else None
+
     views = "activity file_changes risky_actions secrets sessions timeline token_usage tool_calls versions"
     with closing(sqlite3.connect(troubled.ledger)) as db, duckdb.connect() as other:
         for view in views.split():
             cursor = db.execute(f"SELECT * FROM {view}")
             columns = zip(cursor.description, zip(*cursor, strict=True), strict=True)
-            typed = {d[0]: arrow.array(c, arrow.string() if set(c) == {None} else None) for d, c in columns}
+            typed = {name: arrow.array(values, type_of(name, values)) for (name, *_), values in columns}
             other.register(view, arrow.table(typed))
         (middle,) = db.execute("SELECT started_at FROM file_changes ORDER BY 1 LIMIT 1 OFFSET 41").fetchone()
         for period in (ALL_TIME, Period(middle), Period(None, middle)):

@@ -1,4 +1,4 @@
-// The form that chooses sessions by project, client and date.
+// The form that chooses sessions by repository, client and date.
 "use strict";
 
 shell.ready("form.choice", (form) => {
