@@ -70,6 +70,10 @@ databases:
         description: One row for each link among the person, prompts, agents, calls, servers, files and hosts.
       token_usage:
         description: One row for each model response. The four counts do not overlap.
+        columns:
+          cost_usd: An estimate at list prices. Null if the model has no price.
+      activity:
+        description: Prompts, calls, edits, tokens and estimated cost, added up by session and quarter of an hour.
       authority:
         description: One row for each declared grant, with its holder, its scope, and whether it has ended or expired.
       versions:

@@ -119,9 +119,9 @@ FINDERS = {
     "violations": _violations,
     "risky": _incidents,
     "routine": _newest("Routine", _RISKY_CALLS, "count(DISTINCT seq) FROM risky_actions", "severity = 'routine'"),
-    "refused": _newest("Refusals", _REFUSALS, "count(*) FROM tool_calls", "outcome = 'denied'"),
     "secrets": _secrets(are_to_rotate=True),
     "doubtful": _secrets(are_to_rotate=False),
+    "refused": _newest("Refusals", _REFUSALS, "count(*) FROM tool_calls", "outcome = 'denied'"),
 }
 
 

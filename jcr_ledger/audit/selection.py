@@ -10,7 +10,7 @@ from jcr_ledger.clients.reader import UUID
 from jcr_ledger.places import Places
 from jcr_ledger.privacy.people import as_stored
 from jcr_ledger.record.vocabulary import OWN_READING
-from jcr_ledger.store.queries import ACTIVE_IN_PERIOD, ALL_TIME, Period, Record
+from jcr_ledger.store.queries import ACTIVE_IN_PERIOD, ALL_TIME, Period, Record, sessions_in_repository
 
 
 def all_sessions(db: sqlite3.Connection) -> list[str]:
@@ -23,7 +23,11 @@ def all_sessions(db: sqlite3.Connection) -> list[str]:
 
 
 def narrowed(
-    db: sqlite3.Connection, session_ids: list[str], period: Period = ALL_TIME, project: str | None = None
+    db: sqlite3.Connection,
+    session_ids: list[str],
+    period: Period = ALL_TIME,
+    project: str | None = None,
+    repository: str | None = None,
 ) -> list[str]:
     """A session stays if it has no times, or if its folder is gone: it may be one of those that were meant."""
     wanted = as_stored(project or "").replace("\\", "/").rstrip("/").lower()
@@ -36,6 +40,10 @@ def narrowed(
     """
     rows = db.execute(sql, {**period._asdict(), "project": wanted}).fetchall()
     left_out = {session_id for session_id, is_outside, is_elsewhere in rows if is_outside or is_elsewhere}
+    if repository:
+        named = {row[0] for row in db.execute("SELECT session_id FROM session_repositories")}
+        folderless = {row[0] for row in db.execute("SELECT session_id FROM summary_sessions WHERE project_seq IS NULL")}
+        left_out |= (named | folderless) - sessions_in_repository(db, repository)
     return [session_id for session_id in session_ids if session_id not in left_out]
 
 

@@ -14,6 +14,7 @@ from jcr_ledger.cli.options import (
     ledger_option,
     project_option,
     read_policy,
+    repository_option,
     since_option,
     until_option,
 )
@@ -36,6 +37,7 @@ _EMPTY_LEDGER = "The ledger holds no sessions to audit. Run `jcr-ledger import`.
 @click.option("--commits", metavar="RANGE", help="The sessions behind these commits, such as main..HEAD.")
 @since_option
 @until_option
+@repository_option
 @project_option
 @click.option("--format", "layout", type=click.Choice(_LAYOUTS), default="text", show_default=True)
 @click.option(
@@ -52,6 +54,7 @@ def audit(
     commits: str | None,
     since: str | None,
     until: str | None,
+    repository: str | None,
     project: str | None,
     layout: str,
     fail_on: str | None,
@@ -91,7 +94,11 @@ def audit(
     origins = None if commits is None else _origins(places, commits)
     traced = list(dict.fromkeys(session_id for each in reversed(origins or ()) for session_id in each.sessions))
     is_empty = origins is not None and not traced
-    reports = [] if is_empty else list(_reports(places, sessions, traced, parse_period(since, until), project, policy))
+    reports = (
+        []
+        if is_empty
+        else list(_reports(places, sessions, traced, parse_period(since, until), repository, project, policy))
+    )
     for report in reports if origins else ():
         report["commits"] = [each.commit.hash for each in origins or () if report["session_id"] in each.sessions]
     result = result_of(reports, strict)
@@ -146,6 +153,7 @@ def _reports(
     names: tuple[str, ...],
     traced: list[str],
     period: "Period",
+    repository: str | None,
     project: str | None,
     policy: "Policy | None",
 ) -> Iterator[dict[str, Any]]:
@@ -163,7 +171,7 @@ def _reports(
     in_project = 0
     if files:
         with closing(read_transcript(places, *files)) as db:
-            chosen = narrowed(db, all_sessions(db), project=project)
+            chosen = narrowed(db, all_sessions(db), project=project, repository=repository)
             in_project += len(chosen)
             reports = audit_sessions(db, narrowed(db, chosen, period), None, policy, places)
             yield from as_named(reports, files, places)
@@ -173,7 +181,7 @@ def _reports(
             if pin is None:
                 note("No trusted checkpoint covers this ledger, so it may have been replaced. Run `jcr-ledger verify`.")
             named = traced or list(dict.fromkeys(find_session(db, name) for name in ids))
-            chosen = narrowed(db, named or all_sessions(db), project=project)
+            chosen = narrowed(db, named or all_sessions(db), project=project, repository=repository)
             in_project += len(chosen)
             yield from audit_sessions(db, narrowed(db, chosen, period), pin, policy, places)
     # A misspelt project, or a job that forgot to import, must not look like a clean audit.

@@ -48,8 +48,7 @@ def print_report(report: Report, title: str, show_all: bool) -> None:
     click.secho(f"{wording.attention(report)}.", fg="yellow" if needs_attention else "green")
     click.echo(f"{wording.work(report.total)}.")
     lines = 3 + _print_attention(report, show_all)
-    routine = f" {count_of(report.routine_actions, 'routine action')} not listed." * bool(report.routine_actions)
-    notes = [f"Cost is an estimate at list prices.{routine}", *filter(None, [wording.unpriced(report.unpriced_models)])]
+    notes = ["Cost is an estimate at list prices.", *filter(None, [wording.unpriced(report.unpriced_models)])]
     if report.groups:
         click.echo()
         # An empty line, the headings, the line that says how many more, and one for a note that wraps.

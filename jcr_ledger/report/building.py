@@ -28,7 +28,6 @@ class Report(NamedTuple):
 
     period: Period
     incidents: list[Incident]
-    routine_actions: int
     secrets: list[Record]
     rewritten: list[Record]
     total: Usage
@@ -41,7 +40,6 @@ class Report(NamedTuple):
         return {
             **self.period._asdict(),
             "incidents": [each._asdict() for each in self.incidents],
-            "routine_actions": self.routine_actions,
             "secrets": self.secrets,
             "rewritten": self.rewritten,
             "totals": msgspec.to_builtins(self.total),
@@ -65,7 +63,6 @@ def build_report(
     return Report(
         period,
         incidents_of(actions),
-        len(list(views.rows("1", "risky_actions", "severity = 'routine'", "started_at"))),
         by_secret([each for each in secrets if each["placeholder"]]),
         sorted(rewritten, key=lambda each: (each["ended_at"] or "", each["session_id"]), reverse=True),
         usage.total(),

@@ -37,7 +37,8 @@ def chart_of(by_day: Mapping[str | None, Usage], since: date | None = None, unti
     days = {date.fromisoformat(day): usage for day, usage in by_day.items() if day and "2000" < day < "3000"}
     if not days:
         return None
-    last = min(until, max(max(days), date.today())) if until else max(days)
+    now = max(*days, date.today())
+    last = min(until, now) if until else now if since else max(days)
     first = since if since and since.year > 2000 else min(*days, last - (_MIN_BARS - 1) * _DAY)
     span = (last - first).days
     unit = "day" if span < _MAX_BARS else "week" if span < (_MAX_BARS - 1) * 7 else "month"

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -45,7 +46,8 @@ class PeriodUsage:
 
     def __init__(self, views: Views) -> None:
         whole, rests = _split(views.period)
-        self._rows: list[Row] = []
+        # A session counts where it began, even if nothing was asked or done in it.
+        self._rows = list(_shaped(views, "sessions", "started_at"))
         if whole:
             self._rows += views.during(whole).rows(", ".join(_COLUMNS), "activity", time="quarter_hour")
         for rest in rests:
@@ -82,6 +84,15 @@ def _each_path(lists: Iterable[str | None]) -> set[str]:
     return set("\n".join(filter(None, lists)).split("\n")) - {""}
 
 
+def _shaped(
+    views: Views, view: str, time: str, where: str = "TRUE", among: set[str] | None = None, **given: str
+) -> Iterable[Row]:
+    """Another view's rows in the shape of `activity`. `given` has the SQL of each column that is not empty."""
+    given["quarter_hour"] = time
+    columns = ", ".join(given.get(name, "0" if name in _COUNTS else "NULL") for name in _COLUMNS)
+    return views.rows(columns, view, where, time, among)
+
+
 def _single_steps(views: Views) -> Iterator[Row]:
     """The same rows for a part of a quarter of an hour, from the views that have a row for each step."""
     since, until = views.period
@@ -90,11 +101,7 @@ def _single_steps(views: Views) -> Iterator[Row]:
         return
     steps = Views(views.run, views.period, {row[0] for row in quarter})
 
-    def rows(view: str, time: str, where: str = "TRUE", among: set[str] | None = None, **given: str) -> Iterable[Row]:
-        given["quarter_hour"] = time
-        columns = ", ".join(given.get(name, "0" if name in _COUNTS else "NULL") for name in _COLUMNS)
-        return steps.rows(columns, view, where, time, among)
-
+    rows = partial(_shaped, steps)
     yield from rows(
         "timeline", "timestamp", "intent = 'prompt' AND coalesce(copied_from, revises) IS NULL", prompts="1"
     )

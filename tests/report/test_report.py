@@ -109,6 +109,7 @@ def test_one_repository_can_be_chosen(troubled):
     found = troubled.json("report", "--repository", "app7")
     assert [each["repository"] for each in found["groups"]] == ["/srv/app7"] and len(found["secrets"]) == 1
     assert [each["project"] for each in troubled.json("list", "--repository", "APP7")] == ["/srv/app7"]
+    assert troubled("audit", "--repository", "app7").stdout.count("Credential read") == 1
     assert "No repository" in troubled("report", "--repository", "pp7", exits=2).stderr
 
 

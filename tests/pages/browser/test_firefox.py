@@ -30,9 +30,9 @@ def test_back_shows_the_filter_of_the_page_that_it_returns_to(firefox):
 
 def test_keys_choose_a_project_and_dates_are_the_readers_own(firefox):
     firefox.visit("")
-    firefox.type("[name=project]", END)
-    assert firefox.value("[$('[name=project]').value, location.search]") == ["/srv/Zoo", ""]
-    firefox.type("[name=project]", ENTER)
+    firefox.type("[name=repository]", END)
+    assert firefox.value("[$('[name=repository]').value, location.search]") == ["/srv/Zoo", ""]
+    firefox.type("[name=repository]", ENTER)
     firefox.expect("$$('#sessions tbody tr').length === 1")
     firefox.visit("?since=2026-08-09&until=2026-08-09")
     firefox.expect("$('#sessions')?.textContent.includes('Night shift')")

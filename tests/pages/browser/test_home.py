@@ -44,9 +44,9 @@ def test_dates_mean_the_days_that_the_rows_show(page, visit):
     expect(page.locator("#sessions")).to_contain_text("No session matches")
 
 
-def test_projects_are_listed_by_name_and_keys_go_through_them_without_leaving(page, visit):
+def test_repositories_are_listed_by_name_and_keys_go_through_them_without_leaving(page, visit):
     visit("")
-    projects = page.locator("[name=project]")
+    projects = page.locator("[name=repository]")
     names = [name for name in projects.locator("option").all_inner_texts()[1:] if "<" not in name]
     assert names == ["attic", "shop (in [user])", "shop (in srv)", "storefront", "Zoo"]
     assert projects.bounding_box()["width"] > 300
@@ -54,7 +54,7 @@ def test_projects_are_listed_by_name_and_keys_go_through_them_without_leaving(pa
     for key in ("ArrowDown", "ArrowDown", "End"):
         page.keyboard.press(key)
     expect(projects).to_have_value("/srv/Zoo")
-    assert not any("project=" in each for each in page.requested)
+    assert not any("repository=" in each for each in page.requested)
     page.keyboard.press("Enter")
     expect(page.locator("#sessions tbody tr")).to_contain_text(["Night shift"])
 
@@ -90,3 +90,34 @@ def test_a_tampered_session_is_marked_and_the_headline_leads_to_the_faults(page,
     expect(page.locator("#sessions tr", has_text="Show prices")).not_to_contain_text("fails verification")
     page.get_by_role("link", name="The record was tampered with").click()
     expect(page.locator("#layers")).to_contain_text("Events at fault")
+
+
+def test_a_bar_of_the_chart_leads_to_its_days(page, visit):
+    visit("?repository=/var/attic")
+    bars = page.locator(".chart.cost_usd a, .chart.tool_calls a")
+    expect(bars).to_have_count(0)
+    visit("?repository=/home/[user]/shop")
+    expect(page.locator("#usage .stats")).to_contain_text("$0.13")
+    expect(page.locator(".chart.tool_calls title")).to_have_text(["2 Mar 2026: 37 calls, $0.13"])
+    assert page.locator(".chart.cost_usd .amount").bounding_box()["height"] > 70
+    page.locator(".chart.cost_usd a").click()
+    expect(page.locator("[name=since]")).to_have_value("2026-03-02")
+    expect(page.locator("[name=repository]")).to_have_value("/home/[user]/shop")
+
+
+def test_work_is_grouped_and_a_group_chooses_its_sessions(page, visit):
+    visit("")
+    page.locator("#usage").get_by_role("link", name="Model").click()
+    expect(page.locator("#usage tbody")).to_contain_text("claude-sonnet-4-5")
+    page.locator("#usage").get_by_role("link", name="Client").click()
+    page.locator("#usage tbody").get_by_role("link", name="Codex").click()
+    expect(page.locator("#sessions tbody tr")).to_have_count(1)
+
+
+def test_the_chart_fits_a_phone_and_follows_the_theme(phone, visit):
+    phone.emulate_media(color_scheme="dark")
+    visit("?by=model")
+    expect(phone.locator(".chart.cost_usd .amount").first).to_have_css("fill", "rgb(134, 171, 255)")
+    for part in (".chart.cost_usd svg", "#usage th:last-child"):
+        box = phone.locator(part).bounding_box()
+        assert box["x"] > 0 and box["x"] + box["width"] < 360
