@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py FOLDER...
 
-Each FOLDER holds `claude/projects` and `codex/sessions`. For the last one, every page and query is timed too.
+Each FOLDER holds `claude/projects` and `codex/sessions`. For the last one, `report` and every page and query are timed too.
 """
 
 import json
@@ -33,6 +33,16 @@ def append_one_line(home: Path) -> float:
             file.write(json.dumps(record) + "\n")
         times.append(ours(home, "import", path).seconds)
     return median(times[1:])
+
+
+def time_reports(home: Path) -> None:
+    """Each must answer within a second over 2 million events. The last begins in the middle of a busy minute."""
+    with closing(sqlite3.connect(f"{(home / 'jcr' / 'ledger.db').as_uri()}?mode=ro", uri=True)) as db:
+        (busy,) = db.execute("SELECT ended_at FROM sessions ORDER BY tool_calls DESC").fetchone()
+    everything = [("--since", "all", "--by", by) for by in ("repository", "day", "model", "client")]
+    for options in ((), *everything, ("--since", busy)):
+        seconds = median(ours(home, "report", *options).seconds for _ in range(5))
+        print(f"{seconds:6.2f} s  report {' '.join(options)}", flush=True)
 
 
 def routes(ledger: Path) -> Iterator[str]:
@@ -86,6 +96,7 @@ def main(folders: list[Path]) -> None:
             )
             print(f"| {' | '.join(cells)} |", flush=True)
             if folder == folders[-1]:
+                time_reports(home)
                 time_pages(home)
 
 

@@ -53,7 +53,7 @@ def options(db: sqlite3.Connection) -> Record:
 
 
 def short_names(paths: Iterable[str]) -> dict[str, str]:
-    """Each repository by the last part of its name, and with as many parts before that as tell it from its namesakes."""
+    """Each name by its last part, and with as many parts before that as tell it from its namesakes."""
     parts = {path: tuple(path.replace("\\", "/").rstrip("/").split("/")) for path in paths}
     endings = Counter(names[start:] for names in parts.values() for start in range(len(names)))
     short = {}

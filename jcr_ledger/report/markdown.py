@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from jcr_ledger.plurals import count_of
-from jcr_ledger.replay.code_spans import code_span
+from jcr_ledger.replay.code_spans import as_code
 from jcr_ledger.report import wording
 from jcr_ledger.report.building import Report
 
@@ -33,28 +33,28 @@ def _blocks(report: Report, title: str, limit: int | None) -> Iterator[str]:
         headings = wording.headings(report.by)
         rows = [headings, ["---", *["---:"] * (len(headings) - 1)]]
         for name, usage in report.groups.items():
-            label = code_span(name).replace("|", "\\|") if name else "unknown"
+            label = as_code(name).replace("|", "\\|") if name else "unknown"
             rows.append([label, *wording.cells(report.by, usage)])
         yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
-        yield f"Cost is an estimate at list prices. {wording.unpriced(report.unpriced_models, code_span)}".strip()
+        yield f"Cost is an estimate at list prices. {wording.unpriced(report.unpriced_models, as_code)}".strip()
 
 
 def _incidents(report: Report) -> Iterator[str]:
     for each in report.incidents:
         facts = [count_of(each.actions, "call"), *[each.oversight] * (each.oversight != "ran")]
-        evidence = code_span(each.evidence[:_EVIDENCE_CHARACTERS]) if each.evidence else "text not kept"
-        place = f" in {code_span(each.folder)}" if each.folder else ""
-        more = code_span(f"jcr-ledger why {each.call_id or each.event_id}")
+        evidence = as_code(each.evidence[:_EVIDENCE_CHARACTERS]) if each.evidence else "text not kept"
+        place = f" in {as_code(each.folder)}" if each.folder else ""
+        more = as_code(f"jcr-ledger why {each.call_id or each.event_id}")
         yield f"**{each.title}** ({', '.join(facts)}): {evidence}{place}. See {more}."
 
 
 def _secrets(report: Report) -> Iterator[str]:
     for each in report.secrets:
-        name, sessions = code_span(each["name"] or each["kind"]), count_of(each["sessions"], "session")
-        yield f"{name} {code_span(each['placeholder'])}, seen in {sessions}. See `jcr-ledger secrets`."
+        name, sessions = as_code(each["name"] or each["kind"]), count_of(each["sessions"], "session")
+        yield f"{name} {as_code(each['placeholder'])}, seen in {sessions}. See `jcr-ledger secrets`."
 
 
 def _rewritten(report: Report) -> Iterator[str]:
     for each in report.rewritten:
-        more = code_span(f"jcr-ledger diff {each['session_id']}")
-        yield f"{code_span(each['title'] or 'Untitled')}: {count_of(each['removed_steps'], 'step')} gone. See {more}."
+        more = as_code(f"jcr-ledger diff {each['session_id']}")
+        yield f"{as_code(each['title'] or 'Untitled')}: {count_of(each['removed_steps'], 'step')} gone. See {more}."

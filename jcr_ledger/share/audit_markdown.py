@@ -10,8 +10,8 @@ from jcr_ledger.audit.report import ENDINGS
 from jcr_ledger.derive.incidents import Incident, worst_first
 from jcr_ledger.git.origins import Origin
 from jcr_ledger.plurals import count_of
+from jcr_ledger.replay.code_spans import as_code
 from jcr_ledger.replay.wording import opening
-from jcr_ledger.share.markdown import as_code
 from jcr_ledger.store.queries import Record
 
 # GitHub takes 65,536 characters in a comment.

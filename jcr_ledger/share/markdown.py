@@ -7,6 +7,7 @@ from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
 from jcr_ledger.replay import wording
 from jcr_ledger.replay.calls import call_input
+from jcr_ledger.replay.code_spans import as_code, ticks_around
 from jcr_ledger.replay.markup import visible
 from jcr_ledger.replay.session import Replay
 from jcr_ledger.replay.timeline import PROMPTS, Step
@@ -31,19 +32,9 @@ def export(session: OpenSession, places: Places) -> Iterator[bytes]:
             yield "".join(f"{margin}{line}\n" for line in (*block.split("\n"), "")).encode()
 
 
-def _ticks(text: str, at_least: int) -> str:
-    return "`" * max(at_least, max(map(len, re.findall("`+", text)), default=0) + 1)
-
-
-def as_code(text: str | None) -> str:
-    line = " ".join(visible(text or "").split()) or "?"
-    padding = " " if "`" in line else ""
-    return f"{_ticks(line, 1)}{padding}{line}{padding}{_ticks(line, 1)}"
-
-
 def _fence(text: str, language: str = "text") -> str:
     text = visible(text).rstrip()
-    return f"{_ticks(text, 3)}{language}\n{text}\n{_ticks(text, 3)}"
+    return f"{ticks_around(text, 3)}{language}\n{text}\n{ticks_around(text, 3)}"
 
 
 def _prose(text: str) -> str:
