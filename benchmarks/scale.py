@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py FOLDER...
 
-Each FOLDER holds `claude/projects` and `codex/sessions`. For the last one, `report` and every page and query are timed too.
+Each FOLDER holds `claude/projects` and `codex/sessions`. For the last one, reports, pages and queries are timed too.
 """
 
 import json

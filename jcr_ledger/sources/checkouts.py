@@ -19,7 +19,7 @@ def checkout_on_disk(folder: str) -> Checkout | None:
         # A home folder may be a repository, but not of all that is in it.
         above = [each for each in path.parents if not Path.home().is_relative_to(each)]
         top = next((each for each in (path, *above) if (each / ".git").exists()), None)
-        return top and Checkout(str(top), *_origin_of(top, _MAX_CLONES))
+        return Checkout(str(top), *_origin_of(top, _MAX_CLONES)) if top else None
     except (OSError, ValueError):
         return None
 
