@@ -92,7 +92,7 @@ def test_each_command_has_a_one_line_summary_and_an_example(name):
 
 def test_the_shell_completes_commands_and_options(jcr, monkeypatch):
     monkeypatch.setenv("_JCR_LEDGER_COMPLETE", "bash_complete")
-    for words, expected in (("jcr-ledger rep", "replay"), ("jcr-ledger verify --che", "--checkpoint")):
+    for words, expected in (("jcr-ledger repl", "replay"), ("jcr-ledger verify --che", "--checkpoint")):
         monkeypatch.setenv("COMP_WORDS", words)
         monkeypatch.setenv("COMP_CWORD", str(words.count(" ")))
         assert jcr.start().communicate()[0] == f"plain,{expected}\n"
