@@ -84,10 +84,11 @@ def _chosen(db: sqlite3.Connection, repository: str | None, client: str | None) 
 
 def _with_reasons(db: sqlite3.Connection, found: "Report", show_all: bool) -> "Report":
     from jcr_ledger.cli.report_text import INCIDENTS
+    from jcr_ledger.derive.lost_work import with_recover
     from jcr_ledger.replay.reasons import Reasons
 
     reasons, shown = Reasons(db), found.incidents if show_all else found.incidents[:INCIDENTS]
-    explained = [each._replace(reason=reasons.line(each.event_id, 150)) for each in shown]
+    explained = [with_recover(db, each._replace(reason=reasons.line(each.event_id, 150))) for each in shown]
     return found._replace(incidents=explained + found.incidents[len(shown) :])
 
 

@@ -80,7 +80,7 @@ def _print_attention(report: Report, show_all: bool) -> int:
         _heading("Incidents", f"jcr-ledger audit{period}")
         print_incidents(incidents)
         print_more(len(report.incidents) - len(incidents), "--all")
-        lines += 3 + sum(3 + bool(each.reason) for each in incidents)
+        lines += 3 + sum(3 + bool(each.reason) + bool(each.recover) for each in incidents)
     for heading, command, items, limit in (
         ("Secrets to rotate", "jcr-ledger secrets", secrets, _SECRETS),
         ("Rewritten transcripts", "", rewritten, _REWRITTEN),
