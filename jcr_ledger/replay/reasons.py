@@ -1,6 +1,7 @@
 """The real reason for a step. Behind a prompt like "yes" stand the proposal that it accepts and an earlier request."""
 
 import sqlite3
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
@@ -15,6 +16,8 @@ from jcr_ledger.replay.wording import opening
 Kind = Literal["request", "proposal", "plan", "prompt"]
 LABELS: dict[Kind, str] = {"request": "Request", "proposal": "Proposal", "plan": "Approved plan", "prompt": "Prompt"}
 
+# A loop may say "continue" thousands of times, and each would walk back over all the others.
+_MAX_TURNS_BACK = 300
 _CONVERSATION = f"""
     SELECT t.seq, t.event_id, t.timestamp, t.intent, t.outcome, t.removed_by IS 'client', t.prompt_event_id,
       e.client, {TOOL_NAME}, t.mcp_server, iif(t.intent = 'agent_task', json_extract(e.data, '$.{FOLLOWS}'), NULL)
@@ -117,6 +120,7 @@ class _Conversation:
         self._db, self._id, self._clean = db, session_id, clean
         self.turns = [_Turn(*row) for row in db.execute(_CONVERSATION, (session_id,))]
         self.places: dict[str | None, int] = {turn.event_id: at for at, turn in enumerate(self.turns)}
+        self._led_to_work = {turn.prompt_id for turn in self.turns}
         self._milestones = [
             at for at, turn in enumerate(self.turns) if turn.intent in (*PROMPTS, "agent_task") or turn.is_plan
         ]
@@ -137,7 +141,8 @@ class _Conversation:
                 break
             elif at <= prompt:
                 is_first = "prompt" not in found
-                if turn.intent == "command" and not is_first and not self._led_to_work(at):
+                # A command such as `/compact` asks nothing of the agent.
+                if turn.intent == "command" and not is_first and turn.event_id not in self._led_to_work:
                     continue
                 if is_first or not self._is_reply(at):
                     kind: Kind = "prompt" if is_first else "request"
@@ -149,12 +154,9 @@ class _Conversation:
         return sorted(found.values(), key=lambda cause: self.places[cause.event_id])
 
     def _back_from(self, step: int) -> Iterator[int]:
-        was_undone = self.turns[step].taken_back
-        return (at for at in reversed(self._milestones) if at <= step and (was_undone or not self.turns[at].taken_back))
-
-    def _led_to_work(self, command: int) -> bool:
-        """A command such as `/compact` asks nothing of the agent."""
-        return any(turn.prompt_id == self.turns[command].event_id for turn in self.turns[command:])
+        end, was_undone = bisect_right(self._milestones, step), self.turns[step].taken_back
+        nearest = reversed(self._milestones[max(0, end - _MAX_TURNS_BACK) : end])
+        return (at for at in nearest if was_undone or not self.turns[at].taken_back)
 
     def _offer_before(self, prompt: int) -> int | None:
         """The agent's closing words. It has none if it was stopped in the middle of its work."""
