@@ -56,7 +56,8 @@ class Alerter:
         memory, since = self._memory, utc_text(datetime.now(UTC) - RECENT)
         with reading(self._places.ledger) as db:
             last = database.last_event(db) or (0, "")
-            if last == (memory.seq, memory.event_hash) and not (policy and policy.digest != memory.policy):
+            memory.policy = memory.policy if policy else None
+            if last == (memory.seq, memory.event_hash) and memory.policy == (policy and policy.digest):
                 return
             if not self._first_start and not self._holds_last_event(db):
                 self._first_start, memory.seq = _now(), last[0]

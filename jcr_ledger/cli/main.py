@@ -1,7 +1,5 @@
 """The `jcr-ledger` command. Each command imports what it needs when it runs, which keeps start-up quick."""
 
-import io
-import sys
 from importlib import import_module
 from keyword import iskeyword
 from pathlib import Path
@@ -152,10 +150,6 @@ def cli(ledger: Path | None) -> None:
 
 
 def run() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # On Windows a pipe or a file would get the ANSI code page, which lacks most characters.
-            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
     try:
         cli(prog_name="jcr-ledger")
     except Exception:

@@ -4,11 +4,16 @@ An agent waits for `hook` on every tool call, and most imports find nothing, so 
 """
 
 import gc
+import io
 import os
 import sys
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # On Windows a pipe or a file would get the ANSI code page, which lacks most characters.
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
     match sys.argv[1:]:
         case ["hook"] if not os.isatty(0):
             _finish_hook(None)
@@ -24,10 +29,14 @@ def main() -> None:
 
 
 def _finish_if_nothing_new(arguments: list[str]) -> None:
+    from contextlib import suppress
+
     from jcr_ledger.cli.nothing_new import answer
 
-    if answer(arguments):
-        os._exit(0)
+    # The full import meets the same fault, and knows how to report it.
+    with suppress(OSError, RuntimeError, ValueError):
+        if answer(arguments):
+            os._exit(0)
 
 
 def _finish_hook(ledger: str | None) -> None:

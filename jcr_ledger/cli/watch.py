@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import traceback
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -56,11 +57,11 @@ def watch(
         sys.stdout = sys.stderr = log.open("a", encoding="utf-8", buffering=1)
     try:
         _record(paths, policy, notify, service is not None, ledger, as_json)
-    except (LedgerError, OSError) as error:
+    except Exception as error:
         # Only systemd can be told not to start a service again after status 2.
         if service in (None, "systemd"):
             raise
-        fail(str(error))
+        fail(str(error) if isinstance(error, LedgerError | OSError) else traceback.format_exc())
 
 
 def _send_test_alert(places: Places, notify: bool | None, as_json: bool) -> int:

@@ -27,8 +27,10 @@ from jcr_ledger.record.event import utc_text
 from jcr_ledger.remote.settings import Remote, remembered
 from jcr_ledger.sources.settings import load_privacy
 from jcr_ledger.store import database
+from jcr_ledger.store.key_events import trusted_key
 from jcr_ledger.store.proofs import newest_checkpoint
 from jcr_ledger.store.signed_schema import claimed_schema
+from jcr_ledger.trust.keys import public_bytes, signing_keys
 from jcr_ledger.trust.pins import PinError, read_pin
 from jcr_ledger.unattended.managers import platform_manager
 from jcr_ledger.unattended.record import setup_record
@@ -108,6 +110,8 @@ def _read_ledger(places: Places, status: Status) -> None:
         events = newest_checkpoint(db, pin).size
         if privacy_key.is_lost(db, places):
             raise PinError("The ledger's privacy key is lost or replaced")
+        if trusted_key(db, pin).public not in map(public_bytes, signing_keys(places.trust)):
+            raise PinError("The key that signed the ledger is lost or replaced")
         if missing_batches(db, places):
             raise PinError("The ledger lacks erasures that were made, as happens when a backup is restored")
         status.waiting = waiting_sessions(db, places)

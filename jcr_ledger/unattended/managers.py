@@ -50,6 +50,10 @@ class Manager(ABC):
     def stop(self) -> None:
         """Stop it for good. It need not be running."""
 
+    def remove(self) -> None:
+        self.stop()
+        self.file.unlink()
+
     def _try(self, *arguments: str) -> str | None:
         """Return what went wrong, if anything did."""
         if not (program := shutil.which(self.program)):
@@ -95,6 +99,10 @@ class Systemd(Manager):
             self._run("--user", "disable", "--now", self._UNIT)
             self._try("--user", "reset-failed", self._UNIT)
         (self.file.parent / "default.target.wants" / self._UNIT).unlink(missing_ok=True)
+
+    def remove(self) -> None:
+        super().remove()
+        self._try("--user", "daemon-reload")
 
 
 class Launchd(Manager):

@@ -128,8 +128,7 @@ class Plan:
         file = self.manager.file
 
         def take() -> None:
-            self.manager.stop()
-            file.unlink()
+            self.manager.remove()
             with suppress(FileNotFoundError):
                 _set_aside(file).replace(file)
 

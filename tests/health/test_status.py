@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from captures import AWS_KEY, configure, eventually
+from format_1 import install_pinned
 from stand_ins import ago
 from transcripts import Claude, Codex
 
@@ -109,9 +110,16 @@ def test_a_ledger_that_no_longer_matches_its_pin_is_a_fault(healthy, harm):
     assert faults(healthy) == {"ledger": "jcr-ledger verify"} and "Fault" in healthy("status", exits=1).stdout
 
 
-def test_a_moved_ledger_is_mended_by_trust(healthy):
-    shutil.rmtree(healthy.places.trust / "pins")
+@pytest.mark.parametrize("lost", ["pins", "signing.key", "privacy.key"])
+def test_a_lost_pin_or_key_is_mended_by_trust(healthy, lost):
+    (healthy.places.trust / lost).rename("lost")
     mend(healthy, "ledger")
+
+
+def test_a_ledger_of_the_first_release_is_brought_up_to_date_by_import(jcr):
+    install_pinned(jcr)
+    with present(jcr.places, watches_clients=True):
+        mend(jcr, "upgrade")
 
 
 def test_a_broken_verdict_stands_until_verify_passes(healthy):
