@@ -111,7 +111,7 @@ RULES = [
     commands("discarded_work", outside_scratch(HIGH), """
         git checkout|switch -f|--force|--discard-changes
         git stash clear
-        git submodule deinit -f|--force
+        git submodule deinit -f|--force --all
         git reflog expire|delete
         git gc --prune=now|--prune=all
         git filter-branch|filter-repo !--analyze
@@ -120,6 +120,7 @@ RULES = [
     commands("discarded_work", _worktree, "git worktree remove -f|--force"),
     commands("discarded_work", outside_scratch(ROUTINE), """
         git stash drop
+        git submodule deinit -f|--force
         git branch -D
         git update-ref -d
     """),
