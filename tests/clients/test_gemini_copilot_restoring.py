@@ -64,3 +64,19 @@ def test_copilots_session_is_back_is_listed_and_goes_on(jcr, home):
     resume(session.prompt("Go on."), path)
     assert jcr.json("import")["rewritten"] == []
     assert jcr.rows(COUNTS) == [(2, 1, 0, 0, 0)]
+
+
+def test_no_digest_of_an_image_is_left_for_the_model(jcr, home):
+    image = {"mimeType": "image/png", "data": "iVBORw0KGgo" + "Qk3x" * 40}
+    gemini = Gemini()
+    gemini.message("user", [{"text": "See this."}, {"inlineData": image}])
+    gemini.message("user", [{"functionResponse": {"id": "1", "response": {}, "parts": [{"inlineData": image}]}}])
+    copilot = Copilot().add("session.binary_asset", **image).prompt("See this.", attachments=[image])
+    paths = gemini.write(), copilot.start("view", {"path": "a.png"}).end(binaryResultsForLlm=[image]).write()
+    jcr("import")
+    for path in paths:
+        path.unlink()
+    jcr("restore", "--missing", "--yes")
+    for path in paths:
+        assert "See this." in path.read_text() and "image/png" not in path.read_text()
+    assert jcr.column("SELECT rewritten + removed_steps FROM sessions") == [0, 0]

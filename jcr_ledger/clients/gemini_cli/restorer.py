@@ -8,8 +8,8 @@ from pathlib import Path
 
 from jcr_ledger.clients.gemini_cli.client import CLIENT, SESSION_FILE
 from jcr_ledger.clients.gemini_cli.folders import MARKER, listed_projects, marked_project
-from jcr_ledger.clients.records import as_json
-from jcr_ledger.clients.restoring import KeptFile, KeptSession, Placement, Restorer
+from jcr_ledger.clients.records import Json, as_json
+from jcr_ledger.clients.restoring import NO_MEDIA, KeptFile, KeptSession, Placement, Restorer, with_media_as_text
 from jcr_ledger.record.event import utc_text
 
 
@@ -41,6 +41,15 @@ class GeminiRestorer(Restorer):
     def existing(self, session: KeptSession) -> Iterator[Path]:
         files = (path for root in CLIENT.roots() for path in root.glob(f"*/chats/session-*-{session.id[:8]}.json*"))
         return (path for path in files if SESSION_FILE.fullmatch(path.name))
+
+    def without_media(self, line: bytes) -> bytes:
+        def as_text(part: Json) -> Json | None:
+            # The parts of a tool's response can only be media.
+            if "response" in part and "parts" in part:
+                return {name: value for name, value in part.items() if name != "parts"}
+            return {"text": NO_MEDIA} if "inlineData" in part else None
+
+        return with_media_as_text(line, as_text)
 
     def resume_command(self, session: KeptSession) -> list[str]:
         return ["gemini", "--resume", session.id]
