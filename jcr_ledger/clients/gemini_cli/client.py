@@ -64,7 +64,7 @@ class GeminiCli(Client):
     def sources(self, path: Path) -> Iterable[ItemSource]:
         from jcr_ledger.clients.gemini_cli.sessions import saved_session
 
-        return saved_session(path)
+        return [each._replace(identity=self.placed(each.identity, path)) for each in saved_session(path)]
 
     def placed(self, identity: Identity, path: Path) -> Identity:
         """Only its folder says whose subagent a file is."""

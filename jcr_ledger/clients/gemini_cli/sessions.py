@@ -1,11 +1,11 @@
 """Which session a file is part of, and the single document that a session was before 0.39."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from jcr_ledger.clients.contract import ItemSource
 from jcr_ledger.clients.documents import document_source
-from jcr_ledger.clients.gemini_cli.client import CLIENT
 from jcr_ledger.clients.reader import Identity, digest_of
 from jcr_ledger.clients.records import Json, identifier, objects
 
@@ -24,11 +24,7 @@ def identity_of(header: Json, name: str) -> Identity | None:
 
 
 def saved_session(path: Path) -> Iterable[ItemSource]:
-    def placed_identity(document: Json) -> Identity | None:
-        identity = identity_of(document, path.name)
-        return identity and CLIENT.placed(identity, path)
-
-    return document_source(path, "gemini-cli", placed_identity, _as_lines)
+    return document_source(path, "gemini-cli", partial(identity_of, name=path.name), _as_lines)
 
 
 def _as_lines(document: Json) -> list[Json]:
