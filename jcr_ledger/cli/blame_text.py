@@ -1,5 +1,8 @@
 """The answers of `blame` as a terminal shows them."""
 
+from collections.abc import Iterator
+from itertools import groupby
+
 import click
 
 from jcr_ledger.cli.audit_text import ending
@@ -31,14 +34,26 @@ def print_changes(typed: str, changes: list[Record], short: dict[str, str]) -> N
         print_table(("TIME", "SESSION", "CALL", "CHANGE", "TOOL", "OUTCOME", "PROMPT"), its, width(), fixed=4)
 
 
+def _joined(stretches: list[Record]) -> Iterator[Record]:
+    """Neighbours about which the ledger knows nothing are shown as one."""
+    for is_known, group in groupby(stretches, lambda each: bool(each["session_id"] or each["committed_in"])):
+        first, *others = group
+        if is_known or not others:
+            yield from (first, *others)
+        else:
+            text = [line for each in (first, *others) for line in each["text"]]
+            yield {**first, "to": others[-1]["to"], "text": text, "is_joined": True}
+
+
 def print_lines(found: BlamedLines, short: dict[str, str], only_notes: bool) -> None:
     if found.without_git:
         note(f"{found.without_git} Without git, only the calls that changed this very path are searched.")
     if found.is_shallow:
         note(SHALLOW)
-    for at, each in enumerate(() if only_notes else found.stretches):
+    for at, each in enumerate(() if only_notes else _joined(found.stretches)):
         lines = str(each["from"]) + (f"-{each['to']}" if each["to"] > each["from"] else "")
         commit = f"{each['commit'][:10]} {each['subject']}" if each["commit"] else "not committed"
+        commit = "several commits" if each.get("is_joined") else commit
         title = click.style(plain(f"{found.name}:{lines}"), bold=True, fg="cyan")
         click.echo(("\n" if at else "") + title + ("" if found.without_git else f"  {clip(plain(commit), 90)}"))
         for number, text in enumerate(each["text"][:_LINES_SHOWN], each["from"]):

@@ -81,7 +81,7 @@ def _print_calls(calls: list[Record], full: bool) -> None:
     print_more(len(calls) - len(listed), "--full", "    ")
     if len(listed) < len(calls):
         endings = "; ".join(f"{count:,} {words}" for words, count in Counter(map(ending, calls)).most_common())
-        click.secho(f"    of all {len(calls):,}: {plain(endings)}", dim=True)
+        click.secho(f"    In all: {plain(endings)}", dim=True)
 
 
 def _cost(story: Record) -> str:

@@ -129,9 +129,10 @@ class Checkouts:
         its = self._recorded.get(folder, "")
         if {folder.replace("\\", "/"), its.replace("\\", "/")} & self._own or its.lower() in self._remotes:
             return True
-        if not any(each.name in self._names for each in self._changed_below(folder)):
-            return False
-        if not self.may_be_checkout(folder):
+        # Without a remote to compare, the name of the repository that a session recorded has to do.
+        has_our_name = not self._remotes and not is_absolute(its) and short_name(its) in self._titles
+        has_our_files = any(each.name in self._names for each in self._changed_below(folder))
+        if not ((has_our_name or has_our_files) and self.may_be_checkout(folder)):
             return False
         if {short_name(folder), short_name(main_checkout(folder) or ""), short_name(its)} & self._titles:
             return True

@@ -7,8 +7,8 @@ other command that prints a hash has only read it.
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Container, Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from jcr_ledger.audit.patterns import PLACEHOLDER
@@ -18,15 +18,16 @@ from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.effects.options import split
 from jcr_ledger.git.calls import CLOCK_SECONDS
 from jcr_ledger.git.checkouts import Checkouts
-from jcr_ledger.git.commits import PULL_REQUEST, Commit, as_iso, as_seconds
+from jcr_ledger.git.commits import Commit, as_iso, as_seconds
+from jcr_ledger.git.squashes import TELLING_LENGTH, SubjectIndex, quoted_subjects
 from jcr_ledger.git.written import squeezed
 
 # Some clients note a call only when it is over, and some commands go on in the background.
 _SLACK_SECONDS = 120
 # A call may wait this long for approval, or for a hook of git's.
 _LONGEST_SECONDS = 12 * 3600
-# A shorter subject, such as `wip`, could be another repository's.
-_TELLING_LENGTH = 16
+# A branch may wait this long to be squashed.
+_SQUASH_SECONDS = 60 * 86400
 
 # `[main 1a2b3c4] Subject`, in which the line may end with an escape if the output is JSON.
 _ANNOUNCED = re.compile(r"\[[^\[\]\n]{1,300} ([0-9a-f]{7,64})\] ((?:(?!\\n)[^\n])*)")
@@ -37,6 +38,10 @@ _CALLS = """
     FROM summary_commit_calls k CROSS JOIN summary_calls c ON c.seq = k.seq JOIN events e ON e.seq = c.seq
     LEFT JOIN events r ON r.seq = c.result_seq LEFT JOIN texts t ON t.seq = c.result_seq
     WHERE c.outcome <> 'denied'
+"""
+_INPUTS = """
+    SELECT c.seq, t.text FROM summary_commit_calls k CROSS JOIN summary_calls c ON c.seq = k.seq
+    JOIN texts t ON t.seq = c.input_seq WHERE t.text IS NOT NULL
 """
 
 
@@ -76,9 +81,11 @@ class _Asked(NamedTuple):
 
 class CommitCalls:
     def __init__(self, checkouts: Checkouts) -> None:
-        self._checkouts, self._calls = checkouts, checkouts.calls
+        self._calls = checkouts.calls
         calls = list(map(CommitCall._make, self._calls.db.execute(_CALLS)))
         self._timed = sorted((each for each in calls if each.started_at), key=_start)
+        self._name_of = cache(checkouts.name_of)
+        self._by_seq = {call.seq: call for call in calls}
         self._announced = defaultdict(list)
         self.by_session = defaultdict(list)
         for call in calls:
@@ -130,7 +137,7 @@ class CommitCalls:
             return "hash"
         if is_named:
             # Git named another commit, or the words are common: then it takes the folder to show that it is ours.
-            is_doubtful = bool(announced) or len(commit.subject) < _TELLING_LENGTH or not is_during
+            is_doubtful = bool(announced) or len(commit.subject) < TELLING_LENGTH or not is_during
             was_rewritten = commit.authored != commit.committed and is_during
             is_sure = not is_doubtful or was_rewritten or self._ran_here(asked)
             return "message" if is_sure and not (commit.is_by_bot and not is_during) else None
@@ -144,14 +151,24 @@ class CommitCalls:
         return "hash" if is_printed and not asked.commands & {"carry", "merge"} else None
 
     def _ran_here(self, asked: _Asked) -> bool:
-        return any(self._checkouts.name_of(folder) is not None for folder in asked.folders)
+        return any(self._name_of(folder) is not None for folder in asked.folders)
 
-    def is_quoted(self, session_id: str, commit: Commit) -> bool:
-        """Whether the commit has the subject of one that the session made before, as a squash has."""
-        lines = squeezed(PULL_REQUEST.sub("", commit.message))
-        quoted = {line.removeprefix("*") for line in lines if len(line) >= _TELLING_LENGTH}
-        earlier = (call for call in self.by_session[session_id] if _start(call) <= as_iso(commit.committed))
-        return any(self._asked(call.seq).subjects & quoted for call in earlier)
+    @cached_property
+    def _subjects(self) -> SubjectIndex:
+        return SubjectIndex(self._calls.db.execute(_INPUTS))
+
+    def quoted_in(self, commit: Commit, changers: Container[str]) -> Iterator[str]:
+        """The sessions that made a commit whose subject this one quotes. `changers` changed its files."""
+        since, until = as_iso(commit.authored - _SQUASH_SECONDS), as_iso(commit.committed)
+        for subject in sorted(quoted_subjects(commit)):
+            for call in (
+                self._by_seq[seq] for seq in sorted(self._subjects.calls_with(subject)) if seq in self._by_seq
+            ):
+                if not since <= _start(call) <= until:
+                    continue
+                asked = self._asked(call.seq)
+                if squeezed(subject)[0] in asked.subjects and (call.session_id in changers or self._ran_here(asked)):
+                    yield call.session_id
 
     def commits_anything(self, call: CommitCall) -> bool:
         return call.outcome != "error" and self._asked(call.seq).commits
@@ -196,7 +213,7 @@ def _gives_message(asked: _Asked, commit: Commit) -> bool:
 def _begins(commit: Commit, printed: str) -> bool:
     """Whether git printed this commit's subject. It joins the lines of the first paragraph, and a preview cuts it."""
     subject, printed = "".join(squeezed(commit.message.strip().partition("\n\n")[0])), squeezed(printed)[0]
-    is_cut = len(printed) >= _TELLING_LENGTH and subject.startswith(printed)
+    is_cut = len(printed) >= TELLING_LENGTH and subject.startswith(printed)
     return is_cut or _fits(printed.replace("\\", ""), subject.replace("\\", ""))
 
 

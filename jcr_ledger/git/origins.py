@@ -101,14 +101,10 @@ class Tracer:
         files = files if makers or not commit.is_by_bot else []
         places = {file: self.places_of(file.name, commit.authored, commit.committed) for file in files}
         origin = Origin(commit, places, makers, sessions)
-        if commit.looks_squashed:
-            self._add_quoted(origin, _other_sessions(origin))
+        if commit.looks_squashed and files:
+            for session_id in self.commit_calls.quoted_in(commit, _other_sessions(origin)):
+                sessions.setdefault(session_id, "message")
         return origin
-
-    def _add_quoted(self, origin: Origin, session_ids: Iterable[str]) -> None:
-        for session_id in sorted(set(session_ids).difference(origin.sessions)):
-            if self.commit_calls.is_quoted(session_id, origin.commit):
-                origin.sessions[session_id] = "message"
 
     def _add_writers(self, origins: list[Origin], patches: dict[tuple[str, str], list[str]], with_lines: bool) -> None:
         """The patch alone rules most sessions out. For the rest, the whole files are read."""
@@ -171,7 +167,6 @@ class Tracer:
         in_checkout = {change.session_id for change in lines if change.path in sure}
         waiting = _sizes({change: its for change, its in lines.items() if self._is_waiting(change, origin.commit)})
         is_explained = 2 * sizes.total() >= size
-        self._add_quoted(origin, sizes)
         for session_id, own in sizes.most_common():
             # A few lines that were committed long ago may come back, when someone else rewrites the code around them.
             counted = own if is_explained or origin.commit.looks_squashed else waiting[session_id]

@@ -10,7 +10,7 @@ from transcripts import Codex
 
 SHIPPING = TAX.replace("tax_for", "shipping_for").replace("rate", "postage").replace("RATE", "POSTAGE")
 # Its text is nowhere in the call, so only the commit's hash or message can name the session.
-UNSEEN = "seq 100 130 > numbers.txt"
+UNSEEN = "seq 100 130 | split - numbers"
 
 
 def test_a_commit_is_found_by_the_hash_that_git_printed(shop):
@@ -79,7 +79,7 @@ def test_a_squash_with_a_new_message_names_every_session_in_it(shop):
 
 def test_a_session_that_amends_joins_the_one_that_committed(shop):
     first = shop.session().shell(UNSEEN).commit()
-    second = shop.session("One more").shell("seq 131 > numbers.txt && git commit -a --amend --no-edit")
+    second = shop.session("One more").shell("seq 131 | split - numbers && git commit -a --amend --no-edit")
     assert shop.traced() == {second.id: "hash", first.id: "message"}
 
 
@@ -174,6 +174,12 @@ def test_the_same_message_on_another_day_is_another_commit(shop):
     shop.session().create("tax.py", TAX).commit("Fix the failing tests again")
     shop.wait(days=1)
     shop.by_hand("Fix the failing tests again", {"tax.py": TAX + "RATES_BY_REGION = {}\n"})
+    assert shop.traced() == {}
+
+
+def test_a_stock_subject_in_a_squash_could_be_anyones(shop):
+    shop.session().create("tax.py", TAX).commit("Address review feedback")
+    shop.by_hand("Rates (#8)\n\n* Address review feedback", {"tax.py": TAX + "RATES_BY_REGION = {}\n"})
     assert shop.traced() == {}
 
 
