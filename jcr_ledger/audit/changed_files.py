@@ -1,17 +1,21 @@
 """From a path, however a person spells it, to the calls that changed the file."""
 
 import json
+import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from jcr_ledger.audit.patterns import PathPattern, Spelling
-from jcr_ledger.effects.paths import parents
+from jcr_ledger.effects.paths import base_name, parents
 from jcr_ledger.store.queries import Record
 
 # The changes that reach whatever is inside a folder.
 _WHOLE_FOLDER = "('delete', 'move_from', 'move_to')"
+_WENT_WHOLE = f"SELECT 1 FROM summary_effects WHERE kind = 'file' AND value = ? AND label IN {_WHOLE_FOLDER}"
+# A glob, a drive, or someone's home folder.
+_MAY_BE_MANY = re.compile(r"[*?]|\[(?!user\])|:\\?$|^~[^/]*$")
 CHANGES_SQL = f"""
 SELECT f.*, c.input, c.basis, (SELECT text FROM timeline WHERE event_id = c.prompt_event_id) AS prompt
 FROM (
@@ -45,11 +49,30 @@ def matching_paths(db: sqlite3.Connection, path: str, spelling: Spelling) -> Mat
     if not patterns[0].is_anchored:
         patterns.append(PathPattern(f"{here}/{path}", spelling, exact=True))
     here = spelling.redact(here)
-    sql = f"SELECT value, max(label IN {_WHOLE_FOLDER}) FROM summary_effects WHERE kind = 'file' GROUP BY value"
+    may_match = _prefilter(spelling.redact(path), f"{here}/{spelling.redact(spelling.home)}")
     paths, above = [], []
-    for changed, went_whole in db.execute(sql):
+    for (changed,) in db.execute("SELECT DISTINCT value FROM summary_effects WHERE kind = 'file' AND value NOTNULL"):
+        if not may_match(changed):
+            continue
         if any(pattern.matches(changed, here) for pattern in patterns):
             paths.append(changed)
-        elif went_whole and any(pattern.matches(changed, here, recursive=True) for pattern in patterns):
+        elif (
+            any(pattern.matches(changed, here, recursive=True) for pattern in patterns)
+            and db.execute(_WENT_WHOLE, (changed,)).fetchone()
+        ):
             above.append(changed)
     return Matches(paths, above)
+
+
+def _prefilter(path: str, folders: str) -> Callable[[str], bool]:
+    """Rules most paths out at a glance: a match holds the last name, or is a glob or a folder on the way to it."""
+    last = base_name(path).casefold()
+    if not re.fullmatch(r"[\w.-]*\w", last) or _MAY_BE_MANY.search(path):
+        return lambda changed: True
+    on_the_way = {"", *re.split(r"[\\/]", f"{folders}/{path}/home/users/[user]/root".casefold())}
+
+    def may_match(changed: str) -> bool:
+        changed = changed.casefold()
+        return last in changed or base_name(changed) in on_the_way or _MAY_BE_MANY.search(changed) is not None
+
+    return may_match

@@ -20,7 +20,7 @@ def _reason(call: Record) -> str | None:
     return causes[0].gist if len(causes) == 1 else in_a_line(causes)
 
 
-def print_changes(typed: str, changes: list[Record], short: dict[str, str]) -> None:
+def print_changes(typed: str, changes: list[Record], short: dict[str, str], has_more: bool) -> None:
     if not changes:
         note(f"No call is known to have changed {typed}.")
     rows: dict[str, list[tuple[str | None, ...]]] = {}
@@ -32,6 +32,8 @@ def print_changes(typed: str, changes: list[Record], short: dict[str, str]) -> N
     for path, its in rows.items():
         click.secho(f"\n{plain(path)}", bold=True, fg="cyan")
         print_table(("TIME", "SESSION", "CALL", "CHANGE", "TOOL", "OUTCOME", "PROMPT"), its, width(), fixed=4)
+    if has_more:
+        click.secho(f"\nThese are the newest {len(changes)} changes; --full lists them all.", dim=True)
 
 
 def _joined(stretches: list[Record]) -> Iterator[Record]:
@@ -45,12 +47,15 @@ def _joined(stretches: list[Record]) -> Iterator[Record]:
             yield {**first, "to": others[-1]["to"], "text": text, "is_joined": True}
 
 
-def print_lines(found: BlamedLines, short: dict[str, str], only_notes: bool) -> None:
+def note_what_git_lacks(found: BlamedLines) -> None:
     if found.without_git:
         note(f"{found.without_git} Without git, only the calls that changed this very path are searched.")
     if found.is_shallow:
         note(SHALLOW)
-    for at, each in enumerate(() if only_notes else _joined(found.stretches)):
+
+
+def print_lines(found: BlamedLines, short: dict[str, str]) -> None:
+    for at, each in enumerate(_joined(found.stretches)):
         lines = str(each["from"]) + (f"-{each['to']}" if each["to"] > each["from"] else "")
         commit = f"{each['commit'][:10]} {each['subject']}" if each["commit"] else "not committed"
         commit = "several commits" if each.get("is_joined") else commit

@@ -27,13 +27,13 @@ class BlamedLines(NamedTuple):
     without_git: str | None
 
 
-def of_path(db: sqlite3.Connection, spelling: Spelling, typed: str) -> list[Record]:
-    """Oldest first. A path in the current repository stands for that path in each of its checkouts."""
+def of_path(db: sqlite3.Connection, spelling: Spelling, typed: str, limit: int = -1) -> list[Record]:
+    """The newest changes, oldest first. A path in the current repository stands for that in each of its checkouts."""
     paths, above = matching_paths(db, typed, spelling)
     is_anywhere = not typed.startswith(("./", "../", ".\\", "..\\", "~")) and typed not in (".", "..")
     if (not is_anywhere or Path(typed).is_absolute()) and (repository := current_repository()):
         paths = list(dict.fromkeys([*paths, *_in_other_checkouts(db, spelling, repository, typed)]))
-    changes, reasons = records(db, CHANGES_SQL, changes_query(paths, above))[::-1], Reasons(db)
+    changes, reasons = records(db, CHANGES_SQL, changes_query(paths, above, limit))[::-1], Reasons(db)
     for change in changes:
         change["summary"] = call_summary(change["tool"], change.pop("input"))[:200]
         change["reasons"] = [each._asdict() for each in reasons.of(change["event_id"])]

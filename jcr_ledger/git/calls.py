@@ -16,7 +16,7 @@ from jcr_ledger.git.written import Written, actions_of, written_by
 from jcr_ledger.store.kept import Values
 
 # For one commit, a file's changes are searched this far back, but never fewer or more of them than these.
-_DAYS, _FEWEST, _MOST = 30, 20, 300
+_DAYS, _FEWEST, _MOST = 30, 20, 100
 # Clocks differ a little, and git drops the fraction of a second.
 CLOCK_SECONDS = 3
 
@@ -76,10 +76,11 @@ class Calls:
         """Oldest first."""
         return sorted(map(Change._make, self.db.execute(_CHANGES, (path,))))
 
-    def changes_before(self, path: str, authored: float, committed: float) -> list[Change]:
-        """Those that a commit could hold, newest first."""
+    def changes_before(self, path: str, authored: float, committed: float, is_thorough: bool = False) -> list[Change]:
+        """Those that a commit could hold, newest first. One file can afford to be thorough."""
         changes, time = self.changes_to(path), attrgetter("time")
         end = bisect_right(changes, as_iso(max(authored, committed) + CLOCK_SECONDS), key=time)
         middle = bisect_right(changes, as_iso(authored + CLOCK_SECONDS), key=time)
         start = min(bisect_left(changes, as_iso(authored - _DAYS * 86400), key=time), middle - _FEWEST)
-        return changes[max(start, middle - _MOST, 0) : min(end, middle + _MOST)][::-1]
+        most = 10 * _MOST if is_thorough else _MOST
+        return changes[max(start, middle - most, 0) : min(end, middle + most)][::-1]

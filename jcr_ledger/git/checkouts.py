@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from jcr_ledger.effects.paths import is_absolute, parents
+from jcr_ledger.effects.paths import home_of, is_absolute, parents
 from jcr_ledger.effects.repositories import main_checkout, remote_name, short_name
 from jcr_ledger.git.calls import Calls
 from jcr_ledger.git.repository import Repository
@@ -115,8 +115,9 @@ class Checkouts:
 
     @cached_property
     def _recorded(self) -> dict[str, str]:
-        """The repository of each folder for which a session shows one."""
-        return dict(self._db.execute("SELECT folder, identity FROM summary_repositories WHERE identity IS NOT NULL"))
+        """Each folder that a session worked in, with its repository or else an empty text."""
+        sql = "SELECT folder, coalesce(max(identity), '') FROM summary_repositories WHERE folder > '' GROUP BY folder"
+        return dict(self._db.execute(sql))
 
     def _has_other_remote(self, folder: str) -> bool:
         """A fork has the same last name. A repository that was renamed has several files to show for it."""
@@ -129,8 +130,11 @@ class Checkouts:
         its = self._recorded.get(folder, "")
         if {folder.replace("\\", "/"), its.replace("\\", "/")} & self._own or its.lower() in self._remotes:
             return True
+        if len(home_of(f"{folder}/x") or "") >= len(folder):
+            return False
         # Without a remote to compare, the name of the repository that a session recorded has to do.
-        has_our_name = not self._remotes and not is_absolute(its) and short_name(its) in self._titles
+        is_named_only = folder in self._recorded and not (its and self._remotes) and not is_absolute(its)
+        has_our_name = is_named_only and short_name(its or folder) in self._titles
         has_our_files = any(each.name in self._names for each in self._changed_below(folder))
         if not ((has_our_name or has_our_files) and self.may_be_checkout(folder)):
             return False

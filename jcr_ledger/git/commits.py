@@ -10,7 +10,7 @@ from jcr_ledger.git.program import NO_DIFF_PROGRAMS, GitError
 from jcr_ledger.git.repository import Repository
 
 # A larger file is taken to be generated.
-MAX_FILE_BYTES = 2_000_000
+MAX_FILE_BYTES = 1_000_000
 
 # What a forge puts after the subject of a squashed pull request.
 PULL_REQUEST = re.compile(r" \([#!]\d+\)$", re.MULTILINE)

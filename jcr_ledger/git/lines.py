@@ -91,7 +91,7 @@ def _neighbourhood(file: File, first: int, last: int) -> range:
 def blame_without_git(calls: Calls, path: str, file: File, first: int, last: int) -> list[Stretch]:
     """Only the calls that changed this very path count. `path` is as the ledger spells it."""
     near, lines = _neighbourhood(file, first, last), squeezed("\n".join(file.lines))
-    place = Place(calls.changes_before(path, time.time(), time.time()), is_sure=True)
+    place = Place(calls.changes_before(path, time.time(), time.time(), is_thorough=True), is_sure=True)
     writers = _writers(calls, lines[near.start : near.stop], set(), [place], "~")
     return _stretches({at: (None, writer) for at, writer in zip(near, writers, strict=True)}, first, last)
 
@@ -109,7 +109,8 @@ def blame_lines(repository: Repository, tracer: Tracer, file: File, first: int, 
     found: dict[int, tuple[Commit | None, Change | None]] = {}
     for source in wanted:
         commit, now = commits.get(source.commit or ""), time.time()
-        places = tracer.places_of(source.name, *((commit.authored, commit.committed) if commit else (now, now)))
+        times = (commit.authored, commit.committed) if commit else (now, now)
+        places = tracer.places_of(source.name, *times, is_thorough=True)
         if commit and commit.is_by_bot and not tracer.commit_calls.makers(commit):
             places = []
         old = set(squeezed(_shown(repository, source.previous))) if places else set()

@@ -21,6 +21,8 @@ BASES = ("hash", "message", "lines")
 _ENOUGH = 100
 # Fewer do if they are much of what the commit adds: in a known checkout, and in a folder that only may be one.
 ENOUGH_OF_LITTLE = {True: 4, False: 24}
+# Where a file gains more lines than this, whole lines tell enough, and pieces are not searched for.
+_FEW_LINES = 12
 # For so long, work that a session left uncommitted is taken to be waiting for a commit.
 _WAITING_SECONDS = 14 * 86400
 # Git compares this many commits at a time, in this many processes.
@@ -87,10 +89,12 @@ class Tracer:
                 self._add_writers(batch, patches, with_lines)
         return origins
 
-    def places_of(self, name: str, authored: float, committed: float) -> list[Place]:
+    def places_of(self, name: str, authored: float, committed: float, is_thorough: bool = False) -> list[Place]:
         """Where and how a file was changed before a commit with these times."""
-        paths = self.checkouts.likely_paths(name).items()
-        places = [Place(self._calls.changes_before(path, authored, committed), is_sure) for path, is_sure in paths]
+        places = [
+            Place(self._calls.changes_before(path, authored, committed, is_thorough), is_sure)
+            for path, is_sure in self.checkouts.likely_paths(name).items()
+        ]
         return [each for each in places if each.changes]
 
     def _origin(self, commit: Commit, files: list[FileChange]) -> Origin:
@@ -150,7 +154,8 @@ class Tracer:
         writers, unsettled = dict[str, Change](), set(lines.new)
         for change in changes:
             written = self._calls.written(change)
-            if not (found := written.among(unsettled, lines.old)):
+            found = written.among(unsettled, lines.old) if len(lines.new) <= _FEW_LINES else unsettled & written.lines
+            if not found:
                 continue
             # A rebase may come long after, when later work has repeated the lines.
             is_later = written.may_repeat and change.time > authored

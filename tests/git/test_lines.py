@@ -98,3 +98,12 @@ def test_a_path_here_stands_for_that_path_in_every_checkout_and_no_other_project
     for where in ("./tax.py", ".", "./*.py", "../lib/tax.py", shop.folder / "lib/tax.py"):
         assert [row["session_id"] for row in jcr.json("blame", where)] == [each.id for each in ours], where
     assert len(jcr.json("blame", "lib/tax.py")) == 5
+
+
+def test_a_long_history_is_cut_to_its_newest_changes(shop):
+    agent = shop.session()
+    calls = [agent.create("count.txt", str(number)).last_call for number in range(27)]
+    jcr = shop.record()
+    printed = jcr("blame", "./count.txt").stdout
+    assert [call in printed for call in calls] == [False] * 2 + [True] * 25 and "--full" in printed
+    assert calls[0] in jcr("blame", "./count.txt", "--full").stdout and len(jcr.json("blame", "./count.txt")) == 27
