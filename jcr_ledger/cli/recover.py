@@ -76,10 +76,12 @@ def recover(
     with reading(places.ledger) as db:
         committed = Committed(db, repository, redact) if repository else None
         recovery, found = Recovery(db, committed), find(db, path, redact, committed)
-        if (name := after if before is None else before) is not None:
-            call = recovery.calls.named(find_call(db, name, None)[1], found.path)
-            until = call.time, call.seq + (before is None)
         history = recovery.history(found.path)
+        if (name := after if before is None else before) is not None:
+            # Looking among the file's own calls first spares a search of the whole ledger.
+            own = [each for each in history.calls if name in (each.call_id, each.event_id)]
+            call = own[0] if len(own) == 1 else recovery.calls.named(find_call(db, name, None)[1], found.path)
+            until = call.time, call.seq + (before is None)
         files = dict(versions_below(recovery, found, until)) if found.below or history.is_folder() else None
         listed = list(history.versions(until or END)) if lists and files is None else []
         if files is not None:
@@ -123,7 +125,7 @@ def _give_file(version: "Version", output: Path | None, force: bool, as_json: bo
     as_of = f", as of {local_time(last.time, SECOND)}" if last and last.time else ""
     note(f"{version.path}{as_of}, from {built_from(version)}.")
     if lost_to := version.lost_to:
-        note(f"It was lost to call {lost_to.name}" + (lost_to.time and f" at {local_time(lost_to.time, SECOND)}") + ".")
+        note(f"That is before call {lost_to.name}, which deleted it or may have discarded it.")
     wrote = f"Wrote {output} ({count_of(len(version.encoded), 'byte')}). " if output else ""
     note(wrote + ("Exact." if version.is_exact else "Not exact:"))
     for doubt in version.doubts[:_DOUBTS_SHOWN]:

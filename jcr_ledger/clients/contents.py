@@ -58,8 +58,21 @@ class Shown(NamedTuple):
     doubt: str | None = None
 
 
+class Noticed(NamedTuple):
+    """The client saw that a person or a program had changed a file."""
+
+    path: str
+    timestamp: str
+
+
 class Contents:
     """A client's subclass adds what its results show."""
+
+    # Every line that `noticed` knows holds these bytes. Empty if the client notes no such thing.
+    notice_mark = b""
+
+    def noticed(self, record: Json) -> Noticed | None:
+        return None
 
     def shown(self, call: FinishedCall) -> Iterator[Shown]:
         """By default, the edits as they were asked for. `recover` reads a shell's command line itself."""

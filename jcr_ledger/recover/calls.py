@@ -91,8 +91,10 @@ class Calls:
         return next(own, None) or Call._make(self.db.execute(_NAMED, (event_id,)).fetchone())
 
     def _kept(self, seq: int, with_result: bool = True) -> KeptCall | None:
-        """None if its input was erased or not kept."""
-        input_id, client_name, tool, server, cwd, result_id, *place = self.db.execute(_PARTS, (seq,)).fetchone()
+        """None if it is no call, or its input was erased or not kept."""
+        if (parts := self.db.execute(_PARTS, (seq,)).fetchone()) is None:
+            return None
+        input_id, client_name, tool, server, cwd, result_id, *place = parts
         if (given := self._values.whole(input_id)) is None:
             return None
         client, arguments = client_named(client_name), as_arguments(given)

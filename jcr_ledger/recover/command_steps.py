@@ -13,16 +13,24 @@ from jcr_ledger.effects.paths import base_name, is_windows, lies_in
 from jcr_ledger.recover.calls import Call
 from jcr_ledger.recover.steps import FileStep, How, edit_steps, unknown_change
 
-_KEEP_CONTENT = ("touch", "chmod", "chown", "chgrp", "mkdir", "rmdir")
+KEEP_CONTENT = ("touch", "chmod", "chown", "chgrp", "mkdir", "rmdir")
 _HERE_DOCUMENT = re.compile(
     r"""(?<!<)<<(?P<strips>-?)[ \t]*(?P<quote>['"\\]?)(?P<marker>\w+)['"]?(?P<rest>[^\n]*\n)"""
     r"(?P<body>(?:[^\n]*\n)*?)\t*(?P=marker)\r?(?:\n|\Z)"
 )
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*+\"""")
-_BRANCH = re.compile(r"\|\|(?! *(?:true|:|exit)\b)|(?:^|[\s;&(])(?:if|case|while|until|test|\[\[?) |\(\) *\{|[^&>]&\s")
+_BRANCH = re.compile(
+    r"\|\|(?! *(?:true|:|exit)\b)|(?:^|[\s;&(])(?:if|case|while|until|for|test|\[\[?) |\(\) *\{|[^&>]&\s"
+)
 _LAYOUT = re.compile(r"[\s\\]+")
 # Shells differ in what `echo` makes of a backslash, and only the plainest of `printf` is followed.
 _UNSURE_PRINTING = re.compile(r"\becho (?!-n?e\b)[^\n]*\\|\bprintf [^\n]*%[^s]")
+# Outside quotation marks, the shell expands these.
+_EXPANDED = re.compile(r"\b(?:echo|printf) [^\n;&|>]*[*?~{\[$]")
+# What follows such a command's `&&` may not have run, and a later statement hides that from the exit status.
+_MAY_FAIL = re.compile(
+    r"(?:\A|[;\n(]|&&)\s*+(?!(?:cd|mkdir|echo|printf|cat|touch|chmod|set|export|rm -r?f)\b)[^;\n&]+&&"
+)
 
 
 def command_steps(call: Call, action: Action, cwd: str | None, path: str) -> Iterator[FileStep]:
@@ -36,14 +44,20 @@ def command_steps(call: Call, action: Action, cwd: str | None, path: str) -> Ite
     doubt = None
     # What follows the last line that names the file has no bearing on it.
     end = outline.find("\n", outline.rfind(base_name(path))) if base_name(path) in outline else -1
-    if _BRANCH.search(_QUOTED.sub("", outline if end < 0 else outline[:end])):
+    bare = _QUOTED.sub("", outline if end < 0 else outline[:end])
+    if _BRANCH.search(bare) or _may_be_skipped(bare, has_more=end >= 0 and bool(outline[end:].strip())):
         doubt = "the command has branches, so that part may not have run"
     elif is_powershell:
         doubt = "PowerShell chooses the encoding and the line endings"
-    elif _UNSURE_PRINTING.search(outline):
+    elif _UNSURE_PRINTING.search(outline[: end + 1 or None]) or _EXPANDED.search(bare):
         doubt = "what `echo` or `printf` wrote depends on the shell"
     for step in _changes(call, command, effects, path):
         yield step._replace(shown=step.shown._replace(doubt=step.shown.doubt or doubt))
+
+
+def _may_be_skipped(bare: str, has_more: bool) -> bool:
+    condition = _MAY_FAIL.search(bare)
+    return condition is not None and (has_more or re.search(r"[;\n]\s*\S", bare[condition.end() :]) is not None)
 
 
 def _patch_steps(call: Call, patch: str, scope: Scope, path: str) -> Iterator[FileStep]:
@@ -58,7 +72,7 @@ def _changes(call: Call, command: str, effects: Effects, path: str) -> Iterator[
     for use in effects.changes:
         run = makers.get(id(use))
         target = use.or_inside if use.or_inside and lies_in(path, use.or_inside) else use.path
-        if not lies_in(path, target) or (run and run.program in _KEEP_CONTENT):
+        if not lies_in(path, target) or (run and run.program in KEEP_CONTENT):
             continue
         if run and run.program in patches.PROGRAM_NAMES:
             if run.number not in patched:
@@ -95,7 +109,7 @@ def _written(call: Call, command: str, use: FileUse) -> FileStep:
     documents = list(_HERE_DOCUMENT.finditer(command))
     alike = [each for each in documents if _LAYOUT.sub("", each["body"]) == _LAYOUT.sub("", text)]
     bodies = {re.sub(r"(?m)^\t+", "", each["body"]) if each["strips"] else each["body"] for each in alike}
-    if len(bodies) == 1 and (alike[0]["quote"] or "\\" not in alike[0]["body"]):
+    if len(bodies) == 1 and (alike[0]["quote"] or not re.search(r"[\\`$]", alike[0]["body"])):
         text = bodies.pop()
     elif text and documents and not any(line in _HERE_DOCUMENT.sub("", command) for line in text.split("\n")[:1]):
         doubt = "the shell filled in parts of the here-document"

@@ -14,6 +14,7 @@ from jcr_ledger.recover.draft import Draft, Source
 from jcr_ledger.recover.editing import uses_crlf
 from jcr_ledger.recover.finding import paths_below
 from jcr_ledger.recover.from_git import better, from_git
+from jcr_ledger.recover.notices import Notices
 from jcr_ledger.recover.placeholders import Placeholders
 from jcr_ledger.recover.steps import FileStep
 from jcr_ledger.recover.tool_steps import steps_of
@@ -31,7 +32,7 @@ class Recovery:
 
     def __init__(self, db: sqlite3.Connection, committed: Committed | None) -> None:
         self.calls, self.committed = Calls(db), committed
-        self.unseen = Unseen(self.calls)
+        self.unseen, self.notices = Unseen(self.calls), Notices(db)
 
     def history(self, path: str, moves: int = 0) -> "History":
         return History(self, path, moves)
@@ -73,7 +74,7 @@ class History:
 
     def last(self, until: Moment = END) -> Version:
         """The last content that is known, before whatever deleted the file, emptied it or put git's version there."""
-        lost_to = None
+        lost_to, asked = None, until
         for call in reversed([call for call in self.calls if call.moment < until][-MOST_CALLS:]):
             steps = self._steps(call)
             if steps and _is_loss(steps[-1]):
@@ -92,7 +93,9 @@ class History:
                     return replace(version, lost_to=lost_to)
                 break
         else:
-            return self.at(until) if lost_to else Version(self.path)
+            version = self.at(until) if lost_to else Version(self.path)
+            # A file that was only ever written empty was not emptied.
+            return replace(version, lost_to=lost_to) if version.content is not None else self.at(asked)
         # What was written after a loss may be unknown, where what was lost is not.
         losses = (each for each in reversed(self.calls) if each.moment < call.moment)
         earlier = next((each for each in islice(losses, MOST_CALLS) if any(map(_is_loss, self._steps(each)))), None)
@@ -187,6 +190,10 @@ class History:
         draft, confirmed = self._held_to_hash(draft, max([draft.seen, *edited]), until)
         for suspect in islice((each for each in suspects if each.call.moment > confirmed), _SUSPECTS_NAMED):
             draft = draft.doubting("changed", suspect.why, suspect.call)
+        since, _ = max(draft.seen, confirmed)
+        noticed = self._recovery.notices.after([step.call for step in steps if step.call.moment >= draft.seen])
+        if not draft.doubts and any(each.path == self.path and since < each.timestamp < until[0] for each in noticed):
+            return draft.doubting("changed", "the client noticed that a person or a program had changed it", None)
         return draft
 
     def _held_to_hash(self, draft: Draft, since: Moment, until: Moment) -> tuple[Draft, Moment]:

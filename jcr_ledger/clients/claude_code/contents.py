@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from jcr_ledger.clients.actions import Edit, Replacement
-from jcr_ledger.clients.contents import Contents, Excerpt, FinishedCall, Shown
+from jcr_ledger.clients.contents import Contents, Excerpt, FinishedCall, Noticed, Shown
 from jcr_ledger.clients.inputs import first_text
-from jcr_ledger.clients.records import Json, integer, obj, objects, string
+from jcr_ledger.clients.records import Json, integer, obj, objects, string, timestamp
 
 _NUMBERED = re.compile(r" *(\d{1,9})[\t→](.*)")
 # A read cuts a line at this length, and stops after this many lines.
@@ -15,6 +15,13 @@ _CUT_OUTPUT = re.compile(r"<persisted-output>|\.\.\. \[\d+ (?:lines|characters) 
 
 
 class ClaudeContents(Contents):
+    notice_mark = b'"edited_text_file"'
+
+    def noticed(self, record: Json) -> Noticed | None:
+        attachment, time = obj(record.get("attachment")), timestamp(record.get("timestamp"))
+        is_notice = attachment.get("type") == "edited_text_file"
+        return Noticed(string(attachment.get("filename")), time) if is_notice and time else None
+
     def shown(self, call: FinishedCall) -> Iterator[Shown]:
         result = _result(call)
         if call.tool == "Read" and call.action.reads:

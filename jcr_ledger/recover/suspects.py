@@ -1,0 +1,189 @@
+"""Whether a command may have changed a file that it does not name: a formatter, a script, a glob, or git."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from jcr_ledger.effects.found import UNKNOWN, Effects, Run, Scope, is_known, shown
+from jcr_ledger.effects.options import split
+from jcr_ledger.effects.paths import base_name, lies_in, parents, program_name
+from jcr_ledger.recover.calls import Call
+from jcr_ledger.recover.command_steps import KEEP_CONTENT
+
+_SCRIPTS = "js jsx ts tsx mjs cjs mts cts vue svelte astro"
+_WEB = f"{_SCRIPTS} json jsonc css scss less html md mdx yaml yml graphql"
+# The words that make a program rewrite files, and the endings of those files. No endings means any.
+_REWRITERS = [
+    (re.compile(words), endings.split())
+    for words, endings in {
+        r"(?:black|isort|ruff format|(?:autopep8|autoflake|yapf)\b.* (?:-i|--in-place)|ruff\b.* --fix)": "py pyi ipynb",
+        r"(?:(?:gofmt|goimports|gofumpt)\b.* -\w*w|go (?:fmt|fix|generate)|golangci-lint (?:fmt|.*--fix))": "go",
+        r"go (?:mod (?:tidy|edit)|get)": "mod sum",
+        r"(?:rustfmt|cargo (?:\+\S+ )?(?:fmt|fix|clippy.* --fix))": "rs",
+        r"cargo (?:add|remove|update)": "toml lock",
+        r"(?:(?:prettier|biome)\b.* (?:-w|--write|--fix|--apply)|(?:deno|dprint) fmt)": _WEB,
+        r"(?:eslint|oxlint|stylelint|markdownlint\S*)\b.* --fix": _WEB,
+        r"(?:npm|pnpm|yarn|bun) (?:install|i|add|remove|uninstall|update|version)": "json lock yaml",
+        r"(?:uv|poetry) (?:add|remove|lock|sync)": "toml lock",
+        r"mix format": "ex exs heex",
+        r"(?:rubocop|standardrb)\b.* (?:-[aA]|--auto-?correct\S*|--fix)": "rb",
+        r"(?:terraform|tofu) fmt": "tf",
+        r"(?:(?:dotnet|dart|swift|zig) (?:format|fmt)|swiftformat|ktlint.* -F|clang-format.* -i|php-cs-fixer|pint)": "",
+        r"(?:pre-commit run|treefmt|lint-staged)": "",
+        r"(?:\S+ )+(?:--update-snapshots?|--snapshot-update|-update|-u)": "snap golden ambr",
+    }.items()
+]
+_TASK_RUNNERS = (
+    "make",
+    "just",
+    "task",
+    "mise",
+    "rake",
+    "npm",
+    "pnpm",
+    "yarn",
+    "bun",
+    "gradle",
+    "gradlew",
+    "mvn",
+    "tox",
+)
+_REWRITING_TASK = re.compile(
+    r"fmt|format|fix|gen(?:erate|\b)|codemod|spotless|tidy|prettier|bump|migrat", re.IGNORECASE
+)
+_INTERPRETERS = ("python", "node", "ruby", "perl", "php", "deno", "tsx", "sh", "bash", "zsh")
+_EDITOR = re.compile(r"n?vim?|nano|e[dx]|emacs|sd|fastmod|comby|stylua|unix2dos|[\w-]+(?:fmt|format|formatter)")
+_REWRITING_OPTIONS = frozenset({"--write", "--fix", "--in-place", "--inplace", "--update-all", "--apply"})
+_ONLY_CHECKS = re.compile(r"(?:^| )(?:--check|--diff|--dry-run|--verify-no-changes|--check-formatted)\b|:check\b")
+_IS_CHECK = re.compile(r"test|spec|check|lint|bench|verify", re.IGNORECASE)
+_SCRIPT_FILE = re.compile(r"\.(?:py|sh|bash|[cm]?[jt]s|rb|pl|php)\Z")
+# A tool in a hidden folder of the home was not written for this project.
+_INSTALLED = re.compile(r"(?:\[user\]|~|^/root)/\.")
+_WRITES = re.compile(r"write|\.dump\(|inplace|open\([^\n]*['\"][wa]b?['\"]|copy|rename|shutil", re.IGNORECASE)
+_DISCARDING = re.compile(
+    r"reset .*--(?:hard|merge|keep)|stash(?! (?:list|show|drop|pop|apply|clear|create))|clean .*-\w*f"
+)
+_MOVING = re.compile(
+    r"(?:pull|merge|rebase|cherry-pick|revert|am|apply(?! --(?:check|stat|cached))|stash (?:pop|apply)|bisect)(?: |\Z)"
+    r"|(?:checkout|switch) (?!(?:-q )?-[bBcC] \S+(?: -q)?\Z)"
+)
+# What a command must hold to be worth parsing, besides the file's name.
+WORTH_PARSING = re.compile(
+    r"\b(?:reset|stash|clean|pull|merge|rebase|cherry-pick|revert|am|apply|bisect|checkout|switch|restore|patch)\b"
+    r"|fmt|format|fix|prettier|biome|black|isort|autopep8|autoflake|yapf|goimports|gofumpt|gen|tidy|rubocop|lint-staged"
+    r"|--write|--in-?place|stylua|>[^&>\n]*\$|pre-commit|pint|ktlint|update"
+    r"|codemod|spotless|bump|migrat|\b(?:add|get|remove|install|sync|lock)\b| -\w*i\b"
+    r"|\b(?:rm|mv|cp|rsync|tar|unzip|python[\d.]*|node|ruby|perl|php|deno|tsx|sh|bash|zsh)\b|[\s\"]\./"
+)
+
+
+class Suspect(NamedTuple):
+    call: Call
+    why: str
+    # It takes the agent's work away, as `git reset --hard` does, and does not add to it.
+    discards: bool = False
+    is_git: bool = False
+
+
+def suspect_in(call: Call, effects: Effects, path: str, top: str | None, is_own: bool) -> Suspect | None:
+    """`top` is the top of the session's checkout. A call that names the file `is_own`, and has steps for that."""
+    runs = [run for run in effects.runs if not run.started]
+    for run in runs:
+        said = f"`{' '.join(shown(' '.join([run.program, *run.words[1:]])).split())[:60].strip()}`"
+        if run.program == "git" and (_is_near(run, path) or _share_checkout(run.folder or "", path, top)):
+            words = " ".join(split(run.words, "C c git-dir work-tree", in_order=True).operands)
+            if words.startswith("stash") and _takes_back_its_stash(effects):
+                continue
+            if _DISCARDING.match(words):
+                return Suspect(call, f"{said} may have discarded it", discards=True, is_git=True)
+            if _MOVING.match(words) and not any(is_known(use.path) for use in run.changes):
+                return Suspect(call, f"{said} may have changed it", words.startswith(("checkout", "switch")), True)
+        for use in run.changes if run.program not in KEEP_CONTENT else ():
+            is_loss = use.action in ("delete", "move_from") or run.program == "git"
+            has_step = is_own and lies_in(path, use.path) and (use.path == path or use.action != "modify")
+            if not has_step and _may_reach(use.path, run, path):
+                verb = "discarded" if is_loss else "changed"
+                return Suspect(call, f"{said} may have {verb} it", is_loss, run.program == "git")
+        if not run.changes and (_rewrites(run, path) or _is_script(run, path) or _is_rewriter_of(run, path)):
+            return Suspect(call, f"{said} may have changed it")
+    for use in set(effects.changes).difference(*(run.changes for run in runs)):
+        if is_known(use.path) and not is_own and fnmatchcase(path, use.path.replace("[", "[[]")):
+            return Suspect(call, "a command's output may have been written to it")
+    return None
+
+
+def _share_checkout(folder: str, path: str, top: str | None) -> bool:
+    """Git moves the whole work tree, from any folder in it. A hidden folder may hold another work tree."""
+    return bool(top and lies_in(path, top) and lies_in(folder, top) and "/." not in folder[len(top) :])
+
+
+def _is_rewriter_of(run: Run, path: str) -> bool:
+    """A program that no rule knows, but whose name or options say that it rewrites what it is given."""
+    if any(pattern.match(" ".join([run.program, *run.words[1:]])) for pattern, _ in _REWRITERS) or run.program == "git":
+        return False
+    is_rewriter = _EDITOR.fullmatch(run.program) or not _REWRITING_OPTIONS.isdisjoint(run.words)
+    places = (Scope.at(run.folder).path(word) for word in run.words[1:] if not word.startswith("-"))
+    is_given = any(lies_in(path, place) or fnmatchcase(path, place.replace("[", "[[]")) for place in places)
+    is_checking = _ONLY_CHECKS.search(" ".join(run.words)) or run.program in ("gofmt", "shfmt", "clang-format")
+    return bool(is_rewriter and is_given and not is_checking)
+
+
+def _takes_back_its_stash(effects: Effects) -> bool:
+    stashes = [run.words for run in effects.runs if run.program == "git" and "stash" in run.words]
+    return len(stashes) == 2 and "pop" not in stashes[0] and "pop" in stashes[1]
+
+
+def _is_near(run: Run, path: str) -> bool:
+    return run.folder is None or not is_known(run.folder) or lies_in(path, run.folder)
+
+
+def _ending(path: str) -> str:
+    return base_name(path).rpartition(".")[2]
+
+
+def _may_reach(target: str, run: Run, path: str) -> bool:
+    if target.startswith(UNKNOWN):
+        # Such as the files that `xargs sed -i` is given. A temporary folder's name is as unknown, and far more common.
+        return run.program not in ("rm", "mv", "cp", "git", "tar", "unzip", "ln") and _is_near(run, path)
+    # Here `*` spans folders too.
+    pattern = re.sub(rf"{UNKNOWN}(?:\*\*/|[^/]*)", "*", target).replace("[", "[[]")
+    depth = pattern.count("/")
+    candidates = [path] if "**" in target else [each for each in (*parents(path), path) if each.count("/") == depth]
+    if not any(fnmatchcase(each, pattern) for each in candidates):
+        return False
+    is_formatter = [endings for words, endings in _REWRITERS if words.match(" ".join([run.program, *run.words[1:]]))]
+    return not is_formatter or not is_formatter[0] or _ending(path) in is_formatter[0]
+
+
+def _rewrites(run: Run, path: str) -> bool:
+    words = [run.program, *run.words[1:]]
+    words = words[2:] if words[1:2] == ["-m"] else words
+    line = " ".join(words)
+    if _ONLY_CHECKS.search(line):
+        return False
+    if run.program in _TASK_RUNNERS and _REWRITING_TASK.search(" ".join(split(words).operands[:2])):
+        return _is_near(run, path)
+    for pattern, endings in _REWRITERS:
+        if (match := pattern.match(line)) and not line[match.end() :][:1].isalnum():
+            scope = Scope.at(run.folder)
+            named = [word.removesuffix("/...") for word in words[1:] if re.search(r"[./]", word) and word[0] != "-"]
+            places = [scope.path(word) for word in named] if "go" in endings or "py" in endings else []
+            is_reached = any(lies_in(path, each) or "*" in each or not is_known(each) for each in places)
+            return (not endings or _ending(path) in endings) and (is_reached or (not places and _is_near(run, path)))
+    return False
+
+
+def _is_script(run: Run, path: str) -> bool:
+    """Code that names the file and writes, or a script file that is no test, since nothing shows what that does."""
+    operands = split(run.words, in_order=True).operands
+    is_interpreter = run.program in _INTERPRETERS
+    code = " ".join([*run.words[1:], run.stdin])
+    if is_interpreter and _WRITES.search(code):
+        return base_name(path) in code or (
+            _is_near(run, path) and re.search(r"glob|walk|listdir|readdir", code) is not None
+        )
+    script = operands[0] if is_interpreter and operands else run.words[0]
+    if not _SCRIPT_FILE.search(script) or "\n" in script or _IS_CHECK.search(program_name(script)):
+        return False
+    place = Scope.at(run.folder).path(script)
+    return place != path and (base_name(path) in code or (_is_near(run, path) and not _INSTALLED.search(place)))
