@@ -9,10 +9,11 @@ from collections.abc import Iterator
 import msgspec
 
 from jcr_ledger.clients.lines import LineRole, RecordLabel
-from jcr_ledger.clients.opencode.client import CLIENT, FORMAT
+from jcr_ledger.clients.opencode.client import CLIENT
 from jcr_ledger.clients.opencode.items import created, milliseconds
 from jcr_ledger.clients.opencode.outcomes import REJECTED, judge
 from jcr_ledger.clients.opencode.pairing import Signs
+from jcr_ledger.clients.opencode.places import FORMAT
 from jcr_ledger.clients.opencode.tools import likely_server
 from jcr_ledger.clients.reader import Identity, ParsedStep, Reader, Tokens, Verdict, is_unique, remember
 from jcr_ledger.clients.records import (
