@@ -40,11 +40,13 @@ def hook(home: Path) -> None:
     configured = home / "configured"
     configured.mkdir()
     (configured / "config.toml").write_text("[redaction]\npatterns = ['ORDER-\\d+']\n")
-    watched = home / "watched"
+    # No socket can have so long a path, so there each hook is as the first of a session.
+    watched, alone = home / "watched", home / ("alone" * 20)
     cases = {
         "bare Python start": ([sys.executable, "-c", "pass"], home),
         "hook": ([*JCR, "hook"], home),
         "hook, with a config file": ([*JCR, "hook"], configured),
+        "hook, on its own": ([*JCR, "hook"], alone),
         "hook, while watch runs": ([*JCR, "hook"], watched),
     }
     times: dict[str, list[float]] = {name: [] for name in cases}
@@ -60,7 +62,7 @@ def hook(home: Path) -> None:
             times[name].append(time.perf_counter() - started)
     watcher.terminate()
     assert b"events in" in watcher.communicate()[0]
-    for folder in (home, configured):
+    for folder in (home, configured, alone):
         assert sum(path.read_bytes().count(b"\n") for path in folder.glob("*.spool/*.jsonl")) == RUNS
     for name, each in times.items():
         print(f"{name}: {median(each) * 1000:.0f} ms")

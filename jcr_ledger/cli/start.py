@@ -8,6 +8,11 @@ import io
 import os
 import sys
 
+# Importing `typing` would take a tenth of a hook's time. Type checkers go by the name.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from jcr_ledger.places import Places
+
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
@@ -41,15 +46,15 @@ def _finish_if_nothing_new(arguments: list[str]) -> None:
 
 def _finish_hook(ledger: str | None) -> None:
     gc.disable()
-    record_payload(ledger)
+    record_payload(ledger, may_stay_on=True)
     # All is written and closed. Taking the interpreter apart would only keep the agent waiting.
     os._exit(0)
 
 
-def record_payload(ledger: str | os.PathLike[str] | None) -> None:
+def record_payload(ledger: str | os.PathLike[str] | None, may_stay_on: bool = False) -> None:
     """A client takes a hook's output as advice and its failure as a veto, so there must be neither."""
     try:
-        from jcr_ledger.capture.relay import hand_over
+        from jcr_ledger.capture.relay import hand_over, in_background, is_worth_staying
         from jcr_ledger.folders import ledger_and_config_folder
 
         data, (ledger, config_folder) = sys.stdin.buffer.read(), ledger_and_config_folder(ledger)
@@ -59,6 +64,16 @@ def record_payload(ledger: str | os.PathLike[str] | None) -> None:
             from jcr_ledger.capture.hook import record
             from jcr_ledger.places import Places
 
-            record(Places.inside(Path(config_folder), Path(ledger)), data)
+            places = Places.inside(Path(config_folder), Path(ledger))
+            stays_on = may_stay_on and is_worth_staying(ledger, places.spool)
+            record(places, data)
+            if stays_on:
+                in_background(lambda: _stay_on(places))
     except (Exception, KeyboardInterrupt):
         return
+
+
+def _stay_on(places: "Places") -> None:
+    from jcr_ledger.capture.relay_server import stay_on
+
+    stay_on(places)

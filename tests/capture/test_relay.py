@@ -1,8 +1,9 @@
-"""With `watch` running, a hook hands its payload over. Whatever goes wrong there, the payload is still recorded."""
+"""A hook hands its payload to `watch` or an earlier hook. Whatever goes wrong there, the payload is still recorded."""
 
 import json
 import os
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -10,9 +11,10 @@ from pathlib import Path
 
 import platformdirs
 import pytest
-from captures import AWS_KEY, configure, payload, spooled
+from captures import AWS_KEY, configure, eventually, payload, spooled
 from transcripts import Claude
 
+from jcr_ledger.capture import relay_server
 from jcr_ledger.capture.relay import hand_over, socket_path
 from jcr_ledger.capture.relay_server import taking_payloads
 from jcr_ledger.folders import APP, conventional_folders
@@ -24,7 +26,7 @@ CALL = payload(Claude().call("Bash"), "PreToolUse", tool_input={"command": f"dep
 @pytest.fixture
 def jcr(jcr, monkeypatch):
     """In a folder whose path is short enough for a socket."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         monkeypatch.setenv("JCR_HOME", folder)
         yield type(jcr)(folder)
 
@@ -55,6 +57,26 @@ def test_a_watcher_that_was_killed_or_hangs_is_done_without(jcr, is_listening):
         assert hook(jcr) and spooled(jcr).count(b"\n") == 1
     with taking_payloads(jcr.places):
         assert not hook(jcr)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the process through its socket")
+def test_the_second_hook_stays_on_and_a_watcher_takes_over_from_it(jcr):
+    path = Path(socket_path(jcr.ledger))
+    assert hook(jcr) and not path.exists() and hook(jcr)
+    eventually(lambda: hand_over(str(jcr.ledger), str(jcr.places.config.parent), b"{}"))
+    assert not hook(jcr) and spooled(jcr).count(b"\n") == 3 and not jcr.ledger.exists()
+    with socket.socket(socket.AF_UNIX) as peer:
+        peer.connect(str(path))
+        pid = struct.unpack("3i", peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+    with taking_payloads(jcr.places):
+        eventually(lambda: not Path(f"/proc/{pid}/cwd").exists())
+        assert not hook(jcr)
+
+
+def test_a_hook_that_stayed_on_ends_when_all_is_quiet(jcr, monkeypatch):
+    monkeypatch.setattr(relay_server, "IDLE_SECONDS", 0.1)
+    relay_server.stay_on(jcr.places)
+    assert list(jcr.folder.iterdir()) == []
 
 
 def test_it_takes_nothing_for_another_config_folder_or_that_starts_an_import(jcr, monkeypatch):
