@@ -1,5 +1,6 @@
 """`report`: what the agents did in a period."""
 
+import gc
 import sqlite3
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,6 +58,9 @@ def report(
     from jcr_ledger.report.views import sqlite_runner
 
     places, period = find_places(ledger), report_period(since, until)
+    # Years of history are many small tuples and no cycles, and looking for cycles would take a sixth of the time.
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
     with reading(places.ledger) as db:
         found = build_report(sqlite_runner(db), period, by, _chosen(db, repository, client))
         if as_json or layout == "json":

@@ -49,12 +49,6 @@ def ranked(db: sqlite3.Connection, since: str | None = None, until: str | None =
     return incidents_of(records(db, sql, {"since": since, "until": until}))
 
 
-def routine_count(db: sqlite3.Connection, since: str | None = None, until: str | None = None) -> int:
-    sql = f"SELECT count(*) FROM risky_actions WHERE severity = 'routine' AND {_IN_PERIOD}"
-    count: int = db.execute(sql, {"since": since, "until": until}).fetchone()[0]
-    return count
-
-
 def incidents_of(actions: Iterable[Record]) -> list[Incident]:
     """The same for any rows of `risky_actions`."""
     groups = defaultdict(list)

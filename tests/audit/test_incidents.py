@@ -9,7 +9,7 @@ from transcripts import Claude
 
 from jcr_ledger.access.reading import reading
 from jcr_ledger.clients.call_effects import stored_risk
-from jcr_ledger.derive.incidents import ranked, routine_count
+from jcr_ledger.derive.incidents import ranked
 from jcr_ledger.places import shipped
 
 BY_PERSON, BY_MODE = {"source": "user_temporary"}, {"source": "config", "reasonType": "mode"}
@@ -52,7 +52,7 @@ def test_incidents_are_grouped_and_ranked_by_who_was_watching(jcr):
     jcr("import", *(each.write() for each in (refused, approved, unknown, unattended)))
     with reading(jcr.ledger) as db:
         found = [(each.evidence, each.oversight, each.actions) for each in ranked(db)]
-        assert routine_count(db) == 1
+        assert db.execute("SELECT count(*) FROM risky_actions WHERE severity = 'routine'").fetchone() == (1,)
     assert found == [
         ("ssh web1 ./b", "unattended", 2),
         ("git commit -n", "unattended", 1),
