@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import re2
 from click.testing import CliRunner
 from detect_secrets.plugins.keyword import CONFIG_DENYLIST_REGEX_TO_GROUP as IN_SETTINGS
 from detect_secrets.plugins.keyword import KeywordDetector
@@ -125,10 +124,10 @@ def main() -> None:
         export_all(home, exported)
         before, after = lines_in(planted), lines_in(exported)
     found = scan(before | after)
-    ends = re2.compile("|".join(re.escape(end) for value in values for end in (value[:8], value[-8:])))
+    ends = {end for value in values for end in (value[:8], value[-8:])}
     print("| | Lines | Planted values | Of those, reported | Other lines reported |\n" + "|---" * 5 + "|")
     for name, lines in (("Transcripts", before), ("Export", after)):
-        leaking = set(filter(ends.search, lines))
+        leaking = {line for line in lines if any(line[at : at + 8] in ends for at in range(len(line)))}
         present, reported = held_by(leaking, values), held_by(leaking & found, values)
         print(f"| {name} | {len(lines):,} | {present:,} | {reported} | {len(lines & found - leaking)} |")
     print("\nPlanted values in the export:", *map(repr, sorted(leaking)), sep="\n")

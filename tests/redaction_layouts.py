@@ -281,6 +281,8 @@ A temporary password is generated for root@localhost: §
 Password for the elastic user (reset with `bin/reset`):¶  §
 | User | Password |¶|---|---|¶| admin | § |
 username,password¶admin,§
++----+----------+¶| id | password |¶+----+----------+¶|  1 | §   |
+ id | api_key¶----+--------¶  1 | §
 Passwort: §
 Contraseña: §
 密码: §

@@ -162,12 +162,14 @@ def _find_in_oracle_login(passage: Passage, _start: int, end: int) -> list[Span]
     return hide(value_at(passage, end, stops=b"@"))
 
 
+_STORES = rb"create secret generic | secrets set "
+_STORE_END = pattern(rb"(?<!\\)\n|[|;&]|", _STORES)
 _FROM_LITERAL = pattern(rb"--from-literal[ =][\w.-]+=| [A-Z][A-Z0-9_]*=")
 
 
 def _find_literals_of_secret(passage: Passage, _start: int, end: int) -> list[Span]:
     """Whatever `kubectl` or `fly` puts in a store of secrets is one."""
-    stop = _COMMAND_END.search(passage.text, end, end + 10 * _LONGEST_COMMAND)
+    stop = _STORE_END.search(passage.text, end, end + 10 * _LONGEST_COMMAND)
     flags = _FROM_LITERAL.finditer(passage.text, end - 1, stop.end() if stop else end + 10 * _LONGEST_COMMAND)
     return [span for flag in flags for span in hide(_argument(passage, *flag.span()))]
 
@@ -211,5 +213,5 @@ COMMAND_RULES = (
     TextRule(rb"htpasswd ", _find_in_htpasswd),
     TextRule(rb"(?:(?:sqlplus|expdp|impdp)(?: -[A-Za-z]+)* |oracle:thin:)\w+/", _find_in_oracle_login),
     TextRule(rb"lftp (?:-[a-z] [0-9]+ )?-u [\w.@-]+,", _find_after_user_and_comma),
-    TextRule(rb"create secret generic | secrets set ", _find_literals_of_secret),
+    TextRule(_STORES, _find_literals_of_secret),
 )

@@ -136,6 +136,7 @@ def _spell_out(line: bytes) -> bytes:
 def _options() -> Any:
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
+    options.log_errors = False
     options.max_mem = 32 << 20
     return options
 

@@ -1,6 +1,6 @@
 """A column of secrets in a table: CSV, Markdown, or what a database's client prints."""
 
-from jcr_ledger.privacy.lines import content_before, lines_after
+from jcr_ledger.privacy.lines import content_before, lines_after, lines_before
 from jcr_ledger.privacy.names import Holds
 from jcr_ledger.privacy.spans import Passage, Span, pattern
 from jcr_ledger.privacy.values import between, hide_if_secret
@@ -22,13 +22,18 @@ def in_column(passage: Passage, name_start: int, name_end: int, kind: Holds) -> 
         return []
     separator, spans = heading[1], []
     column, width = before.count(separator), heading[0].count(separator)
+    for above in lines_before(text, name_start, 1):
+        if text.count(separator, above.start, above.end) == width and not _RULER.match(text, above.start, above.end):
+            return []  # A row, and no heading.
     for line in lines_after(text, name_end, _MOST_ROWS):
         if _RULER.match(text, line.start, line.end):
             continue
         cells = text[line.start : line.end].split(separator)
-        if len(cells) != width + 1:
+        # A first cell such as `1 |` passes for a line's number, so the cells are counted from the right.
+        place = column - (len(cells) == width and text.endswith(b"| ", 0, line.start))
+        if place < 0 or len(cells) - place != width + 1 - column:
             break
-        end = line.start + len(separator.join([*cells[:column], cells[column].rstrip(_PADDING)]))
-        value = between(text, end - len(cells[column].strip(_PADDING)), end)
+        end = line.start + len(separator.join([*cells[:place], cells[place].rstrip(_PADDING)]))
+        value = between(text, end - len(cells[place].strip(_PADDING)), end)
         spans += [] if b" " in value.text else hide_if_secret(value, kind)
     return spans
