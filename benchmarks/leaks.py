@@ -28,7 +28,8 @@ from redaction_layouts import DRESSINGS, LAYOUTS
 
 # The entropy detectors report every id and hash, of which a transcript has thousands.
 NOISY = ("Base64HighEntropyString", "HexHighEntropyString", "IPPublicDetector")
-PLACEHOLDER = re.compile(r"\[(?:[a-z0-9-]+:[0-9a-f]{6}|user)")
+PLACEHOLDER = re.compile(r"\[(?:[a-z0-9-]+:[0-9a-f]{6}|user)\]")
+HIDDEN = "HIDDEN"
 LONGEST_LINE = 2000
 
 
@@ -96,11 +97,12 @@ def scan(lines: set[str]) -> set[str]:
         detectors, keywords = get_plugins(), KeywordDetector()
     for line in lines:
         # Straight from the detectors: no filter drops a report, and no value is tried against its provider.
-        start = line[:LONGEST_LINE]
+        # The scanner would take `[secret:3f9a12]` for a name and its value.
+        start = PLACEHOLDER.sub(HIDDEN, line[:LONGEST_LINE])
         reports = {value for each in detectors for value in each.analyze_string(start)}
         # By default it wants a value in quotes. In a file of settings it does not.
         reports.update(keywords.analyze_string(start, IN_SETTINGS))
-        if not all(map(PLACEHOLDER.search, reports)):
+        if any(HIDDEN not in value for value in reports):
             found.add(line)
     return found
 

@@ -12,8 +12,9 @@ _MOST_ENTRIES = 100
 _CANDIDATE = pattern(
     rb"(?<![\w/.+@%\\$#-])(?<!h1:)(?![a-z]{2,10}_|sha[0-9])[A-Za-z0-9][\w+/!@#$%^*-]{11,}+={0,2}(?![(\[]|\.\w)"
 )
-_LETTER_AND_DIGIT = pattern(rb"(?=.*[A-Za-z])(?=.*[0-9])")
-_MIXED = pattern(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])")
+_CHANGES_CASE = rb"(?>.*?[a-z][A-Z]){3}"
+_NO_WORD = pattern(rb"(?=.*[A-Za-z])(?=.*[0-9])|", _CHANGES_CASE)
+_MIXED = pattern(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])|(?=[A-Za-z]{20})", _CHANGES_CASE)
 # Another field, statement or sentence, in which the name means nothing.
 _OTHER_TOPIC = rb"""[,&] ?["']?(?!value)[\w-]+["']? ?[:=]|;|&&|\. |(?i:\bid|hash|digest|fingerprint)\b"""
 _MOVES_ON = pattern(_OTHER_TOPIC)
@@ -82,7 +83,7 @@ def _find_after_colon(passage: Passage, _start: int, end: int) -> list[Span]:
     line = None if rest.strip() else next(lines_after(text, end, 2), None)
     start = line.start if line else end + len(rest) - len(rest.lstrip())
     value = value_at(passage, start, is_setting=True)
-    return hide_if_secret(value, Holds.PASSWORD) if value.ends_line and _LETTER_AND_DIGIT.match(value.text) else []
+    return hide_if_secret(value, Holds.PASSWORD) if value.ends_line and _NO_WORD.match(value.text) else []
 
 
 def _also_escaped(source: str) -> bytes:

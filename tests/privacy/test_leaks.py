@@ -89,6 +89,8 @@ def test_no_random_value_leaks(alphabet, setting):
             "user,password,role\nann,[secret],admin\nbob,[secret],user",
         ),
         ('getenv(\n  "DB_PASSWORD",\n  "swordfish",\n)', 'getenv(\n  "DB_PASSWORD",\n  "[secret]",\n)'),
+        ("Contraseña: dONkMXqKZmiCTnPDz", "Contraseña: [secret]"),
+        ("Unseal Key 1: cjWYPKgUIWnAIsIqeWecjWYPK", "Unseal Key 1: [secret]"),
         ("PASSWORD='it'\\''s-k3pt' ./run", "PASSWORD='[secret]' ./run"),
     ],
 )
