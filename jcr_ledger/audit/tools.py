@@ -8,12 +8,19 @@ from functools import lru_cache
 from jcr_ledger.audit.session import Call
 from jcr_ledger.clients.claude_code.permission_rules import FILE_TOOLS
 from jcr_ledger.clients.mcp_names import PREFIX, bare_name
-from jcr_ledger.clients.registry import client_named
+from jcr_ledger.clients.registry import all_clients, client_named
 from jcr_ledger.effects import patches
 
 _TOOLS = client_named(None).tools
 # The names by which a policy means a client's own tool.
-_BUILT_IN = {name for own, tool in _TOOLS.items() if tool.counts_as for name in (own, *tool.counts_as)} | {*FILE_TOOLS}
+_BUILT_IN = {*FILE_TOOLS} | {
+    name
+    for client in all_clients()
+    if client.tool_table and not client.shares_tool_names
+    for own, tool in client.tools.items()
+    if tool.counts_as
+    for name in (own, *tool.counts_as)
+}
 _MANGLED = re.compile(r"[^a-z0-9*]")
 
 

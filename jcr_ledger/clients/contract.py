@@ -170,6 +170,8 @@ class Client:
     formats: tuple[Format, ...]
     # Its own tools by name, a `dict[str, Tool]`, as `package.module:NAME`.
     tool_table: str | None = None
+    # MCP servers often have tools of the same names, such as `read_file`, so a policy's name for one means either.
+    shares_tool_names = False
     # Its subclass of `Pairing`, as `package.module:Class`.
     pairing_name: str = "jcr_ledger.clients.pairing:Pairing"
     # Its subclass of `Contents`, and that of `Restorer` if its sessions can be put back.

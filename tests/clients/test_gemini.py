@@ -136,6 +136,16 @@ def test_what_a_rewind_drops_stays_and_is_marked(jcr, session, dropped):
     assert jcr.json("reread")["changed"] == []
 
 
+def test_a_rewind_does_not_excuse_a_line_that_someone_removed(jcr, session):
+    session.reply("Tidied.")
+    session.add({"$rewindTo": session.user("Undo it.")["id"]})
+    jcr("import", session.write())
+    del session.records[3]
+    jcr("import", session.write(), exits=None)
+    assert jcr.rows(TAKEN_BACK) == [("message", "unknown"), ("prompt", "client")]
+    assert jcr.column("SELECT rewritten FROM sessions") == [1]
+
+
 @pytest.mark.parametrize("dropped", [dropped_by_patch, dropped_by_list])
 def test_the_tail_that_a_compression_keeps_counts_once(jcr, session, dropped):
     call = session.run("make")["toolCalls"][0]

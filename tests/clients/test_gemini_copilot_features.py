@@ -8,6 +8,7 @@ import pytest
 from captures import eventually
 from copilot_sessions import Copilot
 from gemini_sessions import Gemini
+from readings import SAMPLES
 
 from datasette_plugins.server import make_datasette
 from jcr_ledger.capture import watcher
@@ -87,6 +88,13 @@ def test_a_policy_in_claude_codes_words_covers_it(jcr, turns, tmp_path):
         "denied_mcp_server", "denied_tool", "denied_tool", "max_autonomous_turns", "permissions_deny",
         "restricted_path", "unapproved_host",
     ]  # fmt: skip
+
+
+def test_a_servers_tool_that_is_named_like_geminis_can_be_approved(jcr, tmp_path):
+    (tmp_path / "capture.jsonl").write_text(SAMPLES["mcp"].read_text("utf-8").replace('"fetch"', '"read_file"'))
+    for approved, exits in (("read_file", 0), ("Read", 1)):
+        (tmp_path / "policy.json").write_text(json.dumps({"approved_tools": [approved]}))
+        jcr("audit", "capture.jsonl", "--policy", "policy.json", exits=exits)
 
 
 def test_denying_the_unchecked_mode_of_one_client_denies_allow_all(jcr, tmp_path):

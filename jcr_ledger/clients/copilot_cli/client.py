@@ -26,6 +26,7 @@ class CopilotCli(Client):
         Format("copilot-saved", 1, f"{__package__}.saved:SavedReader", Role.PLACED, is_first_hand=True),
     )
     tool_table = f"{__package__}.tools:TOOLS"
+    shares_tool_names = True
     pairing_name = f"{__package__}.pairing:CopilotPairing"
     contents_name = f"{__package__}.contents:CopilotContents"
     restorer_name = f"{__package__}.restorer:CopilotRestorer"

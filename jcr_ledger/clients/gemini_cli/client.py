@@ -29,6 +29,7 @@ class GeminiCli(Client):
         Format("gemini-output", 1, f"{__package__}.reader:OutputReader", Role.PLACED, is_side_file=True),
     )
     tool_table = f"{__package__}.tools:TOOLS"
+    shares_tool_names = True
     pairing_name = f"{__package__}.pairing:GeminiPairing"
     contents_name = f"{__package__}.contents:GeminiContents"
     restorer_name = f"{__package__}.restorer:GeminiRestorer"
