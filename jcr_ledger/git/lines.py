@@ -109,8 +109,8 @@ def blame_lines(repository: Repository, tracer: Tracer, file: File, first: int, 
     found: dict[int, tuple[Commit | None, Change | None]] = {}
     for source in wanted:
         commit, now = commits.get(source.commit or ""), time.time()
-        times = (commit.authored, commit.committed) if commit else (now, now)
-        places = tracer.places_of(source.name, *times, is_thorough=True)
+        authored_at, committed_at = (commit.authored, commit.committed) if commit else (now, now)
+        places = tracer.places_of(source.name, authored_at, committed_at, is_thorough=True)
         if commit and commit.is_by_bot and not tracer.commit_calls.makers(commit):
             places = []
         old = set(squeezed(_shown(repository, source.previous))) if places else set()

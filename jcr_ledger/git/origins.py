@@ -117,8 +117,7 @@ class Tracer:
             files = {file: _lines_in(patches.get(file[1:], [])) for file in origin.files}
             size = sum(_size(each.new) for each in files.values())
             lines = self._lines_by_change(origin, files, authored="~")
-            others = [own for session_id, own in _sizes(lines).items() if session_id not in origin.sessions]
-            if with_lines or any(own >= _ENOUGH or 10 * own >= size for own in others):
+            if with_lines or self._may_credit(origin, lines, size):
                 paths = {change.path for change in lines}
                 hit = [file for file, places in origin.files.items() if any(p.changes[0].path in paths for p in places)]
                 likely.append((origin, files, hit))
@@ -165,6 +164,13 @@ class Tracer:
             if not written.may_repeat and not (unsettled := unsettled - found):
                 break
         return writers
+
+    def _may_credit(self, origin: Origin, lines: dict[Change, set[str]], size: int) -> bool:
+        """A looser test than `_credit`'s, since `size` still counts lines that the files had already."""
+        others = {change: its for change, its in lines.items() if change.session_id not in origin.sessions}
+        if not (origin.commit.looks_squashed or 10 * _sizes(lines).total() >= size):
+            others = {change: its for change, its in others.items() if self._is_waiting(change, origin.commit)}
+        return any(own >= _ENOUGH or 10 * own >= size for own in _sizes(others).values())
 
     def _credit(self, origin: Origin, lines: dict[Change, set[str]], size: int) -> None:
         """Name the sessions that wrote enough. `size` counts the characters of all the commit's new lines."""
