@@ -11,7 +11,8 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 def print_diffs(diffs: list[Diff]) -> None:
     for diff in diffs:
-        click.secho(plain(f"\n{diff.action} {diff.path}  +{diff.count('+')} -{diff.count('-')}"), bold=True)
+        click.echo()
+        click.secho(plain(f"{diff.action} {diff.path}  +{diff.count('+')} -{diff.count('-')}"), bold=True)
         for sign, text, _ in diff.lines[:_LINES_SHOWN]:
             line = (text or "@@") if sign == "@" else sign + text
             click.secho(plain(line.expandtabs(4)), fg=_COLOURS.get(sign))

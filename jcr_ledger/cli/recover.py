@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from jcr_ledger.recover.calls import Call
     from jcr_ledger.recover.version import Version
 
-_DOUBTS_SHOWN = 6
+_DOUBTS_SHOWN, _CALLS_LISTED = 6, 100
 
 
 @click.command()
@@ -83,7 +83,7 @@ def recover(
             call = own[0] if len(own) == 1 else recovery.calls.named(find_call(db, name, None)[1], found.path)
             until = call.time, call.seq + (before is None)
         files = dict(versions_below(recovery, found, until)) if found.below or history.is_folder() else None
-        listed = list(history.versions(until or END)) if lists and files is None else []
+        listed = list(history.versions(until or END, _CALLS_LISTED)) if lists and files is None else []
         if files is not None:
             versions = list(files.values())
         else:
@@ -95,6 +95,8 @@ def recover(
         _give_folder(found.path, files, output, force, as_json)
     elif lists:
         _list_versions(found.path, listed, as_json)
+        if sum(call.moment < (until or END) for call in history.calls) > _CALLS_LISTED:
+            note(f"These are from its last {_CALLS_LISTED} calls. Add --at or --before for earlier ones.")
     else:
         _give_file(versions[0], output, force, as_json)
         if versions[0].content is None and history.calls and not as_json:

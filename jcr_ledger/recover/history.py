@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
 
 from jcr_ledger.recover.calls import BEGINNING, END, Call, Calls, Moment
@@ -24,6 +24,7 @@ from jcr_ledger.sources.moves import likely_path
 
 # How many calls are replayed at most, and how many copies and moves are followed back.
 MOST_CALLS, MOST_MOVES = 500, 8
+_DRAFTS_KEPT = 256
 _SUSPECTS_NAMED, _STEPS_FOR_ENDINGS, _BYTES_FOR_ENDINGS = 3, 40, 1 << 16
 
 
@@ -44,6 +45,8 @@ class History:
         self.calls = recovery.calls.at_path(path)
         self._steps = cache(self._steps_of)
         self._copied = cache(self._copied_by)
+        # One version after another replays the same first steps.
+        self._advanced = lru_cache(_DRAFTS_KEPT)(lambda draft, step: draft.before(step).after(step))
 
     @cached_property
     def _in_git(self) -> str | None:
@@ -104,16 +107,21 @@ class History:
     def versions(self, until: Moment = END, most: int = MOST_CALLS) -> Iterator[tuple[Call, str, Version]]:
         """Each content that differs from the one before, oldest first, with the call and how that made or showed it."""
         last: str | None = None
+        is_whole = False
         for call in [call for call in self.calls if call.moment < until][-most:]:
-            if not (steps := self._steps(call)):
+            steps = self._steps(call)
+            if not steps or (
+                is_whole and all(step.how in ("read", "unknown") and not step.shows_whole for step in steps)
+            ):
                 continue
-            found = [(steps[-1].how, self.at((call.time, call.seq + 1)))]
-            if steps[0].how != "read" and (last is None or steps[0].shown.before):
-                found.insert(0, ("original", self.at(call.moment)))  # type: ignore[arg-type]
+            found: list[tuple[str, Version]] = [(steps[-1].how, self.at((call.time, call.seq + 1)))]
+            if steps[0].how != "read" and (last is None or any(each.is_whole for each in steps[0].shown.before)):
+                found.insert(0, ("original", self.at(call.moment)))
             for how, version in found:
                 if version.content != last or (how in ("delete", "discard") and last is not None):
                     yield call, how, version
                 last = version.content
+                is_whole = last is not None and all(doubt.kind != "partial" for doubt in version.doubts)
 
     def was_edited(self, until: Moment) -> bool:
         """Whether it is a file that the agent worked on, and was still there, even if its content is unknown."""
@@ -219,7 +227,7 @@ class History:
 
     def _replayed(self, draft: Draft, steps: list[FileStep], upcoming: FileStep | None) -> Iterator[Draft]:
         for step in steps:
-            draft = (self._copied(step.call, step.origin) if step.origin else draft).before(step).after(step)
+            draft = self._advanced(self._copied(step.call, step.origin) if step.origin else draft, step)
             yield draft
         yield draft.before(upcoming) if upcoming and not upcoming.origin else draft
 

@@ -58,7 +58,8 @@ class Unseen:
         name, named = base_name(path), {call.seq for call in own}
         commands = self._commands_between(path, own, since, until)
         found = [call for call, text in commands if name in text or _is_worth_parsing(text)]
-        for call in found[:MOST_COMMANDS]:
+        # A script's commands are calls of their own.
+        for call in filter(self._is_no_script, found[:MOST_COMMANDS]):
             if suspect := suspect_in(
                 call, self._effects(call.seq), path, self._top(call.session_id), call.seq in named
             ):
@@ -84,6 +85,10 @@ class Unseen:
             if len(found) > _MOST_LISTED:
                 break
         return sorted(found)
+
+    def _is_no_script(self, call: Call) -> bool:
+        kept = self._calls.kept(call.seq, False)
+        return not (kept and kept.finished.action.script)
 
     def _top(self, session_id: str) -> str | None:
         sql = "SELECT folder FROM summary_repositories WHERE session_id = ?"
