@@ -18,6 +18,8 @@ THEIRS = {
     "permissions": {"deny": ["Read(.env)"]},
 }
 
+STOP = {"session_id": "s1", "transcript_path": "s1.jsonl", "hook_event_name": "Stop"}
+
 
 @pytest.fixture
 def settings(home):
@@ -101,7 +103,7 @@ def test_a_linked_file_stays_linked_and_keeps_its_mode(jcr, settings, tmp_path):
 def test_the_installed_command_needs_no_environment_and_runs_nothing_of_the_project(jcr, settings, home, tmp_path):
     jcr("hook", "--install")
     (tmp_path / "json.py").write_text("raise SystemExit('a file in the project was run')")
-    data = json.dumps({"session_id": "s1", "hook_event_name": "Stop"}).encode()
+    data = json.dumps(STOP).encode()
     bare = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
     done = subprocess.run(commands(settings)[0], shell=True, input=data, capture_output=True, env=bare)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"") and b'"Stop"' in spooled(jcr)
@@ -141,7 +143,7 @@ def installed_as_on_windows(jcr, tmp_path, monkeypatch):
 
 
 def assert_it_records(command, tmp_path):
-    data = json.dumps({"session_id": "s1", "hook_event_name": "Stop", "cwd": "日本"}, ensure_ascii=False).encode()
+    data = json.dumps({**STOP, "cwd": "日本"}, ensure_ascii=False).encode()
     done = subprocess.run(command, input=data, capture_output=True, timeout=120)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     assert "日本" in (tmp_path / "my ledger.db.spool" / "claude-hooks.s1.jsonl").read_text("utf-8")
