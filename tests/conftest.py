@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -68,6 +69,23 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"the public test data is not in {folder}; JCR_TEST_DATA can name its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _seaweed(tmp_path_factory):
+    if not (weed := shutil.which("weed")):
+        pytest.skip("SeaweedFS's `weed` is not on PATH")
+    import seaweed
+
+    with seaweed.running(weed, tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(_seaweed, home, monkeypatch):
+    """A real S3 server on loopback, which the AWS settings name."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", _seaweed.endpoint)
+    return _seaweed
 
 
 class Jcr:

@@ -51,6 +51,7 @@ def push(remote: str | None, dry_run: bool, forget: bool, ledger: Path | None, a
 
     Exit status 1 says that the ledger does not extend what the remote holds.
     """
+    from jcr_ledger.remote.push import plan_push
     from jcr_ledger.remote.push import push as push_to
 
     places = find_places(ledger)
@@ -59,7 +60,7 @@ def push(remote: str | None, dry_run: bool, forget: bool, ledger: Path | None, a
     results, status = [], 0
     for each in _remotes(places, remote, chosen):
         try:
-            results.append(pushed := push_to(places, each, is_chosen=any(chosen.values()), dry_run=dry_run))
+            results.append(pushed := (plan_push if dry_run else push_to)(places, each, any(chosen.values())))
             _tell(pushed, dry_run, as_json)
         except LedgerError as error:
             fail(str(error))

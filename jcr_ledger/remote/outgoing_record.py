@@ -108,7 +108,8 @@ class Changes:
         return None
 
     def signed_blocks(self, session_id: str) -> list[Block]:
-        return self.blocks.proven(self.checkpoint, session_id)
+        # Only a dry run meets format 1, which has no blocks.
+        return self.blocks.proven(self.checkpoint, session_id) if self._schema.format > 1 else []
 
     def is_new(self, block: Block) -> bool:
         return block.made_at >= self.since

@@ -73,12 +73,11 @@ class Sender:
         segment = Segment(self._name_for(content, digest := sha256(packed).hexdigest()), digest, len(packed), unpacked)
         if storage := self._storage:
             key = f"{self._name}/{segment.name}"
-            if segment.size < _WORTH_ASKING or (storage.size_of(key) or 0) < segment.size:
+            if segment.size < _WORTH_ASKING or not _holds(storage, key, segment):
                 sealed = encrypt(packed, self._choice.recipients) if segment.name.endswith(".age") else packed
-                if not storage.create(key, sealed) and (storage.size_of(key) or 0) < segment.size:
-                    raise UnreachableError(
-                        f"{storage.address}: {key} is not whole. If no other push is running, delete it and push again."
-                    )
+                # S3 also refuses a put while another of the same name is under way, which may then fail.
+                if not any(storage.create(key, sealed) or _holds(storage, key, segment) for _ in range(3)):
+                    raise UnreachableError(f"{storage.address}: {key} is not whole. Delete it, and push again.")
         return segment
 
     def _name_for(self, content: RecordSegment | TextSegment, digest: str) -> str:
@@ -89,3 +88,7 @@ class Sender:
         # The content holds random salts, so its digest confirms no guess.
         named = sha256(" ".join((digest, *self._choice.recipients)).encode()).hexdigest()[:32]
         return f"{text_folder(content.session_id)}/{named}.zst{'.age' if self._choice.recipients else ''}"
+
+
+def _holds(storage: Storage, key: str, segment: Segment) -> bool:
+    return (storage.size_of(key) or 0) >= segment.size
