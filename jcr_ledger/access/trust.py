@@ -1,5 +1,6 @@
 """`trust`: the one deliberate way on when a ledger and its pin disagree. It is recorded for good."""
 
+import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -10,11 +11,15 @@ from pathlib import Path
 from jcr_ledger.access import privacy_key
 from jcr_ledger.access.prices import todays_prices
 from jcr_ledger.access.remembered import batches_elsewhere, missing_batches
+from jcr_ledger.access.upgrade import rebuild
 from jcr_ledger.access.writing import locked, start, updater_for
+from jcr_ledger.derive.schema import todays_schema
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
+from jcr_ledger.record.vocabulary import KEY_CHAIN
 from jcr_ledger.store.absent import absence_digest
 from jcr_ledger.store.database import explained, open_for_writing, reading
+from jcr_ledger.store.signed_schema import claimed_schema
 from jcr_ledger.store.writer import Writer
 from jcr_ledger.trust.files import write_private
 from jcr_ledger.trust.keys import held_keys, privacy_key_id, public_bytes, signing_keys
@@ -80,12 +85,20 @@ def _accept(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> 
             data["privacy_key_id"] = privacy_key_id(keys.privacy)
         if absent := absence_digest(db):
             data["absent"] = absent
-        writer = Writer(
-            db, keys, checkpoint, partial(write_pin, places, key), partial(updater_for, todays_prices(places))
-        )
+        prices = todays_prices(places)
+        writer = Writer(db, keys, checkpoint, partial(write_pin, places, key), partial(updater_for, prices))
+        is_text_back = not absent and _was_recorded_without_text(db)
         writer.append_key_event("trust", data)
+        if is_text_back and (schema := claimed_schema(db)) == todays_schema():
+            rebuild(writer, schema, prices)
         writer.commit()
     return "Trusted. This is recorded in the ledger, and `verify` will always list it."
+
+
+def _was_recorded_without_text(db: sqlite3.Connection) -> bool:
+    """The rows that such a clone derived lack their text, even in a later clone that has the record's."""
+    sql = "SELECT instr(data, '\"absent\":') FROM events WHERE session_id = ? AND intent = 'trust' ORDER BY seq DESC"
+    return bool((db.execute(sql, (KEY_CHAIN,)).fetchone() or (0,))[0])
 
 
 def _start_over(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> str:

@@ -15,6 +15,14 @@ if TYPE_CHECKING:
 
 
 def main() -> None:
+    try:
+        _start()
+    except KeyboardInterrupt:
+        # It came while the program was loading.
+        sys.exit(130)
+
+
+def _start() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # On Windows a pipe or a file would get the ANSI code page, which lacks most characters.

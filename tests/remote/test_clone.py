@@ -170,7 +170,8 @@ def test_a_clone_without_text_goes_on_and_harms_no_text_on_the_remote(textless, 
     assert "cloned without all of its text" in textless("push", "--plain", exits=2).stderr
     textless("push")
     whole = cloned("--identity", "key.txt")
-    whole("verify")
+    whole("trust", "--yes")
+    whole("verify", "--recompute")
     assert {"One more", "Run the tests"} < set(whole.column("SELECT text FROM timeline WHERE intent = 'prompt'"))
     assert whole.rows("SELECT path FROM file_changes ORDER BY 1") == shop.rows(
         "SELECT path FROM file_changes ORDER BY 1"

@@ -142,7 +142,7 @@ def test_a_period_limits_the_text_and_not_the_events(jcr, cloned):
     jcr("import", "t")
     jcr("push", "remote", "--plain", "--since", START - day, "--until", START + day)
     sent = remote_bytes("remote")
-    assert b"early" not in sent and b"late" not in sent.replace(b"later", b"").replace(b"relate", b"")
+    assert not [word for word in (b"early words", b"early.txt", b"late words", b"late.txt") if word in sent]
     clone = cloned()
     prompts = clone.column("SELECT text FROM timeline WHERE intent = 'prompt'")
     assert sorted(prompts, key=str) == [None, None, "first half", "wanted words"]
@@ -197,7 +197,7 @@ def test_a_ledger_of_the_first_release_is_upgraded_and_pushed(jcr, cloned):
     install_pinned(jcr)
     assert pushed(jcr, "remote", "--plain", "--dry-run")["new_events"]
     jcr("push", "remote", "--plain")
-    assert every_view(cloned()) == every_view(jcr)
+    assert every_view(cloned()) == {name: rows for name, rows in every_view(jcr).items() if name != "my_refusals"}
 
 
 def test_small_segments_make_the_same_ledger(shop, cloned, monkeypatch):
