@@ -196,7 +196,8 @@ class History:
             # Until the first edit, what git does to the work tree only brings it to some commit.
             suspects = (each for each in suspects if not each.is_git or each.call.moment > min(edited, default=until))
         draft, confirmed = self._held_to_hash(draft, max([draft.seen, *edited]), until)
-        for suspect in islice((each for each in suspects if each.call.moment > confirmed), _SUSPECTS_NAMED):
+        wanted = max(_SUSPECTS_NAMED - len(draft.doubts), 0)
+        for suspect in islice((each for each in suspects if each.call.moment > confirmed), wanted):
             draft = draft.doubting("changed", suspect.why, suspect.call)
         since, _ = max(draft.seen, confirmed)
         noticed = self._recovery.notices.after([step.call for step in steps if step.call.moment >= draft.seen])

@@ -107,7 +107,7 @@ def suspect_in(call: Call, effects: Effects, path: str, top: str | None, is_own:
         if not run.changes and (_rewrites(run, path) or _is_script(run, path) or _is_rewriter_of(run, path)):
             return Suspect(call, f"{said} may have changed it")
     for use in set(effects.changes).difference(*(run.changes for run in runs)):
-        if is_known(use.path) and not is_own and fnmatchcase(path, use.path.replace("[", "[[]")):
+        if is_known(use.path) and not is_own and _matches(path, use.path):
             return Suspect(call, "a command's output may have been written to it")
     return None
 
@@ -119,13 +119,19 @@ def _share_checkout(folder: str, path: str, top: str | None) -> bool:
 
 def _is_rewriter_of(run: Run, path: str) -> bool:
     """A program that no rule knows, but whose name or options say that it rewrites what it is given."""
-    if any(pattern.match(" ".join([run.program, *run.words[1:]])) for pattern, _ in _REWRITERS) or run.program == "git":
+    if not _EDITOR.fullmatch(run.program) and _REWRITING_OPTIONS.isdisjoint(run.words):
         return False
-    is_rewriter = _EDITOR.fullmatch(run.program) or not _REWRITING_OPTIONS.isdisjoint(run.words)
+    line = " ".join([run.program, *run.words[1:]])
+    is_known_program = run.program in ("git", "gofmt", "shfmt", "clang-format")
+    if is_known_program or _ONLY_CHECKS.search(line) or any(pattern.match(line) for pattern, _ in _REWRITERS):
+        return False
     places = (Scope.at(run.folder).path(word) for word in run.words[1:] if not word.startswith("-"))
-    is_given = any(lies_in(path, place) or fnmatchcase(path, place.replace("[", "[[]")) for place in places)
-    is_checking = _ONLY_CHECKS.search(" ".join(run.words)) or run.program in ("gofmt", "shfmt", "clang-format")
-    return bool(is_rewriter and is_given and not is_checking)
+    return any(lies_in(path, place) or _matches(path, place) for place in places)
+
+
+def _matches(path: str, glob: str) -> bool:
+    """Square brackets are a placeholder's or a folder's own. `*` spans folders."""
+    return fnmatchcase(path, glob.replace("[", "[[]")) if "*" in glob or "?" in glob else path == glob
 
 
 def _takes_back_its_stash(effects: Effects) -> bool:
@@ -145,11 +151,10 @@ def _may_reach(target: str, run: Run, path: str) -> bool:
     if target.startswith(UNKNOWN):
         # Such as the files that `xargs sed -i` is given. A temporary folder's name is as unknown, and far more common.
         return run.program not in ("rm", "mv", "cp", "git", "tar", "unzip", "ln") and _is_near(run, path)
-    # Here `*` spans folders too.
-    pattern = re.sub(rf"{UNKNOWN}(?:\*\*/|[^/]*)", "*", target).replace("[", "[[]")
+    pattern = re.sub(rf"{UNKNOWN}(?:\*\*/|[^/]*)", "*", target)
     depth = pattern.count("/")
     candidates = [path] if "**" in target else [each for each in (*parents(path), path) if each.count("/") == depth]
-    if not any(fnmatchcase(each, pattern) for each in candidates):
+    if not any(_matches(each, pattern) for each in candidates):
         return False
     is_formatter = [endings for words, endings in _REWRITERS if words.match(" ".join([run.program, *run.words[1:]]))]
     return not is_formatter or not is_formatter[0] or _ending(path) in is_formatter[0]
