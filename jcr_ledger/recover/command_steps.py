@@ -9,6 +9,7 @@ from jcr_ledger.clients.contents import Shown
 from jcr_ledger.clients.inputs import patch_edits
 from jcr_ledger.effects import patches
 from jcr_ledger.effects.found import Effects, FileUse, Run, Scope, is_known
+from jcr_ledger.effects.options import split
 from jcr_ledger.effects.paths import base_name, is_windows, lies_in
 from jcr_ledger.recover.calls import Call
 from jcr_ledger.recover.steps import FileStep, How, edit_steps, unknown_change
@@ -83,12 +84,22 @@ def _changes(call: Call, command: str, effects: Effects, path: str) -> Iterator[
         elif run and (source := _copied_from(run, use)):
             yield FileStep(call, "copy", Shown(path), source + path[len(target) :])
         elif run and run.program == "git" and "apply" not in run.words:
-            yield FileStep(call, "discard", Shown(path))
+            yield FileStep(call, "discard", Shown(path, doubt=_other_revision(run)))
         elif target == path and is_known(use.added) and (run is None or run.program in ("tee", "sponge")):
             yield _written(call, command, use)
         elif use.action != "create":
             maker = f"`{run.program}`" if run else "a program's output"
             yield unknown_change(call, path, f"{maker} changed it, and the new text is not recorded")
+
+
+def _other_revision(run: Run) -> str | None:
+    words = split(run.words, "C c", in_order=True).operands
+    given = split(words[: words.index("--")] if "--" in words else words, "s source")
+    revisions = given.values("s source")
+    if words[0] == "checkout":
+        revisions += given.operands[: max(len(given.operands) - len(run.changes), 0) if "--" not in words else None]
+    is_other = given.has("ours theirs p patch") or any(each != "HEAD" for each in revisions)
+    return "git took it from another commit than HEAD" if is_other else None
 
 
 def _copied_from(run: Run, arrival: FileUse) -> str | None:

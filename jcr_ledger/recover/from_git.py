@@ -34,6 +34,8 @@ def from_git(base: Base, steps: list[FileStep], replay: Replay, until: Moment) -
             draft = draft.doubting(
                 "changed", "an earlier change is not in git, and was left out", steps[left_out[-1]].call
             )
+        if start and (last := steps[start - 1]).how == "discard" and last.call.time > base.time and last.shown.doubt:
+            draft = draft.doubting("changed", last.shown.doubt, last.call)
         if base.is_newer and first > max(edits, default=-1):
             draft = draft.doubting("changed", "this is how it was committed later", None)
         yield draft

@@ -22,7 +22,8 @@ def steps_of(call: Call, kept: KeptCall | None, path: str) -> list[FileStep]:
         return steps
     why = {"ok": "it ran in a script that left no record of it", "error": "it failed, perhaps after changing the file"}
     doubt = why.get(call.outcome, "it did not finish, and may have changed the file")
-    if call.outcome == "ok":
+    # Whether or not a deletion happened, the content before it stands.
+    if call.outcome == "ok" or all(step.how in ("delete", "discard") for step in steps):
         return [step._replace(shown=step.shown._replace(doubt=doubt)) for step in steps]
     return [unknown_change(call, path, doubt)] if any(step.how != "read" for step in steps) else []
 

@@ -220,6 +220,11 @@ def test_the_default_is_the_content_before_it_was_lost(recover, command):
     assert gist(found) == (TEXT, True) and found["lost_to"]["call_id"] == session.last_call
 
 
+def test_a_command_that_failed_after_deleting_leaves_it_exact(recover):
+    session = wrote().call("Bash", command="rm cart.py && make").result("Exit code 2", is_error=True)
+    assert gist(recover(session)) == (TEXT, True)
+
+
 def test_a_patch_adds_moves_and_deletes(recover):
     session = patched(Codex(), "*** Add File: old.py\n+def a():\n+    pass\n+def b():\n+    pass")
     patched(session, "*** Update File: old.py\n*** Move to: cart.py\n@@ def b():\n-    pass\n+    return 1")

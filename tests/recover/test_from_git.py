@@ -53,6 +53,21 @@ def test_an_earlier_time_starts_from_the_commit_of_that_time(shop):
     assert recovered(shop, "--before", call) == (CART, True)
 
 
+@pytest.mark.parametrize(
+    ("command", "exact"),
+    [
+        ("checkout cart.py", True),
+        ("checkout HEAD -- cart.py", True),
+        ("checkout HEAD~ cart.py", False),
+        ("restore -s HEAD~ cart.py", False),
+    ],
+)
+def test_only_a_checkout_from_head_gives_heads_file(shop, command, exact):
+    shop.by_hand("Add a line", {"cart.py": CART + "later = True\n"})
+    shop.session().shell(f"git {command}").edit("cart.py", "item.price", "item.cost")
+    assert recovered(shop)[1] == exact
+
+
 def test_placeholders_are_filled_in_from_git(shop):
     text = 'KEY = "AKIAQ3EGRJ7XK2M9PLWD"\nHOME = "/home/ada/shop"\nMAIL = "ada.l@gmail.com"\nDEBUG = 0\n'
     shop.by_hand("Add settings", {"settings.py": text})

@@ -15,7 +15,7 @@ COUNTS = "SELECT session_id, human_prompts, tool_calls, removed_steps, rewritten
 def expired(jcr, home):
     """A session with a subagent and a side file, imported from the client's folder and then deleted."""
     session = Claude(cwd="/home/ada/shop").prompt(f"Use {SECRET}").run("ls /home/ada/shop")
-    child = session.delegate("a1", "Look").run("pwd", "/home/ada/shop")
+    child = session.delegate("a1", "Look for the leak").run("pwd", "/home/ada/shop")
     session.project = home / ".claude/projects/-home-ada-shop"
     session.path, _ = session.write(session.project), child.write(session.project)
     (session.project / session.id / "tool-results").mkdir()
@@ -64,6 +64,16 @@ def test_it_can_be_restored_again(jcr, expired):
         jcr("import")
         shutil.rmtree(expired.project)
     assert jcr.rows(COUNTS) == before
+
+
+def test_an_erased_value_stays_erased_and_a_new_reading_adds_nothing(jcr, expired):
+    jcr("erase", "--value", "Look for the leak", "--yes")
+    before = jcr.rows(COUNTS)
+    jcr("restore", expired.id, "--user", "ada")
+    assert b"the leak" not in expired.path.read_bytes()
+    jcr("reread", expired.id)
+    assert jcr.rows(COUNTS) == before
+    jcr("verify")
 
 
 def test_no_file_is_replaced(jcr, expired):
