@@ -89,7 +89,7 @@ def _changes(call: Call, command: str, effects: Effects, path: str) -> Iterator[
             yield _written(call, command, use)
         elif use.action != "create":
             maker = f"`{run.program}`" if run else "a program's output"
-            yield unknown_change(call, path, f"{maker} changed it, and the new text is not recorded")
+            yield unknown_change(call, path, f"{maker} may have changed it, and the new text is not recorded")
 
 
 def _other_revision(run: Run) -> str | None:

@@ -9,7 +9,7 @@ from jcr_ledger.recover.draft import Doubt
 from jcr_ledger.recover.version import Version
 
 _SOURCES = {
-    "git": "git's HEAD", "write": "a write", "read": "a read", "original": "the original in a result",
+    "write": "a write", "read": "a read", "original": "the original in a result",
     "result": "a result", "copy": "a copy or move", "hash": "the hash that git printed",
 }  # fmt: skip
 _COUNTED = {"edit": "edit", "append": "append", "partial read": "partial read"}
@@ -20,10 +20,12 @@ MADE_BY = {
 
 
 def built_from(version: Version) -> str:
-    """Such as `git's HEAD and 3 edits`."""
+    """Such as `commit 9c41d07b and 3 edits`."""
     counts = Counter(source.how for source in version.sources)
+    commits = (each.commit[:8] + "^" * each.commit.endswith("^") for each in version.sources if each.commit)
+    names = _SOURCES | {"git": f"commit {next(commits, '')}"}
     parts = [
-        count_of(count, _COUNTED[how]) if how in _COUNTED else _SOURCES.get(how, "a part of a result")
+        count_of(count, _COUNTED[how]) if how in _COUNTED else names.get(how, "a part of a result")
         for how, count in counts.items()
     ]
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
