@@ -55,6 +55,14 @@ class Pairing:
         """The group that a call started, by the record of its result."""
         return None
 
+    def long_cache_writes(self, response: Json) -> int | None:
+        """By a response's record, how many cache writes are kept for an hour. See `derive/later_facts.py`."""
+        return None
+
+    def branch_of(self, call: Json) -> str | None:
+        """The git branch that a call's record names. See `derive/later_facts.py`."""
+        return None
+
     def task_of(self, arguments: Json) -> str | None:
         """The first message of the subagent that a call starts, for transcripts that link the two in no other way."""
         return None

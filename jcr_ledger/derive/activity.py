@@ -3,13 +3,11 @@
 Every time zone's days begin at a quarter of an hour.
 """
 
-import json
 from collections import Counter, defaultdict
 
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.prices import Counts, Prices
 from jcr_ledger.record.event import StoredEvent
-from jcr_ledger.record.vocabulary import LONG_CACHE_WRITES
 from jcr_ledger.store.blocks import Row
 
 # A quarter of an hour, and a model.
@@ -23,14 +21,13 @@ def quarter_of(timestamp: str) -> str:
     return f"{timestamp[:14]}{minute}:00.000Z"
 
 
-def cost_of(step: StoredEvent, prices: Prices) -> int | None:
+def cost_of(step: StoredEvent, long_cache_writes: int | None, prices: Prices) -> int | None:
     """Of a `usage` step, in nanodollars."""
     given = step.input_tokens, step.output_tokens, step.cache_read_tokens, step.cache_write_tokens
     if given == (None, None, None, None):
         return None
     fresh, output, read, written = (max(each or 0, 0) for each in given)
-    stated = json.loads(step.data).get(LONG_CACHE_WRITES) if step.data else None
-    long = min(max(stated, 0), written) if isinstance(stated, int) else 0
+    long = min(max(long_cache_writes or 0, 0), written)
     # The total of many requests says nothing of the size of one, on which some prices depend.
     is_one_request = not step.relayed or client_named(step.client).marks_each_response
     return prices.cost(step.model, step.timestamp, Counts(fresh, output, read, written - long, long), is_one_request)

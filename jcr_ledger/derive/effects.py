@@ -6,13 +6,14 @@ from functools import partial
 from jcr_ledger.clients.call_effects import MAX_STORED_VALUE, Effect, call_effects, stored_risk
 from jcr_ledger.clients.registry import client_named, kind_of
 from jcr_ledger.derive.calls import Call
+from jcr_ledger.derive.later_facts import branch_of
 from jcr_ledger.derive.record import Record
 from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.effects.git import known_branches
 from jcr_ledger.effects.paths import from_uri, resolve
 from jcr_ledger.effects.risks.asked import was_asked_for
 from jcr_ledger.record.event import StoredEvent
-from jcr_ledger.record.texts import BRANCH, EFFECT_KINDS, Detail
+from jcr_ledger.record.texts import EFFECT_KINDS, Detail
 from jcr_ledger.store.absent import absent_effects
 from jcr_ledger.store.blocks import Row
 from jcr_ledger.store.erasures import is_erased
@@ -84,7 +85,7 @@ def _branches(record: Record, call: Call) -> dict[str | None, str]:
     text, result = call.input.text, call.ending.result
     if "push" not in (text.text or ""):
         return {}
-    noted = next((each.value for each in record.text(call.step).details if each.kind == BRANCH), None)
+    noted = branch_of(record, call.step)
     return known_branches(text.cwd, noted, (result and record.text(result).text) or "")
 
 

@@ -2,11 +2,13 @@
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
 
 from jcr_ledger.clients.records import Json, as_arguments, as_json
 from jcr_ledger.clients.registry import format_named
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import Text
+from jcr_ledger.record.vocabulary import OWN_READING, SCHEMA_CHAIN
 from jcr_ledger.store.content import checked_text, read_text
 from jcr_ledger.store.kept import Values
 from jcr_ledger.store.proofs import EVENT_COLUMNS, Prover
@@ -40,6 +42,13 @@ class Record:
 
     def at(self, seqs: Collection[int]) -> list[StoredEvent]:
         return self.select(f"seq {_AMONG}", as_json(list(seqs))) if seqs else []
+
+    def is_of_format_1(self, step: StoredEvent) -> bool:
+        return all(step.seq < each.seq for each in self._first_schema_event)
+
+    @cached_property
+    def _first_schema_event(self) -> list[StoredEvent]:
+        return self.select("session_id = ? AND reading = ? ORDER BY seq LIMIT 1", SCHEMA_CHAIN, OWN_READING)
 
     def runs_of_steps(self, session_id: str, reading: int, after: int, length: int) -> Iterator[list[StoredEvent]]:
         where = "session_id = ? AND reading = ? AND seq > ? ORDER BY seq LIMIT ?"

@@ -21,6 +21,7 @@ from jcr_ledger.derive.deciders import Deciders
 from jcr_ledger.derive.effects import changed_paths, effect_rows, named_folder
 from jcr_ledger.derive.facts import Facts, caught_up
 from jcr_ledger.derive.handovers import APPROVED, handed_over, session_before
+from jcr_ledger.derive.later_facts import long_cache_writes
 from jcr_ledger.derive.prices import Prices, Pricing
 from jcr_ledger.derive.reads import read_rows
 from jcr_ledger.derive.record import Record
@@ -115,8 +116,9 @@ class SessionDeriver:
             elif step.intent == "prompt" and not copy:
                 activity.add_prompt(step)
             elif step.intent == "usage" and not copy:
-                cost = cost_of(step, self._prices)
-                rows["summary_costs"] += [] if cost is None else [(step.seq, cost)]
+                long = long_cache_writes(self._record, step)
+                cost = cost_of(step, long, self._prices)
+                rows["summary_costs"] += [] if cost is None and long is None else [(step.seq, cost, long)]
                 totals.add_cost(cost)
                 activity.add_response(step, cost)
         rows["summary_activity"] = activity.rows(steps[0])

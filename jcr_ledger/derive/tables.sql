@@ -122,10 +122,11 @@ CREATE TABLE summary_secrets (
 ) WITHOUT ROWID;
 CREATE INDEX summary_secrets_by_placeholder ON summary_secrets (placeholder, seq);
 
--- Each response that has a price.
+-- Each response that has a price, or cache writes that are kept for an hour.
 CREATE TABLE summary_costs (
   seq INTEGER PRIMARY KEY,
-  cost INTEGER NOT NULL
+  cost INTEGER,
+  long_cache_writes INTEGER
 );
 
 -- The steps of the block that begins at `seq`, added up. Only responses have a model. `paths` has one on each line.

@@ -4,21 +4,24 @@ A session is first read without storing anything, under the salts of the current
 events then differ is a new reading added, and in one transaction, so the views never show half of it.
 """
 
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from copy import copy
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from jcr_ledger.clients.reader import Identity
+from jcr_ledger.clients.records import as_json
 from jcr_ledger.clients.registry import format_named
+from jcr_ledger.derive.later_facts import branch_of, long_cache_writes
+from jcr_ledger.derive.record import Record
 from jcr_ledger.importer.step_writer import StepWriter
 from jcr_ledger.importer.verdicts import judge_again, resume_point
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.record.event import Event
 from jcr_ledger.record.snapshot import Origin, Snapshot, SnapshotData
-from jcr_ledger.record.texts import EFFECT_KINDS, Text
+from jcr_ledger.record.texts import BRANCH, EFFECT_KINDS, Text
+from jcr_ledger.record.vocabulary import LONG_CACHE_WRITES
 from jcr_ledger.sources.ancestry import Ancestry
 from jcr_ledger.sources.changes import can_resume
 from jcr_ledger.sources.fingerprints import split_marks
@@ -28,7 +31,6 @@ from jcr_ledger.sources.rewrite_pairing import RewritePairing
 from jcr_ledger.sources.sanitiser import Sanitiser
 from jcr_ledger.store.chunks import checked_lines
 from jcr_ledger.store.content import StoredSnapshot, checked_text
-from jcr_ledger.store.proofs import EVENT_COLUMNS
 from jcr_ledger.store.writer import Entry, Writer
 
 _HAS_REMOVALS = """
@@ -87,9 +89,9 @@ class Rereader:
         return steps
 
     def _snapshots_if_same(self, history: History) -> list[Snapshot] | None:
-        steps, snapshots = 0, []
+        steps, snapshots, record = 0, [], Record(history.db)
         for entries, snapshot in self._read(copy(history), _SameSalts):
-            if not all(_is_stored(history.db, entry) for entry in entries):
+            if not all(_is_stored(record, entry) for entry in entries):
                 return None
             steps += len(entries)
             snapshots += [snapshot] if snapshot else []
@@ -176,21 +178,24 @@ def _is_stale(snapshot: Snapshot) -> bool:
     return snapshot.reader_version != format_named(snapshot.format).version or not can_resume(snapshot)
 
 
-def _is_stored(db: sqlite3.Connection, entry: Entry) -> bool:
+def _is_stored(record: Record, entry: Entry) -> bool:
     """Apart from its place in the chain, which depends on the order in which sources grew."""
     event = entry.event
-    row = db.execute(f"SELECT seq, {EVENT_COLUMNS} FROM events WHERE event_id = ?", (event.event_id,)).fetchone()
-    if row is None:
+    if not (found := record.select("event_id = ?", event.event_id)):
         return False
-    stored = Event(*row[1:])
+    stored = found[0]
+    if stored.data is None and event.data and (long := long_cache_writes(record, stored)):
+        stored.data = as_json({LONG_CACHE_WRITES: long})
     if entry.text and stored.text_digest not in (None, event.text_digest):
         # Recorded effects are an opinion, and a better one needs no new reading.
-        if _without_effects(checked_text(db, row[0], stored)) != _without_effects(entry.text):
+        branch = next((each.value for each in entry.text.details if each.kind == BRANCH), None)
+        ignored = (*EFFECT_KINDS, BRANCH) if branch and branch == branch_of(record, stored) else EFFECT_KINDS
+        if _without(checked_text(record.db, stored.seq, stored), ignored) != _without(entry.text, ignored):
             return False
         stored.text_digest = event.text_digest
-    unchained = {"previous_event_hash": None, "event_hash": ""}
-    return replace(stored, **unchained) == replace(event, **unchained)
+    stored.previous_event_hash, stored.event_hash = event.previous_event_hash, event.event_hash
+    return astuple(stored)[:-1] == astuple(event)
 
 
-def _without_effects(text: Text) -> Text:
-    return replace(text, details=[detail for detail in text.details if detail.kind not in EFFECT_KINDS])
+def _without(text: Text, kinds: tuple[str, ...]) -> Text:
+    return replace(text, details=[detail for detail in text.details if detail.kind not in kinds])

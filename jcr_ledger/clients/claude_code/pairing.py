@@ -3,10 +3,12 @@
 import re
 
 from jcr_ledger.clients.claude_code.deciders import infer_decider
+from jcr_ledger.clients.claude_code.usage import long_cache_writes
 from jcr_ledger.clients.deciders import CallFacts, Inference
 from jcr_ledger.clients.pairing import Ending, Pairing
 from jcr_ledger.clients.records import Json, obj, string
 from jcr_ledger.record.event import StoredEvent
+from jcr_ledger.record.vocabulary import LONG_CACHE_WRITES
 
 _WORKFLOW_RUN = re.compile(r"(\bwf_[^\\/]+|(?<=workflows[\\/])[^\\/]+)[\\/]agent-[^\\/]+\Z")
 
@@ -29,6 +31,13 @@ class ClaudePairing(Pairing):
 
     def group_started(self, result: Json) -> str | None:
         return string(obj(result.get("toolUseResult")).get("runId")) or None
+
+    def long_cache_writes(self, response: Json) -> int | None:
+        data = long_cache_writes(obj(obj(response.get("message")).get("usage")))
+        return data[LONG_CACHE_WRITES] if data else None
+
+    def branch_of(self, call: Json) -> str | None:
+        return string(call.get("gitBranch")) or None
 
     def task_of(self, arguments: Json) -> str | None:
         return string(arguments.get("prompt")).strip() or None

@@ -89,7 +89,7 @@ CREATE VIEW token_usage AS
 SELECT
   e.session_id, e.client, e.model, e.input_tokens, e.output_tokens, e.cache_read_tokens, e.cache_write_tokens,
   e.agent_id, e.timestamp, e.event_id,
-  CAST(substr(e.data, nullif(instr(e.data, '"cache_write_1h_tokens":'), 0) + 24) AS INTEGER) AS cache_write_1h_tokens,
+  (SELECT long_cache_writes FROM summary_costs WHERE seq = e.seq) AS cache_write_1h_tokens,
   (SELECT cost / 1e9 FROM summary_costs WHERE seq = e.seq) AS cost_usd
 FROM events e
 JOIN summary_sessions s ON s.session_id = e.session_id AND s.reading = e.reading
