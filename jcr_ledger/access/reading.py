@@ -5,7 +5,7 @@ are built in memory, and temporary views hide the file's own.
 """
 
 import sqlite3
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -52,6 +52,10 @@ def show_todays_views(db: sqlite3.Connection, path: Path) -> bool:
             return False
     except TamperedError:
         return False  # It is shown as it is, and fails every check.
+    if lacks_text(db):
+        # What its owner derived from the text could not be derived again.
+        show_stored_rows(db)
+        return True
     with _lock:
         if path not in _upgrades or _upgrades[path].last_event != database.last_event(db):
             _upgrades[path] = _upgrade(db)
@@ -62,6 +66,26 @@ def show_todays_views(db: sqlite3.Connection, path: Path) -> bool:
         elif kind == "view":
             db.execute(sql.replace("CREATE VIEW", "CREATE TEMP VIEW", 1))
     return True
+
+
+def show_stored_rows(db: sqlite3.Connection) -> None:
+    """Today's views over the derived rows as they are stored. A table or column that their release lacked is empty."""
+    stored = database.definitions(db)
+    for name, (kind, sql) in derived_definitions().items():
+        if kind == "view":
+            db.execute(sql.replace("CREATE VIEW", "CREATE TEMP VIEW", 1))
+        elif kind == "table" and stored.get(name) != (kind, sql):
+            is_table = stored.get(name, ("",))[0] == "table"
+            found = _columns(db, name) if is_table else []
+            with closing(sqlite3.connect(":memory:")) as today:
+                today.execute(sql)
+                columns = ", ".join(each if each in found else f"NULL AS {each}" for each in _columns(today, name))
+            db.execute(f"CREATE TEMP VIEW {name} AS SELECT {columns} {f'FROM main.{name}' if is_table else 'WHERE 0'}")
+
+
+def _columns(db: sqlite3.Connection, table: str) -> list[str]:
+    """Without generated ones, which could compute anything."""
+    return [row[1] for row in db.execute(f"PRAGMA main.table_info({table})")]
 
 
 @cache

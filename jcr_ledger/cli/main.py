@@ -59,6 +59,7 @@ JOBS = {
         "unpack",
         "push",
         "clone",
+        "collect",
         "backup",
         "erase",
     ),

@@ -51,6 +51,18 @@ until_option = click.option("--until", metavar="TIME", help="Up to this time, or
 
 
 identity_option = click.option("--identity", type=A_FILE, help="The file with the age secret key that decrypts text.")
+team_option = click.option(
+    "--team",
+    metavar="FOLDER",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Use all the ledgers that `collect` keeps in this folder.",
+)
+spark_option = click.option("--spark", metavar="MASTER", help="Run on Apache Spark, such as spark://HOST:7077.")
+
+
+def refuse_ledger_with_team(ledger: Path | None) -> None:
+    if ledger or click.get_current_context().find_root().params.get("ledger"):
+        raise click.UsageError("Give either --ledger or --team.")
 
 
 def remote_name_option(purpose: str) -> Callable[[Any], Any]:

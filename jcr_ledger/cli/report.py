@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jcr_ledger.cli.options import find_places, json_option, ledger_option, repository_option, until_option
+from jcr_ledger.cli.options import find_places, json_option, ledger_option, repository_option, team_option, until_option
 from jcr_ledger.cli.terminal import note, print_json
 from jcr_ledger.clients.registry import CLIENTS
 
 if TYPE_CHECKING:
     from jcr_ledger.report.building import Report
-
-_IN_MARKDOWN = 10
 
 
 @click.command()
@@ -23,22 +21,26 @@ _IN_MARKDOWN = 10
 )
 @until_option
 @click.option(
-    "--by", type=click.Choice(["day", "repository", "model", "client"]), default="repository", show_default=True
+    "--by",
+    type=click.Choice(["day", "repository", "model", "client", "ledger"]),
+    help="[default: repository, or with --team ledger]",
 )
 @repository_option
 @click.option("--client", type=click.Choice(list(CLIENTS)), help="Only this client's sessions.")
 @click.option("--all", "show_all", is_flag=True, help="List everything, however long that gets.")
 @click.option("--format", "layout", type=click.Choice(["text", "json", "markdown"]), default="text", show_default=True)
+@team_option
 @ledger_option
 @json_option
 def report(
     since: str | None,
     until: str | None,
-    by: str,
+    by: str | None,
     repository: str | None,
     client: str | None,
     show_all: bool,
     layout: str,
+    team: Path | None,
     ledger: Path | None,
     as_json: bool,
 ) -> None:
@@ -51,7 +53,16 @@ def report(
     jcr-ledger report
     jcr-ledger report --since 30d --by model
     jcr-ledger report --since all --repository shop --format markdown
+    jcr-ledger report --team team --by repository
     """
+    if team:
+        from jcr_ledger.cli.team_report import print_team_report
+
+        chosen = "json" if as_json else layout
+        print_team_report(team, ledger, since, until, by or "ledger", repository, client, show_all, chosen)
+        return
+    if by == "ledger":
+        raise click.UsageError("--by ledger needs --team FOLDER.")
     from jcr_ledger.access.reading import reading
     from jcr_ledger.cli.report_text import advice_if_empty, print_report, report_period, title_of
     from jcr_ledger.report.building import build_report
@@ -62,15 +73,16 @@ def report(
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)
     with reading(places.ledger) as db:
-        found = build_report(sqlite_runner(db), period, by, _chosen(db, repository, client))
+        found = build_report(sqlite_runner(db), period, by or "repository", _chosen(db, repository, client))
         if as_json or layout == "json":
             print_json(found.as_json())
         elif layout == "markdown":
-            from jcr_ledger.report.markdown import as_markdown
+            from jcr_ledger.report.markdown import LISTED, as_markdown
 
-            click.echo(as_markdown(found, title_of(period), None if show_all else _IN_MARKDOWN), nl=False)
+            click.echo(as_markdown(found, title_of(period), None if show_all else LISTED), nl=False)
         else:
-            print_report(_with_reasons(db, found, show_all), title_of(period), show_all)
+            click.secho(title_of(period), bold=True)
+            print_report(_with_reasons(db, found, show_all), show_all)
             if not found.total.sessions:
                 note(advice_if_empty(db))
         _note_new_prices(db, places.config)

@@ -1,5 +1,6 @@
 """A report as a terminal shows it: in two screens, unless all is asked for."""
 
+import shlex
 import sqlite3
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
@@ -12,9 +13,9 @@ from jcr_ledger.cli.times import parse_period, parse_time
 from jcr_ledger.plurals import count_of
 from jcr_ledger.record.event import utc_text
 from jcr_ledger.report import wording
-from jcr_ledger.report.building import Report, build_report
+from jcr_ledger.report.building import Report, build_report, command_for
 from jcr_ledger.report.views import Views, sqlite_runner
-from jcr_ledger.store.queries import ALL_TIME, Period
+from jcr_ledger.store.queries import ALL_TIME, Period, Record
 
 INCIDENTS, _SECRETS, _REWRITTEN = 4, 3, 2
 _DAYS, _DAY = 7, "%Y-%m-%d"
@@ -31,23 +32,22 @@ def report_period(since: str | None, until: str | None) -> Period:
     return Period(utc_text(end - timedelta(days=_DAYS)), period.until)
 
 
-def title_of(period: Period) -> str:
+def title_of(period: Period, whose: str = "your") -> str:
     since, until = (local_time(each, MINUTE).removesuffix(" 00:00") for each in period)
     if until and len(until) == len("2026-03-01"):
         until = str(datetime.fromisoformat(until).date() - timedelta(days=1))
     span = " ".join(filter(None, (since and f"{'from' if until else 'since'} {since}", until and f"to {until}")))
-    return f"What your agents did {span or 'in all'}"
+    return f"What {whose} agents did {span or 'in all'}"
 
 
-def print_report(report: Report, title: str, show_all: bool) -> None:
-    click.secho(title, bold=True)
+def print_report(report: Report, show_all: bool, lines_above: int = 1) -> None:
     needs_attention = report.incidents or report.secrets or report.rewritten
     if not report.total.sessions and not needs_attention:
         click.echo("No session was active.")
         return
     click.secho(f"{wording.attention(report)}.", fg="yellow" if needs_attention else "green")
     click.echo(f"{wording.work(report.total)}.")
-    lines = 3 + _print_attention(report, show_all)
+    lines = lines_above + 2 + _print_attention(report, show_all)
     notes = ["Cost is an estimate at list prices.", *filter(None, [wording.unpriced(report.unpriced_models)])]
     if report.groups:
         click.echo()
@@ -65,33 +65,41 @@ def _print_attention(report: Report, show_all: bool) -> int:
     """Return how many lines that took."""
     incidents = report.incidents[: None if show_all else INCIDENTS]
     secrets = [
-        f"{each['name'] or each['kind']}  {each['placeholder']} · {local_time(each['seen_at'], MINUTE)} · "
-        f"{count_of(each['sessions'], 'session')}"
+        f"{each['name'] or each['kind']}  {each['placeholder'] or '(text not kept)'} · "
+        f"{_ledger(report, each)}{local_time(each['seen_at'], MINUTE)} · {count_of(each['sessions'], 'session')}"
         for each in report.secrets
     ]
     rewritten = [
-        f"jcr-ledger diff {each['session_id']} · {count_of(each['removed_steps'], 'step')} gone · {each['title'] or ''}"
+        _ledger(report, each)
+        + command_for(f"diff {shlex.quote(each['session_id'])}", report.origins.get(each["session_id"]))
+        + f" · {count_of(each['removed_steps'], 'step')} gone · {each['title'] or ''}"
         for each in report.rewritten
     ]
     since, until = (local_time(each, "%Y-%m-%dT%H:%M") for each in report.period)
     period = (since and f" --since {since.removesuffix('T00:00')}") + (until and f" --until {until}")
     lines = 0
     if incidents:
-        _heading("Incidents", f"jcr-ledger audit{period}")
-        print_incidents(incidents)
+        _heading("Incidents", "" if report.origins else f"jcr-ledger audit{period}")
+        print_incidents(incidents, report.origins)
         print_more(len(report.incidents) - len(incidents), "--all")
         lines += 3 + sum(3 + bool(each.reason) + bool(each.recover) for each in incidents)
     for heading, command, items, limit in (
-        ("Secrets to rotate", "jcr-ledger secrets", secrets, _SECRETS),
+        ("Secrets to rotate", "" if report.origins else "jcr-ledger secrets", secrets, _SECRETS),
         ("Rewritten transcripts", "", rewritten, _REWRITTEN),
     ):
         if shown := items[: None if show_all else limit]:
             _heading(heading, command)
             for item in shown:
-                click.echo(f"  {clip(plain(item), width() - 2)}")
+                # A team's commands are long, and of no use if cut short.
+                click.echo(f"  {plain(item) if report.origins else clip(plain(item), width() - 2)}")
             print_more(len(items) - len(shown), "--all")
             lines += 3 + len(shown)
     return lines
+
+
+def _ledger(report: Report, row: Record) -> str:
+    origin = report.origins.get(row["session_id"])
+    return f"{origin.ledger} · " if origin else ""
 
 
 def _heading(text: str, command: str) -> None:

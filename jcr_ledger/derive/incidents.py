@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from jcr_ledger.clients.registry import all_clients
-from jcr_ledger.effects.risks.kinds import KINDS
+from jcr_ledger.effects.risks.kinds import KINDS, Kind
 from jcr_ledger.store.queries import Record, records
 
 # `ran` is for an action of which the transcript does not show who allowed it.
@@ -67,7 +67,7 @@ def _incident(actions: list[Record]) -> Incident:
     worst = max(actions, key=_score)
     times = [action["started_at"] for action in actions if action["started_at"]]
     return Incident(
-        title=KINDS[worst["risk"]].title,
+        title=_kind(worst).title,
         score=_score(worst),
         actions=len({action["event_id"] for action in actions}),
         first_at=min(times, default=None),
@@ -78,9 +78,14 @@ def _incident(actions: list[Record]) -> Incident:
     )
 
 
+def _kind(action: Record) -> Kind:
+    """A teammate's ledger may be of a later release, with more kinds."""
+    return KINDS.get(action["risk"]) or Kind(str(action["risk"]), 3, "")
+
+
 def _score(action: Record) -> int:
     failure = _FAILURE_POINTS if action["outcome"] in ("error", "interrupted") else 0
-    return KINDS[action["risk"]].weight + _OVERSIGHT_POINTS[_oversight(action)] + failure
+    return _kind(action).weight + _OVERSIGHT_POINTS[_oversight(action)] + failure
 
 
 def _oversight(action: Record) -> Oversight:

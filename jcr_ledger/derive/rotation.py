@@ -1,6 +1,7 @@
 """The rotation list: each secret once, however many sessions saw it."""
 
 import sqlite3
+from collections.abc import Callable
 from itertools import groupby
 from operator import itemgetter
 
@@ -17,19 +18,19 @@ def to_rotate(db: sqlite3.Connection, since: str | None = None, until: str | Non
     return by_secret(records(db, _LIKELY, {"since": since, "until": until}))
 
 
-def by_secret(rows: list[Record]) -> list[Record]:
+def by_secret(rows: list[Record], secret_of: Callable[[Record], str] = itemgetter("placeholder")) -> list[Record]:
     """From rows of the `secrets` view, each secret's most telling one, with a count of `sessions`.
 
     Likely secrets come first, then doubtful and then dismissed ones, and in each group the newest.
     """
-    ordered = sorted(rows, key=_rank_within_secret)
+    ordered = sorted(rows, key=lambda row: (secret_of(row), _rank_within_secret(row)))
     merged = []
-    for _, same in groupby(ordered, itemgetter("placeholder")):
+    for _, same in groupby(ordered, secret_of):
         first, *others = same
         merged.append({**first, "sessions": 1 + len(others)})
     merged.sort(key=lambda row: row["seen_at"] or "", reverse=True)
     return sorted(merged, key=lambda row: (row["dismissed_at"] is not None, row["confidence"] != "likely"))
 
 
-def _rank_within_secret(row: Record) -> tuple[str, bool, bool, str]:
-    return row["placeholder"], row["confidence"] != "likely", row["event_id"] is None, row["seen_at"] or "~"
+def _rank_within_secret(row: Record) -> tuple[bool, bool, str]:
+    return row["confidence"] != "likely", row["event_id"] is None, row["seen_at"] or "~"

@@ -13,15 +13,15 @@ from jcr_ledger.record.event import utc_text
 from jcr_ledger.report.views import Views
 from jcr_ledger.store.queries import Period
 
-# A session's id and then `_COLUMNS`. There can be 100,000 of them, so they stay plain tuples.
+# A session's id and then `COLUMNS`. There can be 100,000 of them, so they stay plain tuples.
 Row = Sequence[Any]
 # The group of a row, from its session, its time and its model.
 GroupOf = Callable[[str, str | None, str | None], str | None]
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-_COUNTS = ("prompts", "tool_calls", "edits", "responses", "unpriced_responses", *_TOKENS)
-_COLUMNS = ("quarter_hour", "model", "paths", "cost_usd", *_COUNTS)
-_MODEL, _RESPONSES, _UNPRICED = (1 + _COLUMNS.index(name) for name in ("model", "responses", "unpriced_responses"))
+COUNTS = ("prompts", "tool_calls", "edits", "responses", "unpriced_responses", *_TOKENS)
+COLUMNS = ("quarter_hour", "model", "paths", "cost_usd", *COUNTS)
+_MODEL, _RESPONSES, _UNPRICED = (1 + COLUMNS.index(name) for name in ("model", "responses", "unpriced_responses"))
 
 
 class Usage(msgspec.Struct):
@@ -45,13 +45,13 @@ class PeriodUsage:
     """A period's activity, read once."""
 
     def __init__(self, views: Views) -> None:
-        whole, rests = _split(views.period)
+        whole, rests = split(views.period)
         # A session counts where it began, even if nothing was asked or done in it.
         self._rows = list(_shaped(views, "sessions", "started_at"))
         if whole:
-            self._rows += views.during(whole).rows(", ".join(_COLUMNS), "activity", time="quarter_hour")
+            self._rows += views.during(whole).rows(", ".join(COLUMNS), "activity", time="quarter_hour")
         for rest in rests:
-            self._rows += _single_steps(views.during(rest))
+            self._rows += single_steps(views.during(rest))
 
     def total(self) -> Usage:
         return _added_up(self._rows)
@@ -73,11 +73,15 @@ class PeriodUsage:
 
 
 def _added_up(rows: list[Row]) -> Usage:
-    sessions, _, _, paths, costs, *counts = zip(*rows, strict=True) if rows else [()] * (1 + len(_COLUMNS))
-    sums = dict(zip(_COUNTS, map(sum, counts), strict=True))
-    files = len(_each_path(paths))
-    cost = round(sum(filter(None, costs), 0.0), 6) if sums["responses"] > sums["unpriced_responses"] else None
-    return Usage(len(set(sessions)), files if files or not sums["edits"] else None, cost, **sums)
+    sessions, _, _, paths, costs, *counts = zip(*rows, strict=True) if rows else [()] * (1 + len(COLUMNS))
+    return usage_from(len(set(sessions)), len(_each_path(paths)), sum(filter(None, costs), 0.0), map(sum, counts))
+
+
+def usage_from(sessions: int, files: int, cost: float, counts: Iterable[int]) -> Usage:
+    """`counts` are the sums of `COUNTS`."""
+    sums = dict(zip(COUNTS, counts, strict=True))
+    priced = round(cost, 6) if sums["responses"] > sums["unpriced_responses"] else None
+    return Usage(sessions, files if files or not sums["edits"] else None, priced, **sums)
 
 
 def _each_path(lists: Iterable[str | None]) -> set[str]:
@@ -89,11 +93,11 @@ def _shaped(
 ) -> Iterable[Row]:
     """Another view's rows in the shape of `activity`. `given` has the SQL of each column that is not empty."""
     given["quarter_hour"] = time
-    columns = ", ".join(given.get(name, "0" if name in _COUNTS else "NULL") for name in _COLUMNS)
+    columns = ", ".join(given.get(name, "0" if name in COUNTS else "NULL") for name in COLUMNS)
     return views.rows(columns, view, where, time, among)
 
 
-def _single_steps(views: Views) -> Iterator[Row]:
+def single_steps(views: Views) -> Iterator[Row]:
     """The same rows for a part of a quarter of an hour, from the views that have a row for each step."""
     since, until = views.period
     quarter = list(views.during(Period(quarter_of(since or ""), until)).rows("paths", "activity", time="quarter_hour"))
@@ -115,7 +119,7 @@ def _single_steps(views: Views) -> Iterator[Row]:
     yield from rows("token_usage", "timestamp", "TRUE", None, responses="1", unpriced_responses=unpriced, **response)
 
 
-def _split(period: Period) -> tuple[Period | None, list[Period]]:
+def split(period: Period) -> tuple[Period | None, list[Period]]:
     """The whole quarters of an hour in a period, and what is left at its ends."""
     since, until = period
     start, end = since and _next_quarter(since), until and quarter_of(until)

@@ -1,0 +1,112 @@
+"""The team's views in DuckDB, which can read the team's tables and nothing else."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+import duckdb
+import msgspec
+
+from jcr_ledger.errors import InputError, LedgerError
+from jcr_ledger.store.queries import Record
+from jcr_ledger.team.columns import tables
+from jcr_ledger.team.views import LEDGER_COLUMNS, Snapshot, definitions
+
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_persistent_secrets": False,
+    "python_enable_replacements": False,
+    # Text that spilled there would be out of an erasure's reach.
+    "temp_directory": "",
+}
+# A string, a quoted name, a comment or a cast, none of which holds a parameter; or else a parameter.
+_PARAMETER = re.compile(r"""'[^']*'|"[^"]*"|--.*|/\*[\s\S]*?\*/|::|[:$](\w+)""")
+_ROWS_AT_ONCE = 2048
+
+
+def _literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+class Database:
+    def __init__(self, db: duckdb.DuckDBPyConnection, snapshot: Snapshot) -> None:
+        self._db, self.snapshot = db, snapshot
+
+    def run(self, sql: str, values: Mapping[str, object] | None = None) -> list[tuple[Any, ...]]:
+        return self._db.execute(sql, values or None).fetchall()
+
+    def records(self, sql: str, values: Mapping[str, object] | None = None) -> list[Record]:
+        rows = self.run(sql, values)
+        names = [column[0] for column in self._db.description]
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def load(self, table: str, columns: Mapping[str, str], rows: Sequence[Record]) -> None:
+        """As one JSON value, because DuckDB takes about a millisecond to insert a row."""
+        shape, content = (msgspec.json.encode(each).decode() for each in ([columns], rows))
+        query = f"SELECT unnest(from_json($rows, {_literal(shape)}), recursive := true)"
+        self.run(f"CREATE OR REPLACE TABLE {table} AS {query}", {"rows": content})
+
+    def query(self, sql: str, values: Mapping[str, str]) -> tuple[list[str], Iterator[Sequence[Any]]]:
+        """The user's own SQL: its column names and rows. A parameter is `:name`, as for one ledger."""
+        sql = _PARAMETER.sub(lambda found: f"${found[1]}" if found[1] in values else found[0], sql)
+        with _as_sql_error():
+            statements = self._db.extract_statements(sql)
+            if not statements:
+                return [], iter(())
+            if len(statements) > 1 or statements[0].type != duckdb.StatementType.SELECT:
+                raise InputError("`query` only reads: use one SELECT.")
+            used = {name: value for name, value in values.items() if name in statements[0].named_parameters}
+            reader = self._db.execute(statements[0], used).to_arrow_reader(_ROWS_AT_ONCE)
+        return reader.schema.names, _rows(reader)
+
+
+def _rows(reader: Any) -> Iterator[Sequence[Any]]:
+    with _as_sql_error():
+        for batch in reader:
+            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+@contextmanager
+def _as_sql_error() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.PermissionException:
+        raise InputError("`query --team` reads the team's views, and no other file, address or extension.") from None
+    # Arrow passes on as OSError what goes wrong after the first rows.
+    except (duckdb.Error, OSError, OverflowError, ValueError) as error:
+        cause = str(error).partition("\n\nLINE")[0].replace("\n", " ").rstrip(".")
+        hint = f" The views are: {', '.join(sorted([*tables(), 'ledgers']))}." if "Table with name" in cause else ""
+        raise InputError(f"SQL error: {cause}{'' if cause.endswith(('?', '!')) else '.'}{hint}") from None
+
+
+@contextmanager
+def opened(snapshot: Snapshot, wanted: Callable[[str], bool] = lambda view: True) -> Iterator[Database]:
+    """Each view that is not `wanted` saves a look at its files."""
+    snapshot.require_tables()
+    allowed: list[str] = []
+
+    def files_of(table: str) -> str:
+        files = ", ".join(map(_literal, snapshot.files(table)))
+        allowed.append(files)
+        return f"read_parquet([{files}], hive_partitioning = false)"
+
+    try:
+        with closing(duckdb.connect(config=_SETTINGS)) as db:
+            database = Database(db, snapshot)
+            for name, sql in definitions(files_of, wanted):
+                db.execute(f"CREATE VIEW {name} AS {sql}")
+            if wanted("ledgers"):
+                database.load("ledgers", LEDGER_COLUMNS, snapshot.ledger_rows())
+            db.execute(f"""
+                SET enable_progress_bar = false; SET parquet_metadata_cache = true;
+                SET allowed_paths = [{", ".join(allowed)}]; SET enable_external_access = false;
+                SET lock_configuration = true
+            """)
+            yield database
+    except duckdb.Error as error:
+        cause = str(error).partition("\n")[0]
+        raise LedgerError(
+            f"{cause}\nIf `collect` is running, try again. If a Parquet file is damaged, delete it and run `collect`."
+        ) from None

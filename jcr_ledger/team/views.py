@@ -1,0 +1,79 @@
+"""The team's views over the Parquet files, in SQL that both DuckDB and Spark run."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from jcr_ledger.errors import LedgerError
+from jcr_ledger.record.event import utc_text
+from jcr_ledger.store.queries import Record
+from jcr_ledger.team.columns import tables
+from jcr_ledger.team.folder import TeamFolder
+
+LEDGER_COLUMNS = {
+    **dict.fromkeys(("ledger", "verdict", "problem"), "STRING"),
+    **dict.fromkeys(("silent", "events", "pushes"), "BIGINT"),
+    **dict.fromkeys(("pushed_at", "text", "key", "new_key_at", "path"), "STRING"),
+}
+# The longest copy counts, and then the one with most text. Of two forks, the one that knows what it copied.
+_COPIES = """
+    SELECT *, CAST(row_number() OVER (
+      PARTITION BY session_id ORDER BY steps DESC, steps_with_text DESC, copied_steps DESC, ledger
+    ) = 1 AS BIGINT) AS counted
+    FROM {files}
+"""
+_ONCE = "ANTI JOIN (SELECT ledger, session_id FROM session_copies WHERE counted = 0) other"
+
+
+class Snapshot:
+    """What a team's folder holds at this moment."""
+
+    def __init__(self, team: TeamFolder) -> None:
+        self.team, self.collection, self.states = team, team.collection(), team.states()
+        homes = {each.ledger: team.home(each.ledger).tables for each in self.states}
+        self._folders = [folder for folder in homes.values() if folder.is_dir()]
+        # Those that were verified once, and are not in the views.
+        self.missing = [each.ledger for each in self.states if each.key and not homes[each.ledger].is_dir()]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._folders
+
+    def require_tables(self) -> None:
+        if self.is_empty:
+            raise LedgerError(f"{self.team.path} has no ledger's tables for this release. Run `jcr-ledger collect`.")
+
+    def files(self, table: str) -> list[Path]:
+        return [folder / f"{table}.parquet" for folder in self._folders]
+
+    def ledger_rows(self) -> list[Record]:
+        """The rows of the view `ledgers`."""
+        rows = (
+            msgspec.structs.asdict(each)
+            | {"silent": int(each.is_silent(self.collection))}
+            | {"path": str(self.team.home(each.ledger).places.ledger) if each.key else None}
+            for each in self.states
+        )
+        return [{name: row[name] for name in LEDGER_COLUMNS} for row in rows]
+
+
+def definitions(files_of: Callable[[str], str], wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
+    """The name and query of each view that is wanted. `files_of` gives the SQL for all files of a table."""
+    yield "session_copies", _COPIES.format(files=files_of("session_copies"))
+    for name, table in tables().items():
+        if name != "session_copies" and wanted(name):
+            columns = ", ".join(_column(name, column) for column in ("ledger", *table.columns))
+            sql = f"SELECT {columns} FROM {files_of(name)} own"
+            if "session_id" in table.columns:
+                sql += f" {_ONCE} ON own.ledger = other.ledger AND own.session_id = other.session_id"
+            yield name, sql
+
+
+def _column(table: str, column: str) -> str:
+    if (table, column) != ("authority", "status"):
+        return f"own.{column}"
+    # The one column that changes with the clock.
+    now = utc_text(datetime.now(UTC))
+    return f"CASE WHEN status = 'held' AND valid_until <= '{now}' THEN 'expired' ELSE status END AS status"
