@@ -20,6 +20,8 @@ from jcr_ledger.store.database import reading
 if TYPE_CHECKING:
     from datasette.app import Datasette
 
+    from jcr_ledger.team.folder import LedgerHome
+
 PREFIX = "/-/ledger"
 
 
@@ -29,6 +31,8 @@ class Ledger:
     places: Places
     home: str
     policy: Policy | None = None
+    # If it is a copy in a team's folder.
+    in_team: "LedgerHome | None" = None
     integrity: Integrity = field(init=False)
     # The last event when Datasette's connections got a temporary upgrade, if they did.
     upgraded_at: tuple[int, str] | None = None
@@ -68,11 +72,20 @@ def ledgers(datasette: "Datasette") -> dict[str, Ledger]:
 
 def register(datasette: "Datasette", places: dict[str, Places], policy: Policy | None = None) -> None:
     """The first ledger's pages are at the prefix, and any other's under its name."""
-    homes = [PREFIX, *(f"{PREFIX}/in/{tilde_encode(name)}" for name in list(places)[1:])]
+    homes = [PREFIX, *map(home_of, list(places)[1:])]
     _FOUND[datasette] = {
         name: Ledger(name, places[name], datasette.urls.path(home), policy)
         for name, home in zip(places, homes, strict=False)
     }
+
+
+def register_more(datasette: "Datasette", ledger: Ledger) -> None:
+    # A new dictionary, since another thread may be going through the old one.
+    _FOUND[datasette] = {**ledgers(datasette), ledger.name: ledger}
+
+
+def home_of(name: str) -> str:
+    return f"{PREFIX}/in/{tilde_encode(name)}"
 
 
 def _is_ledger(path: Path) -> bool:

@@ -2,7 +2,9 @@
 
 import socket
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
+from typing import Any
 
 import uvicorn
 from datasette.app import Datasette
@@ -29,15 +31,23 @@ _SETTINGS = {
 
 def make_datasette(served: dict[str, Places], policy: Policy | None = None) -> Datasette:
     """`served` has the places of each ledger, by the name that its database gets."""
-    metadata = parse_metadata(shipped("metadata.yml").read_text("utf-8"))
-    metadata["databases"] = dict.fromkeys(served, metadata["databases"]["ledger"])
-    datasette = Datasette(metadata=metadata, settings=dict(_SETTINGS))
+    datasette = Datasette(metadata={**_metadata(), "databases": {}}, settings=dict(_SETTINGS))
     datasette.remove_database("_memory")
     for name, places in served.items():
-        # Mutable, or rows still in the WAL would be missed. Datasette reads it through read-only connections.
-        datasette.add_database(Database(datasette, path=str(places.ledger), is_mutable=True), name=name)
+        add_database(datasette, name, places)
     register(datasette, served, policy)
     return datasette
+
+
+def add_database(datasette: Datasette, name: str, places: Places) -> None:
+    datasette._metadata_local["databases"][name] = _metadata()["databases"]["ledger"]
+    # Mutable, or rows still in the WAL would be missed. Datasette reads it through read-only connections.
+    datasette.add_database(Database(datasette, path=str(places.ledger), is_mutable=True), name=name)
+
+
+@cache
+def _metadata() -> dict[str, Any]:
+    return dict(parse_metadata(shipped("metadata.yml").read_text("utf-8")))
 
 
 def _with_our_home_page(app: App) -> App:
@@ -58,11 +68,14 @@ def listen(port: int | None) -> socket.socket:
         raise LedgerError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
 
 
-def run_server(datasette: Datasette, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
+def run_server(
+    datasette: Datasette, listener: socket.socket, on_ready: Callable[[str], None], site: App | None = None
+) -> None:
+    """`site` is what stands in front of Datasette, if not our home page."""
     # Where it finds `rich`, Datasette prints every variable at each error, a mere 404 included. The cookie is one.
     vars(import_module("datasette.handle_exception"))["rich"] = None
     port = listener.getsockname()[1]
-    gate = Gate(_with_our_home_page(datasette.app()), port)
+    gate = Gate(site or _with_our_home_page(datasette.app()), port)
     for ledger in ledgers(datasette).values():
         ledger.integrity.start()
     on_ready(f"http://{HOST}:{port}/?token={gate.secret}")

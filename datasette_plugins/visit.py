@@ -146,7 +146,9 @@ def served(page: Page) -> Callable[..., Awaitable[Response]]:
         if not ledger:
             await datasette.ensure_permissions(request.actor, ["view-instance"])
             raise NotFound("No such ledger is being served. Run `jcr-ledger serve`.")
-        readable = [each for each in known.values() if await each.may_be_read(datasette, request.actor)]
+        # A team's ledgers are chosen on the team page.
+        offered = [ledger] if ledger.in_team else known.values()
+        readable = [each for each in offered if await each.may_be_read(datasette, request.actor)]
         if ledger not in readable:
             raise Forbidden("These pages need permission to view every table and view of the ledger.")
         response = await asyncio.to_thread(_answer, page, Visit(datasette, request, ledger, readable))

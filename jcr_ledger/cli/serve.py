@@ -11,6 +11,7 @@ from jcr_ledger.cli.options import (
     find_places,
     ledger_option,
     read_policy,
+    team_option,
 )
 from jcr_ledger.cli.serving import announce, no_open_option, port_option, until_stopped
 from jcr_ledger.cli.terminal import fail, note
@@ -27,8 +28,11 @@ from jcr_ledger.places import Places
     type=A_FILE,
     help="Mark the steps that break this policy, as `audit` would find them.",
 )
+@team_option
 @ledger_option
-def serve(port: int | None, no_open: bool, no_import: bool, policy: Path | None, ledger: Path | None) -> None:
+def serve(
+    port: int | None, no_open: bool, no_import: bool, policy: Path | None, team: Path | None, ledger: Path | None
+) -> None:
     """Browse the sessions, read-only and on this machine only.
 
     What is new is imported first, and sessions are followed as they grow. The URL holds a secret
@@ -36,7 +40,11 @@ def serve(port: int | None, no_open: bool, no_import: bool, policy: Path | None,
 
     \b
     jcr-ledger serve --port 8123 --no-open
+    jcr-ledger serve --team team
     """
+    if team:
+        _serve_team(team, ledger, port, no_open, policy)
+        return
     from datasette_plugins.server import listen, make_datasette, run_server
     from jcr_ledger.access.reading import reading
     from jcr_ledger.capture.watcher import watching
@@ -50,6 +58,19 @@ def serve(port: int | None, no_open: bool, no_import: bool, policy: Path | None,
         if is_importing:
             stack.enter_context(watching(places, on_error=note))
         run_server(datasette, listener, lambda url: announce(url, no_open))
+
+
+def _serve_team(folder: Path, ledger: Path | None, port: int | None, no_open: bool, policy: Path | None) -> None:
+    from jcr_ledger.cli.team_text import snapshot_of
+
+    team = snapshot_of(folder, ledger).team
+    from datasette_plugins.server import listen, make_datasette, run_server
+    from datasette_plugins.team_site import team_site
+
+    with until_stopped(), listen(port) as listener:
+        datasette = make_datasette({})
+        site = team_site(datasette, team, read_policy(policy, find_places(None)))
+        run_server(datasette, listener, lambda url: announce(url, no_open), site)
 
 
 def _import_news(places: Places) -> bool:

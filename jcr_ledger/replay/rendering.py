@@ -20,7 +20,7 @@ from jcr_ledger.replay.session import ROW_CHARACTERS
 _HERE = Path(__file__).parent
 # In the order in which they are loaded. `sql` is for Datasette's own pages.
 _BUNDLES = {
-    ("ledger", "css"): "colours base lists usage timeline inspector lineage phone print",
+    ("ledger", "css"): "colours base lists usage timeline inspector lineage phone team print",
     ("ledger", "js"): "theme shell memory print news choice search "
     "steps filter inspector player texts timeline live graph lineage",
     ("sql", "css"): "colours sql",
