@@ -3,6 +3,7 @@
 Every time zone's days begin at a quarter of an hour.
 """
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 
 from jcr_ledger.clients.registry import client_named
@@ -12,13 +13,13 @@ from jcr_ledger.store.blocks import Row
 
 # A quarter of an hour, and a model.
 _Key = tuple[str | None, str | None]
+_QUARTERS = ("00", "15", "30", "45")
 _COUNTS = ("prompts", "tool_calls", "edits", "responses", "unpriced", "input", "output", "cache_read", "cache_write")
 
 
 def quarter_of(timestamp: str) -> str:
     """The start of the quarter of an hour, in the same form."""
-    minute = next((each for each in ("45", "30", "15") if each <= timestamp[14:16]), "00")
-    return f"{timestamp[:14]}{minute}:00.000Z"
+    return f"{timestamp[:14]}{_QUARTERS[bisect_right(_QUARTERS, timestamp[14:16], 1) - 1]}:00.000Z"
 
 
 def cost_of(step: StoredEvent, long_cache_writes: int | None, prices: Prices) -> int | None:
@@ -26,7 +27,7 @@ def cost_of(step: StoredEvent, long_cache_writes: int | None, prices: Prices) ->
     given = step.input_tokens, step.output_tokens, step.cache_read_tokens, step.cache_write_tokens
     if given == (None, None, None, None):
         return None
-    fresh, output, read, written = (max(each or 0, 0) for each in given)
+    fresh, output, read, written = [each if each and each > 0 else 0 for each in given]
     long = min(max(long_cache_writes or 0, 0), written)
     # The total of many requests says nothing of the size of one, on which some prices depend.
     is_one_request = not step.relayed or client_named(step.client).marks_each_response
@@ -50,8 +51,9 @@ class Activity:
     def add_call(self, step: StoredEvent, changed_paths: list[str | None]) -> None:
         key = _key(step)
         self._sums[key]["tool_calls"] += 1
-        self._sums[key]["edits"] += len(changed_paths)
-        self._paths[key].update(filter(None, changed_paths))
+        if changed_paths:
+            self._sums[key]["edits"] += len(changed_paths)
+            self._paths[key].update(filter(None, changed_paths))
 
     def add_response(self, step: StoredEvent, cost: int | None) -> None:
         sums = self._sums[_key(step, step.model)]

@@ -1,18 +1,19 @@
 """Each call put together: how it ended, who decided, and what led to it."""
 
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cache
 
+import msgspec
+
+from jcr_ledger.clients.actions import Action
 from jcr_ledger.clients.pairing import Ending, HookRecord, Script
 from jcr_ledger.clients.records import Json
-from jcr_ledger.clients.registry import client_named
+from jcr_ledger.clients.registry import client_named, kind_of
 from jcr_ledger.derive.agents import Agents
 from jcr_ledger.derive.copies import Copies
 from jcr_ledger.derive.facts import Facts, is_from_hook
 from jcr_ledger.derive.record import Record
 from jcr_ledger.derive.scripts import Scripts
 from jcr_ledger.record.event import StoredEvent
-from jcr_ledger.record.texts import Text
 
 _MAX_DEPTH = 100
 
@@ -21,18 +22,21 @@ class Input:
     """The input that really ran. Several rules want it, so it is read once."""
 
     def __init__(self, record: Record, step: StoredEvent) -> None:
-        self._record, self.step = record, step
+        self.step, self.text = step, record.text(step)
+        self.arguments: Json | None = record.arguments(step, self.text)
+        # The kind of action that the tool's name shows.
+        self.kind = kind_of(step.client, step.tool_name, step.mcp_server)
+        self._action: Action | None = None
 
-    @cached_property
-    def text(self) -> Text:
-        return self._record.text(self.step)
+    @property
+    def action(self) -> Action:
+        if self._action is None:
+            step = self.step
+            self._action = client_named(step.client).classify(step.tool_name, step.mcp_server, self.arguments or {})
+        return self._action
 
-    @cached_property
-    def arguments(self) -> Json | None:
-        return self._record.arguments(self.step, self.text)
 
-
-class Call(NamedTuple):
+class Call(msgspec.Struct):
     step: StoredEvent
     ending: Ending
     # The script or the subagent's call that it was made in, and the person's words behind it.
@@ -56,7 +60,7 @@ class Calls:
 
     def of(self, step: StoredEvent) -> Call:
         ending, hooks, script = self._copies.ending(step), self._copies.hooks(step), self._script(step)
-        parent, prompt = self._parent_call(step), self._prompt(step)
+        parent, prompt = self._origins(step)
         if hooks is None:
             return Call(step, ending, parent, prompt, Input(self._record, step), None, None)
         pairing = client_named(step.client).pairing
@@ -72,23 +76,21 @@ class Calls:
         is_unlinked = is_from_hook(call) and client_named(call.client).is_scripted(call.call_id)
         return self.scripts.maker_of(call) if is_unlinked else None
 
-    def _parent_call(self, call: StoredEvent) -> StoredEvent | None:
-        parent = script.call if (script := self._script(call)) else self._copies.parent(call)
+    def _parent_call(self, call: StoredEvent, parent: StoredEvent | None) -> StoredEvent | None:
+        if script := self._script(call):
+            parent = script.call
         if parent and parent.intent == "tool_call":
             return parent
         link = self._agents.links.get(call.agent_id or "")
         return self._step_at(link.call_seq) if link else None
 
-    def _prompt(self, call: StoredEvent) -> StoredEvent | None:
-        """Through any scripts and subagents between."""
-        step: StoredEvent | None = call
-        for _ in range(_MAX_DEPTH):
-            if step is None:
-                break
-            if (parent := self._copies.parent(step)) and parent.intent in ("prompt", "command"):
-                return parent
-            step = self._parent_call(step)
-        return None
+    def _origins(self, call: StoredEvent, depth: int = 1) -> tuple[StoredEvent | None, StoredEvent | None]:
+        """The call that this one was made in, and the prompt, through any scripts and subagents between."""
+        parent = self._copies.parent(call)
+        outer = self._parent_call(call, parent)
+        if parent and parent.intent in ("prompt", "command"):
+            return outer, parent
+        return outer, self._origins(outer, depth + 1)[1] if outer and depth < _MAX_DEPTH else None
 
 
 def _with_hooks(call: StoredEvent, ending: Ending, hooks: HookRecord, mode: str | None) -> Ending:

@@ -4,9 +4,12 @@ Steps that share a key and a weight are copies of each other. The transcript com
 only lend their facts, except that one stands for a call that no transcript has.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NamedTuple
+
+import msgspec
 
 from jcr_ledger.clients.hook_payloads import ASKED, CHANGED
 from jcr_ledger.clients.pairing import Ending, HookRecord
@@ -26,7 +29,7 @@ class Copy(NamedTuple):
 _HIDDEN = Copy("repeat", None)
 
 
-class _Group(NamedTuple):
+class _Group(msgspec.Struct):
     """The steps with one key: the transcripts' by weight, each list with the one that counts first; and the hooks'."""
 
     by_weight: dict[int | None, list[StoredEvent]]
@@ -45,13 +48,16 @@ class Copies:
         self._steps: dict[str | None, list[StoredEvent]] = {}
         self._groups: dict[str | None, _Group] = {}
         self._by_id: dict[str, StoredEvent] = {}
+        # The steps at hand whose key and weight no other step has, as is true of most.
+        self._unrivalled: set[int] = set()
+        self._parents: dict[tuple[str | None, str, int], StoredEvent | None] = {}
         # The sessions that were found to share steps with this one.
         self.related: set[str] = set()
         # See `Agents.depths`.
         self._depths: dict[str, int] = {}
 
     def rank_agents(self, depths: dict[str, int]) -> None:
-        self._depths, self._groups = depths, {}
+        self._depths, self._groups, self._parents = depths, {}, {}
 
     def look_at(self, steps: list[StoredEvent]) -> list[StoredEvent]:
         """Read at once what these steps need, and forget the rest. Return the other steps that share their keys."""
@@ -60,6 +66,8 @@ class Copies:
         for step in (*steps, *others):
             by_key[step.step_key].append(step)
         self._steps, self._groups, self._by_id = {**by_key, None: []}, {}, {step.event_id: step for step in steps}
+        claims = Counter([(step.step_key, step.weight) for step in (*steps, *others)])
+        self._unrivalled, self._parents = {step.seq for step in steps if claims[step.step_key, step.weight] == 1}, {}
         return others
 
     def _current(self, steps: list[StoredEvent]) -> list[StoredEvent]:
@@ -74,11 +82,13 @@ class Copies:
     def _group(self, key: str | None) -> _Group:
         if group := self._groups.get(key):
             return group
-        steps = self.with_key(key)
         by_weight: dict[int | None, list[StoredEvent]] = {}
         hooked: list[StoredEvent] = []
-        for step in sorted(steps, key=self._claim) if len(steps) > 1 else steps:
+        for step in self.with_key(key):
             (hooked if is_from_hook(step) else by_weight.setdefault(step.weight, [])).append(step)
+        for alike in by_weight.values():
+            if len(alike) > 1:
+                alike.sort(key=self._claim)
         group = self._groups[key] = _Group(by_weight, _hook_record(hooked) if hooked else None)
         return group
 
@@ -106,7 +116,9 @@ class Copies:
             return _HIDDEN
         if step.call_id is None and step.tool_name and (copy := self._copied_with_parent(step)):
             return copy
-        if step.step_key is None or len(alike := self._group(step.step_key).by_weight[step.weight]) == 1:
+        if (key := step.step_key) is None or step.seq in self._unrivalled:
+            return None
+        if len(alike := self._group(key).by_weight[step.weight]) == 1:
             return None
         first_here = next(each for each in alike if each.session_id == self._session_id)
         if step.seq == first_here.seq:
@@ -123,8 +135,8 @@ class Copies:
         return (copy := self.of(step)) is None or copy.status != "repeat"
 
     def _is_hook_only(self, step: StoredEvent) -> bool:
-        by_weight, hooks = self._group(step.step_key)
-        is_recorded = any(each.intent == "tool_call" for each in by_weight.get(None, ()))
+        hooks = self.hooks(step)
+        is_recorded = any(each.intent == "tool_call" for each in self._group(step.step_key).by_weight.get(None, ()))
         is_the_call = hooks is not None and hooks.call is not None and hooks.call.seq == step.seq
         return is_the_call and not is_recorded and bool(step.call_id) and self._facts.shows_hook_only_calls
 
@@ -134,24 +146,24 @@ class Copies:
     def results(self, call: StoredEvent) -> list[StoredEvent]:
         """Those in transcripts, from the highest weight down."""
         by_weight = self._group(call.step_key).by_weight
-        weights = sorted((each for each in by_weight if each is not None), reverse=True)
-        return [by_weight[weight][0] for weight in weights]
+        results = [alike[0] for weight, alike in by_weight.items() if weight is not None]
+        return sorted(results, key=attrgetter("weight"), reverse=True) if len(results) > 1 else results
 
     def ending(self, call: StoredEvent) -> Ending:
         """As the transcripts have it. The result of the highest weight is the outcome."""
         results = self.results(call)
-        said = [*results, call]
-        basis = next((step for step in said if step.decided_by), None) or next((s for s in said if s.basis), None)
-        result = results[0] if results else None
+        result, basis = results[0] if results else None, _basis_among([*results, call])
         return Ending(
             (result and result.outcome) or "no_result", (basis and basis.decided_by) or "unknown", result, basis
         )
 
     def parent(self, step: StoredEvent) -> StoredEvent | None:
         """The step that led to this one or, if that is hidden, the one shown in its place."""
-        parent = self._parent_event(step)
-        copy = parent and self.of(parent)
-        return copy.original if copy and copy.status == "repeat" else parent
+        if (link := (step.parent_event_id, step.session_id, step.reading)) not in self._parents:
+            parent = self._parent_event(step)
+            copy = parent and self.of(parent)
+            self._parents[link] = copy.original if copy and copy.status == "repeat" else parent
+        return self._parents[link]
 
     def _parent_event(self, step: StoredEvent) -> StoredEvent | None:
         if (event_id := step.parent_event_id) is None:
@@ -160,6 +172,17 @@ class Copies:
             self._by_id.update((each.event_id, each) for each in self._record.select("event_id = ?", event_id))
         parent = self._by_id.get(event_id)
         return parent if parent and (parent.session_id, parent.reading) == (step.session_id, step.reading) else None
+
+
+def _basis_among(steps: list[StoredEvent]) -> StoredEvent | None:
+    """The first that names a decider, or else the first that gives a reason."""
+    with_reason = None
+    for step in steps:
+        if step.decided_by:
+            return step
+        if step.basis and not with_reason:
+            with_reason = step
+    return with_reason
 
 
 def _hook_record(steps: list[StoredEvent]) -> HookRecord:

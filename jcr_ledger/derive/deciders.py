@@ -5,7 +5,7 @@ grows at its end, so no new step can change an answer without its block being ma
 """
 
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 
 from jcr_ledger.clients.actions import Action
 from jcr_ledger.clients.deciders import INFERRED, Inference
@@ -71,8 +71,10 @@ class _Facts:
     def arguments(self) -> Json:
         return self._call.input.arguments or {}
 
-    @cached_property
+    @property
     def action(self) -> Action:
+        if self._call.given is self.step:
+            return self._call.input.action
         return client_named(self.step.client).classify(self.step.tool_name, self.step.mcp_server, self.arguments)
 
     @property

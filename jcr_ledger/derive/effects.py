@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from jcr_ledger.clients.call_effects import MAX_STORED_VALUE, Effect, call_effects, stored_risk
-from jcr_ledger.clients.registry import client_named, kind_of
+from jcr_ledger.clients.registry import kind_of
 from jcr_ledger.derive.calls import Call
 from jcr_ledger.derive.later_facts import branch_of
 from jcr_ledger.derive.record import Record
@@ -46,15 +46,14 @@ def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[R
 def changed_paths(call: Call, effects: list[Row]) -> list[str | None]:
     """The files that a call is known to have changed, from its rows. A script's success says nothing of its calls."""
     step = call.step
-    if call.ending.outcome != "ok" or kind_of(step.client, step.tool_name, step.mcp_server) == "script":
+    if not effects or call.ending.outcome != "ok" or kind_of(step.client, step.tool_name, step.mcp_server) == "script":
         return []
     return [path for _, _, kind, *_, path, _ in effects if kind == "file"]
 
 
 def named_folder(record: Record, call: Call) -> str | None:
     """The working folder that a call's input names, if that is not the one it was made in."""
-    given, cwd = call.given, call.input.text.cwd
-    action = client_named(given.client).classify(given.tool_name, given.mcp_server, call.input.arguments or {})
+    action, cwd = call.input.action, call.input.text.cwd
     if not action.folder:
         return None
     folder = shown(resolve(from_uri(action.folder), cwd) if is_known(action.folder) else action.folder)
@@ -66,6 +65,8 @@ def _effects(record: Record, call: Call, project_of: ProjectOf) -> list[Effect]:
     if (arguments := call.input.arguments) is None:
         # The input was not kept, so what its import made of it stands.
         return [_as_recorded(detail, text.cwd) for detail in text.details if detail.kind in EFFECT_KINDS]
+    if call.input.action.is_inert:
+        return []
     effects_in = partial(
         call_effects,
         given.client,

@@ -1,33 +1,17 @@
 """What holds of a session as a whole, and bears on how each of its steps is taken."""
 
-import sqlite3
-from typing import NamedTuple
-
 import msgspec
 
 from jcr_ledger.clients.hook_payloads import FROM_HOOK
 from jcr_ledger.clients.registry import client_named
+from jcr_ledger.derive.record import Record
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.vocabulary import OWN_READING
 
-
-class _Outline(NamedTuple):
-    seq: int
-    intent: str
-    timestamp: str | None
-    client: str | None
-    agent_id: str | None
-    call_id: str | None
-    basis: str | None
-    relayed: int | None
-    source_id: str
-    size: int | None
+_STEPS_AT_ONCE = 1024
 
 
-_NEW_STEPS = f"SELECT {', '.join(_Outline._fields)} FROM events WHERE session_id = ? AND reading = ? AND seq > ?"
-
-
-def is_from_hook(step: StoredEvent | _Outline) -> bool:
+def is_from_hook(step: StoredEvent) -> bool:
     return step.basis is not None and step.basis.startswith(FROM_HOOK)
 
 
@@ -76,7 +60,7 @@ class Facts(msgspec.Struct, omit_defaults=True):
         is_of_stream = self.replaces_stream and bool(step.relayed)
         return is_of_stream or (self.has_transcript and step.source_id in self.archives)
 
-    def _add(self, step: _Outline, is_archive: bool) -> None:
+    def _add(self, step: StoredEvent, is_archive: bool) -> None:
         self.last_seq = step.seq
         self.clients.add(step.client or "")
         if step.timestamp and step.timestamp > self.ended:
@@ -86,7 +70,7 @@ class Facts(msgspec.Struct, omit_defaults=True):
         self.has_agents |= step.agent_id is not None
         self.has_main_thread |= step.agent_id is None
         self.has_removals |= step.intent == "removal"
-        if is_archive:
+        if is_archive and step.source_id:
             self.archives[step.source_id] = self.archives.get(step.source_id) or step.size is not None
         if is_from_hook(step):
             # An archive that has hooks' steps has its calls under the same keys.
@@ -104,17 +88,18 @@ class Facts(msgspec.Struct, omit_defaults=True):
             self.records_inner_calls |= is_recorded and client_named(step.client).is_scripted(step.call_id)
 
 
-def caught_up(db: sqlite3.Connection, session_id: str, facts: Facts, after: int) -> Facts:
+def caught_up(record: Record, session_id: str, facts: Facts, after: int) -> Facts:
     """The facts with the session's steps from beyond `after` taken in, which the caller has written or verified."""
-    after = max(after, facts.last_seq)
+    after, db = max(after, facts.last_seq), record.db
     (newest,) = db.execute("SELECT max(reading) FROM events WHERE session_id = ?", (session_id,)).fetchone()
     if (newest or OWN_READING) > facts.reading:
         facts = Facts(newest)
-    is_archive: dict[str, bool] = {}
-    for step in map(_Outline._make, db.execute(_NEW_STEPS, (session_id, facts.reading, after))):
-        if step.source_id not in is_archive:
-            # An archive's steps name the client that they first came from.
-            source = db.execute("SELECT client FROM snapshots WHERE source_id = ?", (step.source_id,)).fetchone()
-            is_archive[step.source_id] = source is not None and client_named(source[0]).pairing.is_archive
-        facts._add(step, is_archive[step.source_id])
+    is_archive: dict[str | None, bool] = {}
+    for steps in record.runs_of_steps(session_id, facts.reading, after, _STEPS_AT_ONCE):
+        for step in steps:
+            if step.source_id not in is_archive:
+                # An archive's steps name the client that they first came from.
+                source = db.execute("SELECT client FROM snapshots WHERE source_id = ?", (step.source_id,)).fetchone()
+                is_archive[step.source_id] = source is not None and client_named(source[0]).pairing.is_archive
+            facts._add(step, is_archive[step.source_id])
     return facts

@@ -91,12 +91,14 @@ class Prices:
         """None if there is no price. A response with no time gets the first price that the model had."""
         if not (tariffs := self._tariffs(model)):
             return None
-        tariff = next((each for each in reversed(tariffs) if timestamp and each.holds_at(timestamp)), tariffs[0])
+        tariff = tariffs[0]
+        if timestamp and len(tariffs) > 1:
+            tariff = next((each for each in reversed(tariffs) if each.holds_at(timestamp)), tariff)
         size = sum(counts) - counts.output if is_one_request else 0
         cost = 0.0
         for count, rate in zip(counts, tariff.rates, strict=True):
             if count:
-                cost += count * next(price for above, price in reversed(rate) if size > above)
+                cost += count * (rate[0][1] if len(rate) == 1 else [price for above, price in rate if size > above][-1])
         return round(cost * 1000) if cost * 1000 < _MAX_COST else None
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from jcr_ledger.clients.call_effects import MAX_STORED_VALUE
-from jcr_ledger.clients.registry import client_named, kind_of
 from jcr_ledger.derive.calls import Call
 from jcr_ledger.derive.record import Record
 from jcr_ledger.effects.found import Scope, is_known
@@ -13,10 +12,9 @@ from jcr_ledger.store.blocks import Row
 
 def read_rows(record: Record, call: Call) -> Iterator[Row]:
     """Rows of `summary_reads`."""
-    given = call.given
-    if call.ending.outcome != "ok" or kind_of(given.client, given.tool_name, given.mcp_server) not in ("read", "shell"):
+    if call.ending.outcome != "ok" or call.input.kind not in ("read", "shell"):
         return
-    action = client_named(given.client).classify(given.tool_name, given.mcp_server, call.input.arguments or {})
+    action = call.input.action
     scope = Scope.at(call.input.text.cwd).inside(action.folder)
     printed = printed_file(action.command, scope) if action.command else None
     for n, path in enumerate([printed.path] if printed else map(scope.path, action.reads)):

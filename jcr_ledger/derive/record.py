@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
+import msgspec
+
 from jcr_ledger.clients.records import Json, as_arguments, as_json
 from jcr_ledger.clients.registry import format_named
 from jcr_ledger.record.event import StoredEvent
@@ -12,8 +14,10 @@ from jcr_ledger.record.vocabulary import OWN_READING, SCHEMA_CHAIN
 from jcr_ledger.store.content import checked_text, read_text
 from jcr_ledger.store.kept import Values
 from jcr_ledger.store.proofs import EVENT_COLUMNS, Prover
+from jcr_ledger.store.recent import Recent
 
 _NO_TEXT = Text(b"", None, None, [])
+_decode_seqs = msgspec.json.Decoder(list[int]).decode
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _HOLDS_LINE = (
     "seq IN (SELECT seq FROM snapshots WHERE source_id = ? AND version = ? AND ? BETWEEN first_line AND lines)"
@@ -24,11 +28,17 @@ class Record:
     """With a `prover`, whatever is read of the signed events is proved first. Otherwise someone could edit an event,
     wait for a writer to sign what follows from it, and put the event back.
 
-    `hide` takes erased values out of a text that was put together from parts.
+    `hide` takes erased values out of a text that was put together from parts. `recent` is the writer's.
     """
 
-    def __init__(self, db: sqlite3.Connection, prover: Prover | None = None, hide: Callable[[str], str] = str) -> None:
-        self.db, self._prover, self.hide = db, prover, hide
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        prover: Prover | None = None,
+        hide: Callable[[str], str] = str,
+        recent: Recent | None = None,
+    ) -> None:
+        self.db, self._prover, self.hide, self._recent = db, prover, hide, recent or Recent()
         self.values = Values(db)
 
     def select(self, where: str, *values: object) -> list[StoredEvent]:
@@ -40,8 +50,19 @@ class Record:
                     prover.prove(event.seq, event)
         return events
 
+    def _select_recent(self, where: str, *values: object) -> list[StoredEvent]:
+        return self.at(self._seqs(f"(SELECT seq FROM events WHERE {where})", *values))
+
+    def _seqs(self, source: str, *values: object) -> list[int]:
+        """As one array, since the driver takes several times as long over a row as SQLite does."""
+        return _decode_seqs(self.db.execute(f"SELECT json_group_array(seq) FROM {source}", values).fetchone()[0])
+
     def at(self, seqs: Collection[int]) -> list[StoredEvent]:
-        return self.select(f"seq {_AMONG}", as_json(list(seqs))) if seqs else []
+        """In the ledger's order."""
+        try:
+            return list(map(self._recent.events.__getitem__, sorted(seqs)))
+        except KeyError:
+            return self.select(f"seq {_AMONG} ORDER BY seq", as_json(list(seqs)))
 
     def is_of_format_1(self, step: StoredEvent) -> bool:
         return all(step.seq < each.seq for each in self._first_schema_event)
@@ -52,19 +73,22 @@ class Record:
 
     def runs_of_steps(self, session_id: str, reading: int, after: int, length: int) -> Iterator[list[StoredEvent]]:
         where = "session_id = ? AND reading = ? AND seq > ? ORDER BY seq LIMIT ?"
-        while steps := self.select(where, session_id, reading, after, length):
+        read = self._select_recent if self._recent.events else self.select
+        while steps := read(where, session_id, reading, after, length):
             yield steps
             after = steps[-1].seq
 
     def sharing_keys(self, steps: list[StoredEvent]) -> list[StoredEvent]:
         """The other steps, of any session, that have the key of one of these. Mostly the index shows there are none."""
         keys = as_json({step.step_key for step in steps})
-        rows = self.db.execute("SELECT seq FROM json_each(?) CROSS JOIN events ON step_key = value", (keys,))
-        return self.at({seq for (seq,) in rows}.difference([step.seq for step in steps]))
+        seqs = self._seqs("json_each(?) CROSS JOIN events ON step_key = value", keys)
+        return self.at(set(seqs).difference([step.seq for step in steps]))
 
     def text(self, event: StoredEvent) -> Text:
         if event.text_digest is None:
             return _NO_TEXT
+        if text := self._recent.texts.get(event.seq):
+            return text
         if self._prover and event.seq <= self._prover.size:
             return checked_text(self.db, event.seq, event)
         return read_text(self.db, event.seq) or _NO_TEXT

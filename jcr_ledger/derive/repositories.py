@@ -27,7 +27,7 @@ _SEEN_ON_DISK = f"""seq IN (
 def shows_checkout(record: Record, call: Call) -> bool:
     """Whether a shell call's output says which repository it ran in."""
     text, result = call.input.text.text or "", call.ending.result
-    is_telling = any(command in text for command in _TELLING_COMMANDS)
+    is_telling = any(map(text.__contains__, _TELLING_COMMANDS))
     return bool(is_telling and result and _printed(record, call.given, result))
 
 

@@ -43,7 +43,8 @@ def all_definitions() -> Definitions:
 
 
 def derived_definitions() -> Definitions:
-    return {name: each for name, each in all_definitions().items() if name not in record_definitions()}
+    of_record = record_definitions()
+    return {name: each for name, each in all_definitions().items() if name not in of_record}
 
 
 def todays_schema() -> Schema:

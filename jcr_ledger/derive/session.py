@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from jcr_ledger.clients.deciders import INFERRED, Inference
 from jcr_ledger.clients.registry import kind_of
 from jcr_ledger.derive.activity import Activity, cost_of
@@ -65,11 +67,7 @@ class SessionDeriver:
     @cached_property
     def _removals(self) -> dict[str, int]:
         """The last word on each step that was ever gone from its source, by its id."""
-        return (
-            dict(self._record.db.execute(_REMOVALS, (self.session_id, self.facts.reading)))
-            if self.facts.has_removals
-            else {}
-        )
+        return dict(self._record.db.execute(_REMOVALS, (self.session_id, self.facts.reading)))
 
     def _removal_of(self, step: StoredEvent) -> int | None:
         seq = self._removals.get(step.event_id)
@@ -78,7 +76,7 @@ class SessionDeriver:
     def _call(self, step: StoredEvent) -> tuple[Call, Inference | None]:
         call = self._calls.of(step)
         if step.step_key in self.handed_over:
-            return call._replace(ending=call.ending._replace(outcome="ok")), APPROVED
+            return replace(call, ending=call.ending._replace(outcome="ok")), APPROVED
         return call, self._deciders.infer(call)
 
     def block(self, steps: list[StoredEvent]) -> Derived:
@@ -89,7 +87,7 @@ class SessionDeriver:
         for step in steps:
             if step.seq in holders:
                 rows["summary_secrets"] += secret_rows(self._record, step)
-            copy, removal = self.copies.of(step), self._removal_of(step)
+            copy, removal = self.copies.of(step), self._removal_of(step) if self.facts.has_removals else None
             if removal:
                 totals.count("removed")
             if copy or removal:
@@ -98,8 +96,6 @@ class SessionDeriver:
             if copy and copy.status == "repeat":
                 continue
             totals.add(step, copy)
-            if earlier := session_before(step):
-                self.copies.related.add(earlier)
             if step.intent == "tool_call":
                 call, inferred = self._call(step)
                 rows["summary_calls"].append(_call_row(self._record, call, inferred, is_counted=not copy))
@@ -113,6 +109,8 @@ class SessionDeriver:
                     rows["summary_effects"] += effects
                     rows["summary_reads"] += read_rows(self._record, call)
                     activity.add_call(step, changed_paths(call, effects))
+            elif step.intent == "agent_task" and (earlier := session_before(step)):
+                self.copies.related.add(earlier)
             elif step.intent == "prompt" and not copy:
                 activity.add_prompt(step)
             elif step.intent == "usage" and not copy:
@@ -128,7 +126,7 @@ class SessionDeriver:
 
 def _call_row(record: Record, call: Call, inferred: Inference | None, is_counted: bool) -> Row:
     step, ending = call.step, call.ending
-    linked = ending.result, ending.basis, call.parent, call.prompt, call.given, call.context, call.request
+    linked = ending.result, ending.basis, call.parent, call.prompt, call.input.step, call.context, call.request
     kind = kind_of(step.client, step.tool_name, step.mcp_server)
     return (
         step.seq,
@@ -151,7 +149,7 @@ class FromScratch:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._record, self._prices = Record(db), Prices(Pricing.claimed(db))
-        self._facts_of = cache(lambda session_id: caught_up(db, session_id, Facts(), 0))
+        self._facts_of = cache(lambda session_id: caught_up(self._record, session_id, Facts(), 0))
 
     def blocks(self, session_id: str) -> Iterator[tuple[Block, Rows]]:
         """Each block of steps and last the session's own, without their notes and digests."""

@@ -68,9 +68,12 @@ class Totals(msgspec.Struct, omit_defaults=True):
         elif intent in ("prompt", "compaction", "tool_call"):
             self.count(intent)
         if time := step.timestamp:
-            self.started, self.ended = min(time, self.started or time), max(time, self.ended or time)
-            if intent not in _SETTING:
-                self.started_anew = min(time, self.started_anew or time)
+            if not self.started or time < self.started:
+                self.started = time
+            if not self.ended or time > self.ended:
+                self.ended = time
+            if (not self.started_anew or time < self.started_anew) and intent not in _SETTING:
+                self.started_anew = time
 
 
 def session_rows(record: Record, session_id: str, facts: Facts, agents: Agents, blocks: Iterable[Totals]) -> Rows:

@@ -35,7 +35,7 @@ class Updater:
     def __init__(self, writer: Writer, prices: Prices, is_rebuild: bool = False) -> None:
         self._writer, self._prices, self._is_rebuild = writer, prices, is_rebuild
         db, checkpoint = writer.db, writer.checkpoint
-        self._record = Record(db, None if is_rebuild else Prover(db, checkpoint), self._hide)
+        self._record = Record(db, None if is_rebuild else Prover(db, checkpoint), self._hide, writer.recent)
         self._blocks = Blocks(db, todays_schema())
         self._trusted_after = 0 if is_rebuild else checkpoint.size
         self._sessions: dict[str, StoredSession] = {}
@@ -63,7 +63,7 @@ class Updater:
         notes = self._stored(session_id).notes
         if self._caught_up_at.get(session_id) != self._writer.size:
             self._caught_up_at[session_id] = self._writer.size
-            notes.facts = caught_up(self._writer.db, session_id, notes.facts, self._trusted_after)
+            notes.facts = caught_up(self._record, session_id, notes.facts, self._trusted_after)
         return notes.facts
 
     def discard(self, session_id: str) -> None:

@@ -116,7 +116,12 @@ class Blocks:
         for name, _ in self._tables_of(block):
             insert_rows(self._db, name, rows.get(name, ()))
         # Read back, so that the digests cover the values as SQLite holds them.
-        block = self._sealed(block._replace(salt=os.urandom(SALT_BYTES)), self.rows(block))
+        values = block._asdict()
+        stored = {
+            name: self._db.execute(table.select, values).fetchall() if rows.get(name) else []
+            for name, table in self._tables_of(block)
+        }
+        block = self._sealed(block._replace(salt=os.urandom(SALT_BYTES)), stored)
         insert_rows(self._db, "summary_blocks", [block])
         return block
 

@@ -27,6 +27,7 @@ sqlite3.register_adapter(bytes, bytes)
 Definitions = dict[str, tuple[str, str]]
 
 
+@cache
 def record_script() -> str:
     """The record's tables, indexes and triggers, which are the same in every format so far."""
     folder = Path(__file__).with_name("schema")

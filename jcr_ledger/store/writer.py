@@ -11,12 +11,13 @@ from msgspec.structs import astuple
 
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.record.erasure import SESSION_ERASURES, Erasure
-from jcr_ledger.record.event import Event, canonical_json, seal, utc_text
+from jcr_ledger.record.event import Event, StoredEvent, canonical_json, seal, utc_text
 from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.record.texts import Text
 from jcr_ledger.record.vocabulary import KEY_CHAIN, OWN_READING, VERB_OF_INTENT
 from jcr_ledger.store.database import insert_rows
 from jcr_ledger.store.proofs import LOWEST_STORED_LEVEL, StoredTree, leaf_of, proven_event
+from jcr_ledger.store.recent import Recent
 from jcr_ledger.trust.keys import Keys
 from jcr_ledger.trust.notes import Checkpoint, VerifierKey, sign_checkpoint
 from jcr_ledger.trust.tree import Frontier
@@ -64,6 +65,7 @@ class Writer:
         if self._frontier.root() != checkpoint.root:
             raise TamperedError("its events do not add up to the signed root")
         self._touched: set[str] = set()
+        self.recent = Recent()
         self._own_heads: dict[str, str | None] = {}
 
     @property
@@ -83,9 +85,14 @@ class Writer:
     def append(self, entries: Sequence[Entry]) -> None:
         rows: list[list[tuple[Any, ...]]] = [[] for _ in _TABLES]
         events, texts, details, snapshots, chunks, nodes = rows
+        stored, inputs = {}, {}
         for seq, entry in enumerate(entries, self._frontier.size + 1):
-            events.append((seq, *astuple(entry.event)))
+            columns = astuple(entry.event)
+            events.append((seq, *columns))
+            stored[seq] = StoredEvent(*columns, seq)  # type: ignore[call-arg]
             if text := entry.text:
+                if entry.event.intent == "tool_call":
+                    inputs[seq] = text
                 texts.append((seq, text.salt, text.text, text.cwd))
                 if text.details:
                     details += [(seq, n, *astuple(detail)) for n, detail in enumerate(text.details)]
@@ -99,6 +106,7 @@ class Writer:
         self.begin()
         for table, values in zip(_TABLES, rows, strict=True):
             insert_rows(self.db, table, values)
+        self.recent.add(stored, inputs)
 
     def append_own(self, chain: str, intent: str, actor: str, data: dict[str, object]) -> Event:
         """Add an event to one of the ledger's own chains. `data` can never be erased, so it holds no free text."""
@@ -124,6 +132,7 @@ class Writer:
         self.touch(session_id)
         actor = "ledger" if erasure.cause == "redactor" else "human"
         self.append_own(SESSION_ERASURES + session_id, "erasure", actor, msgspec.to_builtins(erasure))
+        self.recent.forget(seqs)
         for table in ("texts", "details", "chunks"):
             self.db.executemany(f"DELETE FROM {table} WHERE seq = ?", [(seq,) for seq in seqs])
 
@@ -137,6 +146,7 @@ class Writer:
         if "deriver" in vars(self):
             self.deriver.finish()
             del self.deriver
+        self.recent = Recent()
         if self._frontier.size == self.checkpoint.size:
             self.db.commit()
             return

@@ -1,0 +1,36 @@
+"""The newest events of the open transaction, so that the derivation need not read back what was just inserted."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from jcr_ledger.record.event import StoredEvent
+from jcr_ledger.record.texts import Text
+
+MAX_BYTES = 16 << 20
+_EVENT_BYTES = 1200
+
+
+class Recent:
+    """Both are by `seq`. Whatever is missing here is in the database."""
+
+    def __init__(self) -> None:
+        self.events: dict[int, StoredEvent] = {}
+        self.texts: dict[int, Text] = {}
+        self._runs: deque[tuple[list[int], int]] = deque()
+        self._bytes = 0
+
+    def add(self, events: dict[int, StoredEvent], texts: dict[int, Text]) -> None:
+        size = _EVENT_BYTES * len(events) + sum([len(text.text or "") for text in texts.values()])
+        self.events |= events
+        self.texts |= texts
+        self._runs.append((list(events), size))
+        self._bytes += size
+        while self._bytes > MAX_BYTES:
+            seqs, size = self._runs.popleft()
+            self.forget(seqs)
+            self._bytes -= size
+
+    def forget(self, seqs: Iterable[int]) -> None:
+        for seq in seqs:
+            self.events.pop(seq, None)
+            self.texts.pop(seq, None)
