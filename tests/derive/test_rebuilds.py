@@ -35,9 +35,9 @@ def later_release(monkeypatch, tmp_path):
         monkeypatch.setattr(derive, "NUMBER", derive.NUMBER + 1)
         rules = effects.call_effects
 
-        def stricter(client, tool, server, arguments, *rest):
+        def stricter(client, tool, server, arguments, *rest, **named):
             is_make = str(arguments.get("command")).startswith("make ")
-            return rules(client, tool, server, {"command": "sudo make"} if is_make else arguments, *rest)
+            return rules(client, tool, server, {"command": "sudo make"} if is_make else arguments, *rest, **named)
 
         monkeypatch.setattr(effects, "call_effects", stricter)
 
