@@ -9,6 +9,10 @@ class InputError(LedgerError):
     """One input is at fault. Others can still be read."""
 
 
+class NotTranscriptError(InputError):
+    """The file was read, and no reader knows it."""
+
+
 class TamperedError(LedgerError):
     """The evidence is wrong, so nothing may be built on it."""
 

@@ -141,7 +141,8 @@ def run_import(
 def _note_roots(roots: list[str]) -> None:
     from jcr_ledger.sources.wsl import windows_hint
 
-    note_folders("Looking in", roots, "not there")
+    # Most people use few of the clients, so the others' folders are of interest only if nothing is found.
+    note_folders("Looking in", [root for root in roots if Path(root).exists()] or roots, "not there")
     if hint := windows_hint(list(map(Path, roots))):
         note(hint)
 

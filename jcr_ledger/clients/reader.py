@@ -160,7 +160,7 @@ class Reader(Generic[State]):
 
     @classmethod
     def is_summary(cls, record: Json) -> bool:
-        """Whether the record retells the session so far, though it is no compaction. An erasure keeps it out."""
+        """Whether the record retells the session so far, as a compaction or a recap does. An erasure keeps it out."""
         return False
 
     def read(self, record: Json) -> tuple[str, bool]:

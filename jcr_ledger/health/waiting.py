@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from jcr_ledger.clients.contract import Client
 from jcr_ledger.clients.registry import all_clients
-from jcr_ledger.errors import InputError
+from jcr_ledger.errors import InputError, NotTranscriptError
 from jcr_ledger.importer.planning import sources_in
 from jcr_ledger.places import Places
 from jcr_ledger.sources.discovery import Candidate, discover
 from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript
 from jcr_ledger.sources.fingerprints import Marker
-from jcr_ledger.sources.identity import NotTranscriptError, identify
+from jcr_ledger.sources.identity import identify
 from jcr_ledger.sources.stores import file_stamp, place_in, store_owner
 from jcr_ledger.trust.keys import stored_privacy_key
 

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from jcr_ledger.errors import InputError
+from jcr_ledger.errors import InputError, NotTranscriptError
 from jcr_ledger.importer.planning import rounds, source_of, sources_in
 from jcr_ledger.importer.report import Report
 from jcr_ledger.importer.tasks import Batch, Done, Job, Message, Task, TaskRunner, unpacked
@@ -16,7 +16,7 @@ from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.sources.discovery import Candidate
 from jcr_ledger.sources.file_cache import CachedFile, FileCache, no_transcript
 from jcr_ledger.sources.fingerprints import Marker
-from jcr_ledger.sources.identity import NotTranscriptError, identify
+from jcr_ledger.sources.identity import identify
 from jcr_ledger.sources.inputs import Input
 from jcr_ledger.sources.nesting import Nesting
 from jcr_ledger.sources.stores import file_stamp, place_in, store_owner
@@ -146,6 +146,9 @@ class Intake:
             for each in sources_in(file):
                 sources.append(each)
             self._stores[file.path] = CachedFile(stamp, size=status.st_size)
+        except NotTranscriptError as error:
+            self._skip(candidate, str(error), remember=True)
+            return []
         except InputError as error:
             # The sources before the error are imported. With no stamp kept, each import repeats the error.
             self._report.errors.append(str(error))
@@ -164,7 +167,7 @@ class Intake:
             self._report.errors.append(why)
         else:
             self._report.files["skipped"] += 1
-            if candidate.is_likely:
+            if candidate.is_likely or store_owner(candidate.input.path):
                 self._report.skipped.append(why)
             if remember and candidate.stat:
                 self._remember(candidate.input.path, no_transcript(candidate.stat))

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from jcr_ledger.clients.contract import ItemSource
 from jcr_ledger.clients.reader import Identity
+from jcr_ledger.errors import NotTranscriptError
 from jcr_ledger.importer.tasks import Job
 from jcr_ledger.sources.file_cache import CachedFile
 from jcr_ledger.sources.fingerprints import Marker
-from jcr_ledger.sources.identity import NotTranscriptError, Source, identify, storable
+from jcr_ledger.sources.identity import Source, identify, storable
 from jcr_ledger.sources.inputs import Input
 from jcr_ledger.sources.older_names import as_first_named
 from jcr_ledger.sources.stores import store_owner

@@ -14,7 +14,7 @@ from jcr_ledger.clients.formats import Format, detect
 from jcr_ledger.clients.reader import UUID, Identity, digest_of
 from jcr_ledger.clients.records import Json, parse_line
 from jcr_ledger.clients.registry import client_named, detectable, format_named, known_clients, session_folder
-from jcr_ledger.errors import InputError
+from jcr_ledger.errors import NotTranscriptError
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.sources.inputs import READ_ERRORS, Input, opens_document, pieces
@@ -26,10 +26,6 @@ _MEDIA = re.compile(r"\.(?:pdf|png|jpe?g|gif|webp|mp3|wav|mp4|zip|gz|zst|docx|xl
 
 # Names taken from a file are stored, and a digest of its opening records must not confirm a guess at a secret.
 _ANONYMISER = Redactor(None, Privacy())
-
-
-class NotTranscriptError(InputError):
-    """The file was read, and no reader knows it."""
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from io import BytesIO
 
 from jcr_ledger.clients.records import parse_line
 from jcr_ledger.clients.registry import PLAIN_FORMAT, format_named
+from jcr_ledger.errors import NotTranscriptError
 from jcr_ledger.sources.ancestry import kept_lines
-from jcr_ledger.sources.identity import NotTranscriptError, identify
+from jcr_ledger.sources.identity import identify
 from jcr_ledger.sources.inputs import READ_ERRORS, Input, pieces
 from jcr_ledger.sources.sanitiser import Sanitiser
 from jcr_ledger.versions.states import State

@@ -228,12 +228,6 @@ def test_a_subagents_document_is_linked_by_its_task_and_grows_too(jcr, session):
     assert jcr.column("SELECT tool FROM tool_calls WHERE parent_call_id IS NOT NULL") == ["run_shell_command"]
 
 
-def test_a_torn_document_is_named(jcr, session):
-    path = session.save()
-    path.write_bytes(path.read_bytes()[:200])
-    assert f"{path.name}: not a saved session: cut-off" in jcr("import", path, exits=2).output
-
-
 @pytest.mark.parametrize("is_hashed", [False, True])
 def test_the_project_is_found_beside_a_transcript_that_does_not_name_it(jcr, home, is_hashed):
     session = Gemini(has_context=False)

@@ -39,6 +39,12 @@ class GeminiTurns:
         self.session.add({"$patch": {"updates": updates}})
         self.session.add({"$set": {"messages": self.session.messages()}})
 
+    def compact(self, summary):
+        self.session.user(f"<state_snapshot>{summary}</state_snapshot>")
+        self.resume()
+        self.session.add({"$set": {"summary": summary, "memoryScratchpad": {"workflowSummary": summary}}})
+        self.session.now(60)
+
 
 class CopilotTurns:
     def __init__(self):
@@ -56,6 +62,11 @@ class CopilotTurns:
 
     def resume(self):
         self.session.add("session.resume")
+
+    def compact(self, summary):
+        self.session.add("model.response", response={"content": summary})
+        self.session.add("model.messages_snapshot", messages=[{"content": f"So far: {summary}"}])
+        self.session.add("session.compaction_complete", success=True, trigger="manual", summaryContent=summary)
 
 
 @pytest.fixture(params=[GeminiTurns, CopilotTurns])
@@ -169,6 +180,18 @@ def test_an_erased_session_does_not_come_back(jcr, turns):
     jcr("import", turns.session.write())
     assert "aubergine" not in kept_text(jcr, turns.session)
     jcr("verify")
+
+
+@pytest.mark.parametrize("erasure", [("last",), ("--before", "2026-04-01")])
+def test_a_later_compaction_does_not_retell_what_was_erased(jcr, turns, erasure):
+    jcr("import", turns.session.write())
+    turns.session.clock = turns.session.clock.replace(month=5)
+    jcr("erase", *erasure, "--yes")
+    turns.say("Now test it."), turns.compact("We cooked an aubergine."), turns.say("And ship it.")
+    jcr("import", turns.session.write())
+    kept = kept_text(jcr, turns.session)
+    assert "aubergine" not in kept and "Now test it." in kept and "And ship it." in kept
+    jcr("verify", "--recompute")
 
 
 def test_watch_follows_it_from_before_its_folder_exists(jcr, turns, monkeypatch):

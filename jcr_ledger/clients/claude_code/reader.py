@@ -108,7 +108,8 @@ class ClaudeReader(Reader[State]):
 
     @classmethod
     def is_summary(cls, record: Json) -> bool:
-        return record.get("type") == "summary" or record.get("subtype") == "away_summary"
+        is_recap = record.get("type") == "summary" or record.get("subtype") == "away_summary"
+        return is_recap or record.get("isCompactSummary") is True
 
     @classmethod
     def housekeeping(cls, rewrite: Rewrite) -> str | None:

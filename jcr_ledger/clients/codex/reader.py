@@ -122,6 +122,11 @@ class CodexReader(Reader[State]):
         is_known = any(line.digest for line in rewrite.old)
         return "Codex migrating a rollout to its paginated form" if is_known and is_paginated > was_paginated else None
 
+    @classmethod
+    def is_summary(cls, record: Json) -> bool:
+        """With no `message`, the summary may be in `replacement_history` alone."""
+        return record.get("type") == "compacted"
+
     def read(self, record: Json) -> tuple[str, bool]:
         outer = word(record.get("type") or record.get("record_type"))
         if outer is None and is_flat_header(record):

@@ -16,6 +16,8 @@ _BOOKKEEPING = (
     "subagent.", "system.message", "tool.execution_p", "tool_search.",
 )  # fmt: skip
 _TELLING = ("session.start", "user.message", "assistant.message", "tool.execution_start", "tool.execution_complete")
+# A `model.` event holds a side request, such as a compaction's, with the whole conversation that it was given.
+_RETELLING = ("model.", "session.compaction_complete", "session.handoff", "session.task_complete")
 # The first release whose files are known to hold every request for permission.
 _SAVES_REQUESTS = (1, 0, 64)
 
@@ -47,6 +49,10 @@ class CopilotReader(TimelineReader):
     @classmethod
     def is_rewind(cls, record: Json) -> bool:
         return record.get("type") == "session.info" and obj(record.get("data")).get("infoType") == "rewind"
+
+    @classmethod
+    def is_summary(cls, record: Json) -> bool:
+        return string(record.get("type")).startswith(_RETELLING)
 
     def read(self, record: Json) -> tuple[str, bool]:
         kind, data = word(record.get("type")) or "untyped", obj(record.get("data"))

@@ -80,6 +80,13 @@ class GeminiReader(Reader[State]):
         is_said = record.get("type") == "user" and not prompts.is_context(prompts.words_in(record.get("content")))
         return LineRole.MESSAGE if is_said else LineRole.OTHER
 
+    @classmethod
+    def is_summary(cls, record: Json) -> bool:
+        fields = obj(record.get("$set") or record.get("$patch")) or record
+        messages = fields, *objects(fields.get("messages") or fields.get("updates"))
+        texts = (prompts.words_in(each.get("content")) for each in messages)
+        return bool(fields.get("summary") or fields.get("memoryScratchpad")) or any(map(prompts.is_summary, texts))
+
     def read(self, record: Json) -> tuple[str, bool]:
         kind = _type_of(record)
         self._message, self._time = Message(), None

@@ -45,9 +45,8 @@ _RECENT, _OPEN_CALLS = 16, 256
 
 
 class State(msgspec.Struct):
-    # The times at which the session began, and at which its last compaction did.
+    # The time at which the session began.
     created: int = 0
-    compacted: int = 0
     # A keyed digest.
     title: str | None = None
     has_folder: bool = False
@@ -92,6 +91,10 @@ class OpencodeReader(Reader[State]):
     def role_of(cls, record: Json) -> LineRole:
         return LineRole.MESSAGE if _kind(record) in ("text", "tool") else LineRole.OTHER
 
+    @classmethod
+    def is_summary(cls, record: Json) -> bool:
+        return obj(record.get("of")).get("summary") is True
+
     def read(self, record: Json) -> tuple[str, bool]:
         kind, self._part, self._of = _kind(record), obj(record.get("part")), obj(record.get("of"))
         match kind:
@@ -107,8 +110,8 @@ class OpencodeReader(Reader[State]):
                 name, task = string(self._part.get("command") or self._part.get("agent")), self._part.get("prompt")
                 self._input(ParsedStep("command", "human", f"/{name} {string(task)}".strip()))
             case "compaction":
-                self.state.compacted = milliseconds(self._of.get("created"))
-                self._compaction("auto" if self._part.get("auto") else "manual")
+                key = self._key("compaction", milliseconds(self._of.get("created")))
+                self._emit(ParsedStep("compaction", "client", "auto" if self._part.get("auto") else "manual", key))
             case "tool":
                 self._tool(string(record.get("id")), integer(record.get("call")) or 1)
             case _:
@@ -173,9 +176,6 @@ class OpencodeReader(Reader[State]):
         elif ended and message.get("finish") == "stop" and message.get("summary") is not True:
             self._emit(ParsedStep("turn_end", "agent"), ended)
 
-    def _compaction(self, trigger: str) -> None:
-        self._emit(ParsedStep("compaction", "client", trigger, self._key("compaction", self.state.compacted)))
-
     def _text(self, kind: str, text: str) -> None:
         is_clients = self._part.get("synthetic") or self._part.get("ignored") or self._of.get("summary")
         if not text.strip():
@@ -183,9 +183,6 @@ class OpencodeReader(Reader[State]):
         if is_clients and text == _TYPED_COMMAND:
             self.state.typed = identifier(self._of.get("id"))
         elif is_clients:
-            if self._of.get("summary") and self.state.compacted:
-                # A repeat, and so hidden. Erasure knows a summary as the notice that follows a compaction.
-                self._compaction("summary")
             self._emit(ParsedStep("notice", "client", text))
         elif self._of.get("role") != "user":
             self._emit(ParsedStep("message" if kind == "text" else "reasoning", "agent", text))
