@@ -1,4 +1,4 @@
-"""Measures live capture, in a scratch folder: python benchmarks/live.py [hook] [proxy] [watch] [alert]
+"""Measures live capture, in a scratch folder: python benchmarks/live.py [proxy] [watch] [alert]
 
 The idle cost of `watch` is read from /proc, so that part needs Linux.
 """
@@ -18,54 +18,13 @@ from statistics import median
 
 JCR = [sys.executable, "-P", "-m", "jcr_ledger"]
 SERVER = [sys.executable, str(Path(__file__).parent.parent / "examples" / "mcp_server.py"), "sandbox"]
-RUNS, FILES, IDLE_SECONDS = 40, 10_000, 120
+FILES, IDLE_SECONDS = 10_000, 120
 
 
 def seconds(action: Callable[[], object]) -> float:
     started = time.perf_counter()
     action()
     return time.perf_counter() - started
-
-
-def hook(home: Path) -> None:
-    payload = {
-        "session_id": str(uuid.uuid4()),
-        "cwd": "/home/dev/shop",
-        "hook_event_name": "PostToolUse",
-        "tool_name": "Bash",
-        "tool_use_id": "toolu_01f6d1f9088486ad73ae723f",
-        "tool_input": {"command": "pytest -q"},
-        "tool_response": {"stdout": "tests/test_cart.py::test_total PASSED\n" * 50},
-    }
-    configured = home / "configured"
-    configured.mkdir()
-    (configured / "config.toml").write_text("[redaction]\npatterns = ['ORDER-\\d+']\n")
-    # No socket can have so long a path, so there each hook is as the first of a session.
-    watched, alone = home / "watched", home / ("alone" * 20)
-    cases = {
-        "bare Python start": ([sys.executable, "-c", "pass"], home),
-        "hook": ([*JCR, "hook"], home),
-        "hook, with a config file": ([*JCR, "hook"], configured),
-        "hook, on its own": ([*JCR, "hook"], alone),
-        "hook, while watch runs": ([*JCR, "hook"], watched),
-    }
-    times: dict[str, list[float]] = {name: [] for name in cases}
-    environment = {**os.environ, "JCR_HOME": str(watched)}
-    watcher = subprocess.Popen([*JCR, "watch", str(home / "none")], stdout=subprocess.PIPE, env=environment)
-    watcher.stdout.readline()
-    # In turn, so that a busy spell of the machine falls on all alike.
-    for _ in range(RUNS):
-        for name, (command, folder) in cases.items():
-            started = time.perf_counter()
-            environment = {**os.environ, "JCR_HOME": str(folder)}
-            subprocess.run(command, input=json.dumps(payload).encode(), env=environment, check=True)
-            times[name].append(time.perf_counter() - started)
-    watcher.terminate()
-    assert b"events in" in watcher.communicate()[0]
-    for folder in (home, configured, alone):
-        assert sum(path.read_bytes().count(b"\n") for path in folder.glob("*.spool/*.jsonl")) == RUNS
-    for name, each in times.items():
-        print(f"{name}: {median(each) * 1000:.0f} ms")
 
 
 def proxy(home: Path) -> None:
@@ -133,7 +92,7 @@ def alert(home: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hook, proxy, watch, alert)}
+    parts = {part.__name__: part for part in (proxy, watch, alert)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ.pop("JCR_LEDGER", None)

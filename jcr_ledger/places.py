@@ -1,10 +1,9 @@
-"""Where the ledger, its keys and its settings live. `hook` loads this on every tool call, so it imports little."""
+"""Where the ledger, its keys and its settings live."""
 
-from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from jcr_ledger.folders import LEDGER_NAME, ledger_and_config_folder
+from jcr_ledger.folders import PlainPlaces
 
 
 class Places(NamedTuple):
@@ -13,39 +12,44 @@ class Places(NamedTuple):
     config: Path
 
     @property
+    def plain(self) -> PlainPlaces:
+        return PlainPlaces(*self)
+
+    @property
     def spool(self) -> Path:
         """The folder in which what `hook` and `proxy` record waits to be imported."""
-        return self.ledger.with_name(f"{self.ledger.name}.spool")
+        return Path(self.plain.spool)
 
     @property
     def name_in_trust(self) -> str:
-        """A ledger beside its trust folder is known there by its file name alone, so the two can move together."""
-        name = Path(self.ledger.name) if self.ledger.parent == self.trust.parent else self.ledger
-        return sha256(bytes(name)).hexdigest()[:16]
+        """What the trust folder's files about this ledger are called."""
+        return self.plain.name_in_trust
 
     @property
     def erasures(self) -> Path:
         """The folder that remembers this ledger's erasures."""
-        return self.trust / "erasures" / self.name_in_trust
+        return Path(self.plain.erasures)
 
     @property
     def erased_values(self) -> Path:
-        return self.erasures / "values.json"
+        return Path(self.plain.erased_values)
 
     @property
     def state(self) -> Path:
         """The folder of small notes about this ledger, such as its last verdict. None of them is evidence."""
-        return self.trust / "state" / self.name_in_trust
+        return Path(self.plain.state)
 
     @classmethod
     def inside(cls, home: Path, ledger: Path | None = None) -> "Places":
-        home = home.expanduser().resolve()
-        return cls((ledger or home / LEDGER_NAME).resolve(), home / "trust", home / "config.toml")
+        return cls._of(PlainPlaces.inside(home, ledger))
 
     @classmethod
     def find(cls, ledger: Path | None = None) -> "Places":
-        found, config_folder = ledger_and_config_folder(ledger)
-        return cls.inside(Path(config_folder), Path(found))
+        return cls._of(PlainPlaces.find(ledger))
+
+    @classmethod
+    def _of(cls, plain: PlainPlaces) -> "Places":
+        return cls(Path(plain.ledger), Path(plain.trust), Path(plain.config))
 
 
 def shipped(name: str) -> Path:

@@ -31,7 +31,7 @@ def payload(transcript, event, tool="Bash", call=None, **fields):
 
 def send(jcr, *payloads):
     for each in payloads:
-        record(jcr.places, json.dumps(each).encode())
+        record(jcr.places.plain, json.dumps(each).encode())
 
 
 def spooled(jcr):

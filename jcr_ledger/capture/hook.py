@@ -4,11 +4,9 @@ import json
 import time
 from contextlib import suppress
 from functools import partial
-from string import ascii_letters, digits
 
-from jcr_ledger.clients.contract import Hooks
-from jcr_ledger.clients.hook_payloads import essence, sender_of
-from jcr_ledger.places import Places
+from jcr_ledger.clients.hook_payloads import Hooks, essence, sender_of
+from jcr_ledger.folders import PlainPlaces
 from jcr_ledger.sources import spool
 from jcr_ledger.sources.spool_lines import MAX_MESSAGE, Json, LineMaker, encode, only, stamped
 
@@ -18,34 +16,16 @@ IMPORT_ON = {"PreCompact": 20, "SessionEnd": 0}
 # Then a client may stop us within a second, and the import matters more than the payload, which holds no step.
 _LOCK_SECONDS_AT_END = 0.25
 
-_SAFE_IN_A_NAME = frozenset(ascii_letters + digits + "_.@+=-")
+_SIGNS_IN_A_NAME = "_.@+=-"
 _IDS_AND_WORDS = (
     "hook_event_name", "session_id", "prompt_id", "turn_id", "agent_id", "tool_use_id", "tool_name",
     "permission_mode", "is_interrupt",
 )  # fmt: skip
 
 
-def record(places: Places, data: bytes) -> None:
+def record(places: PlainPlaces, data: bytes) -> None:
     """Spool a payload. Anything else is passed over, and so is a payload from a program that we do not know."""
-    _record(places, time.time(), _parse(data))
-
-
-def record_unless_importing(places: Places, data: bytes) -> bool:
-    """As `record`, but it leaves a payload that would start an import, and then returns false."""
     now, payload = time.time(), _parse(data)
-    if is_taken := payload.get("hook_event_name") not in IMPORT_ON:
-        _record(places, now, payload)
-    return is_taken
-
-
-def _parse(data: bytes) -> Json:
-    if len(data) > MAX_MESSAGE:
-        return {}
-    payload = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
-    return payload if isinstance(payload, dict) else {}
-
-
-def _record(places: Places, now: float, payload: Json) -> None:
     if not (hooks := sender_of(payload)):
         return
     try:
@@ -60,9 +40,17 @@ def _record(places: Places, now: float, payload: Json) -> None:
             _start_import(places, payload.get("transcript_path"), IMPORT_ON[payload["hook_event_name"]])
 
 
+def _parse(data: bytes) -> Json:
+    if len(data) > MAX_MESSAGE:
+        return {}
+    payload = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+    return payload if isinstance(payload, dict) else {}
+
+
 def _session_name(session_id: str) -> str:
     """As `import` names it, which also makes it safe in a file's name."""
-    if 0 < len(session_id) <= 128 and _SAFE_IN_A_NAME.issuperset(session_id):
+    is_plain = session_id.isascii() and all(each.isalnum() or each in _SIGNS_IN_A_NAME for each in session_id)
+    if is_plain and 0 < len(session_id) <= 128:
         return session_id
     from jcr_ledger.clients.reader import digest_of
 
@@ -83,7 +71,7 @@ def _outline(maker: LineMaker, hooks: Hooks, payload: Json) -> Json:
     return kept
 
 
-def _start_import(places: Places, transcript: object, patience: float) -> None:
+def _start_import(places: PlainPlaces, transcript: object, patience: float) -> None:
     """In a process of its own, which outlives this one and holds none of the client's pipes."""
     import subprocess
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jcr_ledger.capture.json_text import rewritten
-from jcr_ledger.clients.contract import Hooks
+from jcr_ledger.clients.hook_payloads import Hooks
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.folders import FOLDER_VARIABLES
 from jcr_ledger.trust.files import write_private

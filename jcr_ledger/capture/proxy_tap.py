@@ -159,7 +159,7 @@ class Tap:
         files = (self._places.config, self._places.erased_values)
         changed = [path.stat().st_mtime_ns if path.exists() else None for path in files]
         if self._maker is None or changed != self._file_times:
-            self._maker, self._file_times = LineMaker(self._places), changed
+            self._maker, self._file_times = LineMaker(self._places.plain), changed
         return self._maker
 
 

@@ -8,11 +8,6 @@ import io
 import os
 import sys
 
-# Importing `typing` would take a tenth of a hook's time. Type checkers go by the name.
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from jcr_ledger.places import Places
-
 
 def main() -> None:
     try:
@@ -54,34 +49,17 @@ def _finish_if_nothing_new(arguments: list[str]) -> None:
 
 def _finish_hook(ledger: str | None) -> None:
     gc.disable()
-    record_payload(ledger, may_stay_on=True)
+    record_payload(ledger)
     # All is written and closed. Taking the interpreter apart would only keep the agent waiting.
     os._exit(0)
 
 
-def record_payload(ledger: str | os.PathLike[str] | None, may_stay_on: bool = False) -> None:
+def record_payload(ledger: str | os.PathLike[str] | None) -> None:
     """A client takes a hook's output as advice and its failure as a veto, so there must be neither."""
     try:
-        from jcr_ledger.capture.relay import hand_over, in_background, is_worth_staying
-        from jcr_ledger.folders import ledger_and_config_folder
+        from jcr_ledger.capture.hook import record
+        from jcr_ledger.folders import PlainPlaces
 
-        data, (ledger, config_folder) = sys.stdin.buffer.read(), ledger_and_config_folder(ledger)
-        if not hand_over(ledger, config_folder, data):
-            from pathlib import Path
-
-            from jcr_ledger.capture.hook import record
-            from jcr_ledger.places import Places
-
-            places = Places.inside(Path(config_folder), Path(ledger))
-            stays_on = may_stay_on and is_worth_staying(ledger, places.spool)
-            record(places, data)
-            if stays_on:
-                in_background(lambda: _stay_on(places))
+        record(PlainPlaces.find(ledger), sys.stdin.buffer.read())
     except (Exception, KeyboardInterrupt):
         return
-
-
-def _stay_on(places: "Places") -> None:
-    from jcr_ledger.capture.relay_server import stay_on
-
-    stay_on(places)

@@ -1,6 +1,6 @@
 """What the ledger needs to know of a client. docs/adding-a-client.md builds one, step by step.
 
-`hook`, and an import with nothing new, load every `Client` and must be quick to start. So this module and each
+An import with nothing new loads every `Client` and must be quick to start. So this module and each
 `client.py` import next to nothing, and readers and tools load when they are first used.
 """
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from jcr_ledger.clients.actions import Action, Tool
     from jcr_ledger.clients.contents import Contents
+    from jcr_ledger.clients.hook_payloads import Hooks
     from jcr_ledger.clients.pairing import Pairing
     from jcr_ledger.clients.reader import Identity, Reader
     from jcr_ledger.clients.restoring import Restorer
@@ -142,25 +143,6 @@ class GitFacts(NamedTuple):
     remote: str | None = None
 
 
-class Hooks(NamedTuple):
-    """How `hook` is installed in a client, and knows the client's payloads."""
-
-    # What its payloads are spooled as.
-    format: str
-    # The JSON file whose `hooks` object lists, by event, the commands to run.
-    file: Callable[[], Path]
-    # The events that we want, each with its timeout in seconds.
-    timeouts: Mapping[str, int]
-    # Whether this client sent a payload. It must be false for another's, even if that one ran this client's hooks.
-    sent: Callable[[dict[str, Any]], bool]
-    # Whether an entry can list `args`, and so needs no shell.
-    takes_args: bool = False
-    # The fields of a tool's response that show its outcome. They are kept under every evidence policy.
-    outcome_fields: tuple[str, ...] = ()
-    # What the user must still do once it is installed.
-    advice: str | None = None
-
-
 class Client:
     """Each folder's `client.py` has one subclass, and its instance as `CLIENT`. The defaults say "has none"."""
 
@@ -178,6 +160,7 @@ class Client:
     contents_name: str = "jcr_ledger.clients.contents:Contents"
     restorer_name: str | None = None
     own_paths: OwnPaths | None = None
+    # It must be `HOOKS` in the folder's `hook_settings.py`, which is all of a client that `hook` loads.
     hooks: Hooks | None = None
     # The environment variables that say where its data lives. `setup` hands them on to the service.
     variables: tuple[str, ...] = ()

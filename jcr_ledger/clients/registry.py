@@ -1,20 +1,11 @@
-"""The clients and their formats, by name. A new client is one more line in `CLIENTS`."""
+"""The clients and their formats, by name."""
 
 from functools import cache, lru_cache
 from pathlib import Path
 
 from jcr_ledger.clients.contract import Client, Format, Role, load
+from jcr_ledger.clients.packages import CLIENTS as CLIENTS
 
-# Each name's package, which has a `client.py`.
-CLIENTS = {
-    "claude-code": "jcr_ledger.clients.claude_code",
-    "codex": "jcr_ledger.clients.codex",
-    "gemini-cli": "jcr_ledger.clients.gemini_cli",
-    "copilot-cli": "jcr_ledger.clients.copilot_cli",
-    "opencode": "jcr_ledger.clients.opencode",
-    "mcp": "jcr_ledger.clients.mcp",
-    "jep": "jcr_ledger.clients.jep",
-}
 # An archive can come from any client, so this one knows every other's tools.
 ANY_CLIENT = "jep"
 # What `diff` takes JSON lines of no known client for.

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from jcr_ledger.capture import hook_settings
 from jcr_ledger.capture.presence import Presence, watchers
-from jcr_ledger.clients.contract import Client, Hooks
+from jcr_ledger.clients.contract import Client
+from jcr_ledger.clients.hook_payloads import Hooks
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.folders import LEDGER_NAME, conventional_folders
 from jcr_ledger.places import Places

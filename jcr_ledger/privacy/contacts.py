@@ -1,8 +1,7 @@
 """E-mail addresses and phone numbers."""
 
-import string
-
 from jcr_ledger.privacy.spans import (
+    ALPHANUMERIC,
     QUOTE,
     Rule,
     Span,
@@ -14,7 +13,7 @@ from jcr_ledger.privacy.spans import (
     word_start,
 )
 
-_LOCAL_LETTERS = (string.ascii_letters + string.digits + "._%+-").encode()
+_LOCAL_LETTERS = ALPHANUMERIC + b"._%+-"
 _ACCENT = pattern(rb"(?:[\xc3-\xc5][\x80-\xbf]|\\u0(?:0[c-fC-F]|1[0-7])[0-9a-fA-F])\Z")
 _DOMAIN = pattern(rb"(?:@|%40)(?:[A-Za-z0-9-]{1,63}\.){1,8}([A-Za-z]{2,24})(?![\w(-])")
 # `icon@2x.png` and `user@.service` are file names.

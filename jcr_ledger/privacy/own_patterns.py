@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import re2
 
 from jcr_ledger.privacy.json_fields import FIELD
 from jcr_ledger.privacy.spans import PLACEHOLDER, any_of, pattern
+from jcr_ledger.quick_typing import Any
 
 # Readers follow these fields, so a broad pattern must not reach a value of theirs that has the usual form.
 _STRUCTURAL_KEY = pattern(

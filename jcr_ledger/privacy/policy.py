@@ -1,7 +1,8 @@
 """Evidence policies: how much of a transcript's text the ledger keeps."""
 
 import json
-from typing import NamedTuple
+
+from jcr_ledger.quick_typing import NamedTuple
 
 WHOLE = 256_000
 OUTPUT_PREVIEW = 400

@@ -7,16 +7,15 @@ import hmac
 import json
 from collections.abc import Iterator
 from hashlib import sha256
-from typing import NamedTuple
 
 from jcr_ledger.privacy.forms import CONTEXT, form_of
 from jcr_ledger.privacy.json_fields import named_fields
-from jcr_ledger.privacy.own_patterns import OwnPatterns
 from jcr_ledger.privacy.people import hide_homes
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.scanner import scan
 from jcr_ledger.privacy.spans import unescaped
 from jcr_ledger.privacy.tokens import token_kind
+from jcr_ledger.quick_typing import NamedTuple
 
 NOT_SECRETS = ("email", "phone", "user", "media")
 _MORE_PASSES = 3
@@ -43,7 +42,11 @@ class Redactor:
         self._key = key
         self._raw_fields = {json.dumps(name, ensure_ascii=False).encode() for name in privacy.raw_fields}
         self._keeps_all = privacy.policy.name == "allow-raw" and not privacy.raw_fields
-        self._own = OwnPatterns(privacy.patterns, self.placeholder) if privacy.patterns else None
+        self._own = None
+        if privacy.patterns:
+            from jcr_ledger.privacy.own_patterns import OwnPatterns
+
+            self._own = OwnPatterns(privacy.patterns, self.placeholder)
 
     def placeholder(self, kind: str, value: bytes) -> str:
         if kind == "user":

@@ -7,13 +7,16 @@ A `TextRule` is spared that care: it sees a passage from which `nesting` has tak
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+
+from jcr_ledger.quick_typing import Any, NamedTuple, cast
 
 # Building blocks for patterns. Each level of nesting doubles the backslashes before a quote and adds one.
 QUOTE = rb"""(?:(?:\\{15}|\\{7}|\\{3}|\\)?"|\\{0,8}')"""
 GAP = rb"(?:[ \t]|\\{1,8}t){0,40}"
 LINE_BREAK = rb"(?:\r|\\+r)?(?:\n|\\+n)"
 PLACEHOLDER = rb"\[(?:[a-z0-9-]{1,40}:[0-9a-f]{6}|secret|user|erased|media sha256:[0-9a-f]{64} [0-9]+ bytes)\]"
+# The module `string` would take the hook a millisecond to load.
+ALPHANUMERIC = bytes(code for code in range(128) if chr(code).isalnum())
 
 
 class Span(NamedTuple):

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from jcr_ledger.privacy.clues import USER_IN_URL
 from jcr_ledger.privacy.spans import GAP, QUOTE, Rule, Span, any_of, pattern
 from jcr_ledger.privacy.stand_ins import is_expression, is_identifier
 from jcr_ledger.privacy.values import hide, matched
@@ -71,11 +72,8 @@ def _find_cookies(data: bytes, _start: int, end: int) -> list[Span]:
     return spans
 
 
-# After `://`: a user and an `@`, or a colon that no plain port follows.
-_HAS_USER = rb""":\\*/\\*/[^\s/"\\]*(?:@|:[0-9]*[^\s/"\\0-9])"""
-
 WEB_RULES = (
-    Rule(_HAS_USER, _find_in_url),
+    Rule(USER_IN_URL, _find_in_url),
     Rule(rb"@tcp\(", _find_in_go_dsn),
     Rule(rb"(?:[?&]sig|[?&-]Signature)=", _find_signature),
     Rule(rb"[?&]key=", partial(_find_signature, least=16)),

@@ -7,13 +7,20 @@ Appending and sealing take one lock, each for an instant, so lines never mix and
 being imported. The parts of a name are successive stretches of one source. Each is deleted once it is committed.
 """
 
+# `hook` cannot wait for pathlib to load.
+# ruff: noqa: PTH112, PTH118
+
 import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import NamedTuple
+
+from jcr_ledger.folders import AnyPath
+from jcr_ledger.quick_typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 SEGMENT = "spool"
 LOCK_SECONDS = 2.0
@@ -30,10 +37,11 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-class Part(NamedTuple):
-    path: Path
-    format: str
-    session: str
+class Part:
+    def __init__(self, path: "Path") -> None:
+        self.path = path
+        self.format, *session, _time, _ending = path.name.split(".")
+        self.session = ".".join(session)
 
 
 def _private(path: str, flags: int) -> int:
@@ -41,10 +49,10 @@ def _private(path: str, flags: int) -> int:
 
 
 @contextmanager
-def _locked(folder: Path, patience: float = LOCK_SECONDS) -> Iterator[None]:
+def _locked(folder: AnyPath, patience: float = LOCK_SECONDS) -> Iterator[None]:
     """Not `filelock`, which takes longer to load than all else that `hook` does."""
     give_up = time.monotonic() + patience
-    with open(folder / "lock", "ab", opener=_private) as lock:
+    with open(os.path.join(folder, "lock"), "ab", opener=_private) as lock:
         while True:
             try:
                 _try_lock(lock.fileno())
@@ -56,7 +64,7 @@ def _locked(folder: Path, patience: float = LOCK_SECONDS) -> Iterator[None]:
         yield
 
 
-def _add(path: Path, lines: bytes) -> None:
+def _add(path: AnyPath, lines: bytes) -> None:
     with open(path, "a+b", opener=_private) as file:
         # A writer that was killed, or ran out of space, leaves half a line. It must not spoil the next.
         if size := file.seek(0, os.SEEK_END):
@@ -65,25 +73,26 @@ def _add(path: Path, lines: bytes) -> None:
         file.write(lines)
 
 
-def append(folder: Path, format_name: str, session: str, lines: bytes, patience: float = LOCK_SECONDS) -> None:
-    if not folder.is_dir():
+def append(folder: AnyPath, format_name: str, session: str, lines: bytes, patience: float = LOCK_SECONDS) -> None:
+    if not os.path.isdir(folder):
+        from pathlib import Path
+
         from jcr_ledger.trust.files import make_private_folder
 
-        make_private_folder(folder)
+        make_private_folder(Path(folder))
     with _locked(folder, patience):
-        _add(folder / f"{format_name}.{session}.jsonl", lines)
+        _add(os.path.join(folder, f"{format_name}.{session}.jsonl"), lines)
 
 
-def has_news(folder: Path) -> bool:
+def has_news(folder: "Path") -> bool:
     return any(folder.glob("*.*.jsonl"))
 
 
-def seal(folder: Path) -> list[Part]:
+def seal(folder: "Path") -> list[Part]:
     """Close every open file, and list all parts, oldest first. The caller holds the ledger's lock."""
     if has_news(folder):
         with _locked(folder):
             for path in list(folder.glob("*.*.jsonl")):
                 _add(path, b"")
                 path.rename(path.with_suffix(f".{time.time_ns():020}.part"))
-    names = {path: path.name.split(".") for path in sorted(folder.glob("*.*.*.part"))}
-    return [Part(path, name[0], ".".join(name[1:-2])) for path, name in names.items()]
+    return [Part(path) for path in sorted(folder.glob("*.*.*.part"))]

@@ -5,14 +5,15 @@ import json
 import os
 import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
 
 from jcr_ledger.clients.hook_payloads import CAPTURE
-from jcr_ledger.places import Places
+from jcr_ledger.folders import PlainPlaces, content_of
 from jcr_ledger.privacy.forms import FORMS
-from jcr_ledger.privacy.policy import POLICIES, Privacy
+from jcr_ledger.privacy.policy import POLICIES
 from jcr_ledger.privacy.redactor import Finding, Redactor
+from jcr_ledger.quick_typing import Any
+from jcr_ledger.sources.spool_privacy import current_privacy
 
 Json = dict[str, Any]
 
@@ -66,16 +67,16 @@ def only(record: object, *names: str) -> Json:
 class LineMaker:
     """Raises `LedgerError` if the config file is at fault, since then nobody can know what must be hidden."""
 
-    def __init__(self, places: Places) -> None:
-        privacy = _privacy(places.config)
+    def __init__(self, places: PlainPlaces) -> None:
+        privacy = current_privacy(places)
         self._key, self._policy = _privacy_key(places.trust), privacy.policy
         self._redactor = Redactor(self._key, privacy)
         self._hide_erased: Callable[[bytes], bytes] = bytes
-        if places.erased_values.exists():
+        if (erased := content_of(places.erased_values)) is not None:
             from jcr_ledger.privacy.erased import ErasedValues
 
             try:
-                self._hide_erased = ErasedValues.load(self._key, places.erased_values.read_bytes()).hide
+                self._hide_erased = ErasedValues.load(self._key, erased).hide
             except ValueError:
                 # Any text might be an erased value, so only the facts are recorded until a writer mends the file.
                 self._policy = POLICIES["digest-only"]
@@ -104,26 +105,13 @@ class LineMaker:
         return {"preview": self.preview(text)} if self._policy.text_limit else {}
 
 
-# Each of these keeps a slow import off the usual path of `hook`.
+def _privacy_key(trust: str) -> bytes:
+    with suppress(OSError, ValueError):
+        if len(key := bytes.fromhex((content_of(trust, "privacy.key") or b"").decode())) == 32:
+            return key
+    # These are slow to load, and needed only to make the key or to say what is wrong with it.
+    from pathlib import Path
 
-
-def _privacy(config: Path) -> Privacy:
-    try:
-        config.lstat()
-    except FileNotFoundError:
-        return Privacy()
-    from jcr_ledger.sources.settings import load_privacy
-
-    return load_privacy(config)
-
-
-def _privacy_key(trust: Path) -> bytes:
-    try:
-        key = bytes.fromhex((trust / "privacy.key").read_text("ascii"))
-    except (OSError, ValueError):
-        key = b""
-    if len(key) == 32:
-        return key
     from jcr_ledger.trust.keys import Keys
 
-    return Keys.load(trust).privacy
+    return Keys.load(Path(trust)).privacy

@@ -9,7 +9,8 @@ from pathlib import Path
 from jcr_ledger.alerts.desktop import notifier
 from jcr_ledger.capture import hook_settings
 from jcr_ledger.capture.presence import watchers
-from jcr_ledger.clients.contract import Client, Hooks
+from jcr_ledger.clients.contract import Client
+from jcr_ledger.clients.hook_payloads import Hooks
 from jcr_ledger.clients.registry import all_clients
 from jcr_ledger.config import read_config
 from jcr_ledger.errors import LedgerError

@@ -9,7 +9,6 @@ from jcr_ledger.alerts.alert import Alert
 from jcr_ledger.alerts.alerter import Alerter
 from jcr_ledger.alerts.channels import Channels, configured_policy
 from jcr_ledger.audit.policy import Policy, load_policy
-from jcr_ledger.capture.relay_server import taking_payloads
 from jcr_ledger.capture.watcher import Watcher
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.importer.report import Report
@@ -66,8 +65,7 @@ class Recorder:
             if self._policy_file:
                 self._load_policy()
             self._listeners.on_start(self._watcher.roots)
-            with taking_payloads(self._places):
-                self._watcher.run(lambda: self._tick(once))
+            self._watcher.run(lambda: self._tick(once))
             if self._watcher.has_imported and not (self._upgrade and self._upgrade.has_begun()):
                 self.pusher.close()
         except Exception as error:

@@ -1,6 +1,7 @@
 """The `hook` command and the spool."""
 
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,8 @@ from hypothesis import strategies as st
 from transcripts import Claude, Codex
 
 from jcr_ledger.capture import hook
+from jcr_ledger.clients.hook_payloads import known_hooks
+from jcr_ledger.clients.registry import all_clients
 from jcr_ledger.importer import tasks
 from jcr_ledger.privacy.redactor import Redactor
 from jcr_ledger.sources import spool
@@ -29,6 +32,12 @@ def run_hook(jcr, data, *options):
 def announce(command="ls", number=0, **fields):
     call = f"toolu_{number:024}"
     return payload(Claude(), "PreToolUse", call=call, tool_input={"command": command}, **fields)
+
+
+def loaded_by(*arguments):
+    command = [sys.executable, "-X", "importtime", *arguments]
+    report = subprocess.run(command, input=json.dumps(announce()), capture_output=True, text=True).stderr
+    return {line.rpartition("|")[2].strip() for line in report.splitlines()}
 
 
 def calls(jcr):
@@ -54,13 +63,36 @@ def test_it_is_silent_and_succeeds_when_it_cannot_write(jcr):
     run_hook(jcr, announce())
 
 
-def test_it_loads_nothing_heavy(jcr):
+@pytest.mark.parametrize("config", [None, "[redaction]\npatterns = ['ORDER-\\d+']\n"])
+def test_it_loads_nothing_heavy(jcr, config):
+    if config:
+        configure(jcr, config)
     send(jcr, announce())
-    command = [sys.executable, "-X", "importtime", "-m", "jcr_ledger", "hook"]
-    report = subprocess.run(command, input=json.dumps(announce()), capture_output=True, text=True).stderr
-    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    # What is installed beside us may load modules whenever Python starts.
+    loaded = loaded_by("-m", "jcr_ledger", "hook") - loaded_by("-c", "pass")
     assert "re2" in loaded and spooled(jcr).count(b"\n") == 2
     assert not loaded & {"click", "sqlite3", "cryptography", "dataclasses", "filelock", "msgspec", "subprocess"}
+    assert not loaded & {"pathlib", "typing", "tomllib", "jcr_ledger.privacy.text_scanner", "jcr_ledger.privacy.web"}
+
+
+def test_it_finds_the_hooks_of_every_client():
+    assert list(known_hooks()) == [client.hooks for client in all_clients() if client.hooks]
+
+
+def test_it_follows_each_change_of_the_config_file(jcr):
+    def is_hidden(text):
+        send(jcr, announce(text))
+        return text.encode() not in spooled(jcr).splitlines()[-1]
+
+    for word, other in (("ACME", "OMNI"), ("OMNI", "ACME")):
+        configure(jcr, f"[redaction]\npatterns = ['{word}']\n")
+        os.utime(jcr.places.config, (0, 0))
+        assert is_hidden(word) and is_hidden(word) and not is_hidden(other)
+    (note,) = jcr.places.state.iterdir()
+    note.write_text("[")
+    assert is_hidden("OMNI")
+    jcr.places.config.unlink()
+    assert not is_hidden("OMNI") and not note.exists()
 
 
 def test_a_session_id_cannot_choose_the_file(jcr):

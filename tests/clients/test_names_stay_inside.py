@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 FOLDERS = [f"{package.replace('.', '/')}/" for package in CLIENTS.values()]
 EXEMPT = (
     *FOLDERS,
+    "jcr_ledger/clients/packages.py",
     "jcr_ledger/clients/registry.py",
     # Frozen as 0.1.0 had it.
     "jcr_ledger/store/format1/",

@@ -4,16 +4,19 @@ Cursor, VS Code and Copilot CLI run the hooks in Claude Code's settings too, and
 """
 
 import os
-from pathlib import Path
-from typing import Any
 
-from jcr_ledger.clients.contract import Hooks
-from jcr_ledger.clients.hook_payloads import TIMEOUTS, transcript_parts
+from jcr_ledger.clients.hook_payloads import TIMEOUTS, Hooks, transcript_parts
+from jcr_ledger.quick_typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _OTHERS_FIELDS = frozenset({"cursor_version", "conversation_id", "hookEventName", "sessionId", "tool_result"})
 
 
-def _file() -> Path:
+def _file() -> "Path":
+    from pathlib import Path
+
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser() / "settings.json"
 
 

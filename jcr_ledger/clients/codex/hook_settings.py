@@ -1,14 +1,17 @@
 """Codex's hooks: where they are set, and how to know its payloads."""
 
 import os
-from pathlib import Path
-from typing import Any
 
-from jcr_ledger.clients.contract import Hooks
-from jcr_ledger.clients.hook_payloads import TIMEOUTS, transcript_parts
+from jcr_ledger.clients.hook_payloads import TIMEOUTS, Hooks, transcript_parts
+from jcr_ledger.quick_typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
-def codex_home() -> Path:
+def codex_home() -> "Path":
+    from pathlib import Path
+
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
 
 
