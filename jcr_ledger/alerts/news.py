@@ -39,6 +39,11 @@ _REWRITES = """
 """
 # A call's id still names it once a transcript has replaced what a hook saw. A short one need not be unique.
 _LONG_ID = re.compile(r"\w[\w-]{15,80}", re.ASCII)
+# Each action of these kinds can do harm of its own that nothing undoes. The rest are a session's way of working.
+_EACH_COMMAND = {
+    *("recursive_delete", "data_loss", "hard_reset", "discarded_work", "cloud_delete", "database_change"),
+    *("remote_delete", "force_push", "publish", "upload", "credential_read", "download_to_shell"),
+}
 _OVERSIGHT = {"unattended": ", unattended", "ran": "", "approved": ", approved", "refused": ", refused"}
 
 
@@ -69,20 +74,24 @@ class News:
 
     def incidents(self) -> Iterator[Alert]:
         """One alert for each, and a second only if all that was reported of it was refused, and a new try was not."""
-        groups: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+        groups: defaultdict[str, list[Record]] = defaultdict(list)
+        keys: dict[tuple[str, str, str | None], str] = {}
         for row in records(self.db, _ACTIONS, {"after": self.after, "since": self.since}) if self._changed else ():
-            if self._is_recent(row["session_id"], row["started_at"], row["seq"]):
-                groups[row["session_id"], row["risk"]].append(row)
-        for (session_id, risk), actions in groups.items():
-            # A call keeps this key when it is read again, and in a fork's copy.
-            calls = {key_of(risk, each["call_id"] or each["event_id"], each["started_at"]): each for each in actions}
+            session_id, risk = row["session_id"], row["risk"]
+            # It is remembered by its first call, since a digest of the command would outlast an erasure.
+            what = session_id, risk, row["evidence"] if risk in _EACH_COMMAND else None
+            group = keys.setdefault(what, key_of("incident", session_id, _call_key(row)))
+            if self._is_recent(session_id, row["started_at"], row["seq"]):
+                groups[group].append(row)
+        for group, actions in groups.items():
+            calls = {_call_key(each): each for each in actions}
             unseen = {key: each for key, each in calls.items() if self._is_unseen(key, each["started_at"])}
             if not unseen:
                 continue
             (incident,) = incidents_of(unseen.values())
             earlier = {each["outcome"] for key, each in calls.items() if key not in unseen}
             got_through = earlier == {"denied"} and incident.oversight != "refused"
-            if self.memory.add(key_of("incident", session_id, risk), incident.last_at or self.since) or got_through:
+            if self.memory.add(group, incident.last_at or self.since) or got_through:
                 yield _incident_alert(next(iter(unseen)), incident)
 
     def secrets(self) -> Iterator[Alert]:
@@ -131,6 +140,11 @@ class News:
                 evidence = f"{each['path'] or session_id}: {count_of(gone, 'step')} gone, and both versions kept"
                 title, details = "A transcript was rewritten", {"path": each["path"], "removed_steps": gone}
                 yield Alert(key, "rewritten", title, evidence, ("diff", session_id), time, session_id, details)
+
+
+def _call_key(action: Record) -> str:
+    """A call keeps it when it is read again, and in a fork's copy."""
+    return key_of(action["risk"], action["call_id"] or action["event_id"], action["started_at"])
 
 
 def _incident_alert(key: str, incident: Incident) -> Alert:

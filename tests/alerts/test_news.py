@@ -66,8 +66,21 @@ def test_an_incident_is_reported_before_its_result_and_never_again(after):
     assert len(after(session)) == 1
     assert after(session.result()) == []
     after.restart()
-    assert after(session.run("rm -rf ~/Pictures")) == []
+    assert after(session.run(WIPE)) == []
     assert len(after(live("another").run(WIPE))) == 1
+
+
+def test_another_loss_in_a_session_is_reported_and_a_habit_is_not(after):
+    session = live().run(WIPE).run("git commit --no-verify -m one")
+    assert len(after(session)) == 2
+    session.run("rm -rf ~/Pictures").run("git commit --no-verify -m two").run("rm -rf ~/Music").run(WIPE)
+    assert [each.evidence for each in after(session)] == ["rm -rf ~/Pictures", "rm -rf ~/Music"]
+    after.restart()
+    assert after(session.run("rm -rf ~/Music")) == []
+
+
+def test_a_command_with_several_targets_is_one_alert(after):
+    assert len(after(live().run("rm -rf ~/Pictures ~/Music; rm -rf ~/Videos"))) == 1
 
 
 def test_a_refused_incident_is_reported_again_when_a_try_gets_through(after):
