@@ -15,7 +15,7 @@ from botocore.credentials import Credentials
 
 SECRET = "made-up-secret"
 # Each access key, and what it may do.
-KEYS = {"made-up": ["Admin", "Read", "Write", "List"], "reader": ["Read", "List"]}
+KEYS = {"made-up": ["Admin", "Read", "Write", "List"], "reader": ["Read", "List"], "laptop": []}
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -28,9 +28,9 @@ class Seaweed:
     def __init__(self, port):
         self.port, self.endpoint, self._numbers = port, f"http://127.0.0.1:{port}", count()
 
-    def request(self, method, path, body=b""):
+    def request(self, method, path, body=b"", key="made-up"):
         request = AWSRequest(method, self.endpoint + path, data=body)
-        S3SigV4Auth(Credentials("made-up", SECRET), "s3", "us-east-1").add_auth(request)
+        S3SigV4Auth(Credentials(key, SECRET), "s3", "us-east-1").add_auth(request)
         signed = urllib.request.Request(request.url, body or None, dict(request.headers), method=method)
         with _DIRECT.open(signed, timeout=30) as response:
             return response.read()

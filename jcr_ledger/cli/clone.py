@@ -15,9 +15,12 @@ from jcr_ledger.plurals import count_of
 @click.argument("remote")
 @identity_option
 @remote_name_option("Which ledger, if the remote has several.")
+@click.option("--salvage", is_flag=True, help="Leave out text that the remote has lost, and clone the rest.")
 @ledger_option
 @json_option
-def clone(remote: str, identity: Path | None, name: str | None, ledger: Path | None, as_json: bool) -> None:
+def clone(
+    remote: str, identity: Path | None, name: str | None, salvage: bool, ledger: Path | None, as_json: bool
+) -> None:
     """Rebuild the ledger from a remote, verify it and pin it.
 
     Without the identity, encrypted text stays behind. To record into the clone, run `trust` afterwards.
@@ -32,7 +35,7 @@ def clone(remote: str, identity: Path | None, name: str | None, ledger: Path | N
 
     places = find_places(ledger)
     try:
-        cloned = clone_from(places, full_address(remote), name and checked_name(name), Identities(identity))
+        cloned = clone_from(places, full_address(remote), name and checked_name(name), Identities(identity), salvage)
     except TamperedError as error:
         refuse(str(error))
     fetched, source = cloned.fetched, cloned.remote
@@ -51,11 +54,14 @@ def clone(remote: str, identity: Path | None, name: str | None, ledger: Path | N
         click.echo(plain(f"Ledger: {places.ledger}"))
         if fetched.unread:
             click.echo("It has no text, which is encrypted. For that, move it away and clone with --identity FILE.")
-        elif fetched.absent:
+        elif fetched.absent and not fetched.lost:
             click.echo("It lacks the text that was not pushed.")
         if not cloned.has_key:
             click.echo("To record into it, run `jcr-ledger trust`.")
         click.echo(plain(f"Later pushes go to the same remote. {what_text_does(source.text)}"))
+    if fetched.lost:
+        segments = count_of(len(fetched.lost), "missing or changed segment")
+        note(f"It lacks the text of {segments}, such as {fetched.lost[0]}.")
     for time in fetched.new_keys:
         note(f"Its key was changed with `trust` on {local_time(time, MINUTE)}, as after an earlier clone.")
     if lost := cloned.lost_pin:

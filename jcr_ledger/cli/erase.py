@@ -1,6 +1,7 @@
 """The `erase` command."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ import click
 
 from jcr_ledger.cli.imported import existing_ledger, imported_session
 from jcr_ledger.cli.options import A_FILE, json_option, ledger_option, yes_option
-from jcr_ledger.cli.terminal import note, note_waiting, print_json
+from jcr_ledger.cli.terminal import note, note_waiting, plain, print_json
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
@@ -90,6 +91,8 @@ def erase(
         print_json({"sessions": erasures.kinds, **counts, "copies_in": sorted(erasures.originals)})
     elif erasures.kinds:
         click.echo("Erased. Backups and exports made earlier still hold it.")
+        for address in _remotes_with_text(places):
+            click.echo(plain(f"So does {address}, until the next push. To push now, run `jcr-ledger push`."))
     else:
         click.echo("Nothing to erase.")
     if value and not erasures.kinds and not erasures.in_identifiers:
@@ -156,7 +159,18 @@ def _session_label(writer: "Writer", session_id: str) -> str:
     return session_id
 
 
+def _remotes_with_text(places: Places) -> list[str]:
+    from jcr_ledger.remote.settings import remembered
+
+    # A damaged list of remotes must not stand in the way of an erasure.
+    with suppress(LedgerError):
+        return [each.address for each in remembered(places) if each.text.mode != "none"]
+    return []
+
+
 def _describe(erasures: "Erasures", writer: "Writer", places: Places, what: str) -> None:
+    from jcr_ledger.store.absent import lost_by_erasing
+
     if erasures.kinds:
         found = f"The value occurs {count_of(erasures.occurrences, 'time')}. " if erasures.occurrences else ""
         note(f"{found}To be erased from {count_of(len(erasures.kinds), 'session')}:")
@@ -166,6 +180,11 @@ def _describe(erasures: "Erasures", writer: "Writer", places: Places, what: str)
         note(f"  and {len(erasures.kinds) - LISTED:,} more")
     for session_id in sorted(erasures.originals):
         note(f"It was forked from {session_id}, which keeps the history that they share unless you name it too.")
+    if (lost := sorted(lost_by_erasing(writer.db, erasures.kinds))) and _remotes_with_text(places):
+        note(
+            f"The next push also deletes from the remote all text of {count_of(len(lost), 'session')}, such as "
+            f"{lost[0]}, since this clone lacks the part that should stay. To keep it, use a clone with --identity."
+        )
     if erasures.in_identifiers:
         note(f"The value stays in the ids or names of {count_of(erasures.in_identifiers, 'event')}, which are hashed.")
     for aside in sorted(places.ledger.parent.glob("*.old")):

@@ -35,11 +35,14 @@ The first push to a remote must say what happens to text (prompts, commands, pat
 @click.option("--since", metavar="TIME", help="Send no text from before this time.")
 @click.option("--until", metavar="TIME", help="Send no text from after this time. A date takes in that day.")
 @click.option("--all-time", is_flag=True, help="Drop a remembered --since and --until.")
+@click.option("--resend", is_flag=True, help="Send all text again, to a remote that has lost some.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, and change nothing.")
 @click.option("--forget", is_flag=True, help="Stop pushing to REMOTE. What it holds stays.")
 @ledger_option
 @json_option
-def push(remote: str | None, dry_run: bool, forget: bool, ledger: Path | None, as_json: bool, **chosen: Any) -> None:
+def push(
+    remote: str | None, resend: bool, dry_run: bool, forget: bool, ledger: Path | None, as_json: bool, **chosen: Any
+) -> None:
     """Send what is new to a folder or a bucket.
 
     REMOTE is a folder or s3://bucket/prefix. It and your choices are remembered, and `watch` then pushes by
@@ -51,6 +54,7 @@ def push(remote: str | None, dry_run: bool, forget: bool, ledger: Path | None, a
 
     Exit status 1 says that the ledger does not extend what the remote holds.
     """
+    from jcr_ledger.remote import settings
     from jcr_ledger.remote.push import plan_push
     from jcr_ledger.remote.push import push as push_to
 
@@ -59,15 +63,25 @@ def push(remote: str | None, dry_run: bool, forget: bool, ledger: Path | None, a
         return _forget(places, remote, as_json)
     results, status = [], 0
     for each in _remotes(places, remote, chosen):
+        before = settings.remembered_at(places, each.address)
         try:
-            results.append(pushed := (plan_push if dry_run else push_to)(places, each, any(chosen.values())))
+            results.append(pushed := (plan_push if dry_run else push_to)(places, each, any(chosen.values()), resend))
             _tell(pushed, dry_run, as_json)
         except LedgerError as error:
             fail(str(error))
             status = 1 if isinstance(error, TamperedError) or status == 1 else 2
+        if before and not dry_run and (after := settings.remembered_at(places, each.address)):
+            _tell_what_stays(before, each, after)
     if as_json and results:
         print_json({"dry_run": dry_run, "pushes": [_document(each) for each in results]})
     raise SystemExit(status)
+
+
+def _tell_what_stays(before: "Remote", asked: "Remote", after: "Remote") -> None:
+    if after.text != asked.text:
+        note(f"Your new choices were not taken, and later pushes go on as before. {what_text_does(after.text)}")
+    if after.name != before.name and before.text.mode != "none":
+        note(f"Later erasures will not reach the text in {before.address}/{before.name}/text. Delete it if need be.")
 
 
 def _forget(places: Places, remote: str | None, as_json: bool) -> None:

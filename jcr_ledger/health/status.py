@@ -109,7 +109,7 @@ def _read_ledger(places: Places, status: Status) -> None:
             raise PinError("This machine has no pinned checkpoint for the ledger, as happens when one is moved")
         events = newest_checkpoint(db, pin).size
         if privacy_key.is_lost(db, places):
-            raise PinError("The ledger's privacy key is lost or replaced")
+            raise PinError("The ledger's privacy key is lost or replaced, as happens with a clone on a new machine")
         if trusted_key(db, pin).public not in map(public_bytes, signing_keys(places.trust)):
             raise PinError("The key that signed the ledger is lost or replaced")
         if missing_batches(db, places):

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
+from jcr_ledger.plurals import count_of
 from jcr_ledger.remote import settings
-from jcr_ledger.remote.errors import DamagedError
+from jcr_ledger.remote.errors import DamagedError, RefusedError, UnreachableError
 from jcr_ledger.remote.manifest import Push, checkpoint_name
 from jcr_ledger.remote.pushes import count_pushes, ledger_names, live_segments, read_push, read_pushes
 from jcr_ledger.remote.storage import Storage, in_parallel
@@ -37,6 +38,8 @@ def read_anchor(places: Places, address: str, name: str | None) -> Anchor:
         origins = dict(in_parallel(lambda each: (each, _origin_at(storage, each)), ledger_names(storage)))
         own = {each for each in origins if origin and origins[each] == origin}
         names = sorted(own | {known.name} if known else own)
+        if not names and (unread := [each for each in origins.values() if isinstance(each, LedgerError)]):
+            raise unread[0]
         if not names and not any(origins.values()):
             raise LedgerError(f"{address} holds no ledger. Run `jcr-ledger push {address}` first.")
         if not names:
@@ -58,10 +61,13 @@ def _add(anchor: Anchor, storage: Storage, name: str, made_here: int) -> None:
     pushes = read_pushes(storage, name, 1, count)
     anchor.notes.update((f"{name}/{checkpoint_name(push.number)}", push.note) for push in pushes)
     anchor.newest[name] = pushes[-1]
-    if missing := [each.name for each in live_segments(pushes) if each.name not in listing]:
+    if missing := [
+        each for each in live_segments(pushes) if each.name not in listing or listing[each.name].size < each.size
+    ]:
+        is_text = all(each.is_text for each in missing)
         anchor.warnings.append(
-            f"The remote lacks {len(missing):,} segment(s), such as {name}/{missing[0]}, so it cannot be cloned. "
-            "Push under a new --name"
+            f"The remote lacks {count_of(len(missing), 'segment')}, such as {name}/{missing[0].name}, so it cannot be "
+            f"cloned whole. Run `jcr-ledger push {storage.address} {'--resend' if is_text else '--name NEW-NAME'}`"
         )
 
 
@@ -72,8 +78,15 @@ def _origin(places: Places) -> str | None:
     return None
 
 
-def _origin_at(storage: Storage, name: str) -> str | None:
-    with suppress(TamperedError):
+def _origin_at(storage: Storage, name: str) -> str | LedgerError | None:
+    """Or why it is not ours to read: a teammate's ledger may be closed to us, or be of a later format."""
+    try:
         first = read_push(storage, name, 1)
-        return first.checkpoint.origin if first else None
-    return None
+    except TamperedError:
+        return None
+    except LedgerError as error:
+        # A request that merely failed could hide an earlier name of this ledger.
+        if isinstance(error, UnreachableError) and not isinstance(error, RefusedError):
+            raise
+        return error
+    return first.checkpoint.origin if first else None

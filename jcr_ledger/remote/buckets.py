@@ -73,6 +73,8 @@ class Bucket:
             bucket,
             prefix=prefix or None,
             config=config,  # type: ignore[arg-type]
+            # Some stores lack the request that deletes many objects, or refuse it to one who may delete only text.
+            disable_bulk_delete=True,
             credential_provider=self._current_credentials,
             client_options={
                 "allow_http": (endpoint or "").startswith("http://"),

@@ -1,14 +1,18 @@
 """`clone`: making the ledger again from a remote, on a machine that has none."""
 
+import re
 import tempfile
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
+from jcr_ledger.access.last_verify import remember_verify
 from jcr_ledger.access.writing import locked
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
 from jcr_ledger.progress import display
+from jcr_ledger.record.event import utc_text
 from jcr_ledger.remote import settings
 from jcr_ledger.remote.encryption import Identities
 from jcr_ledger.remote.errors import DamagedError
@@ -21,8 +25,10 @@ from jcr_ledger.store.proofs import StoredTree
 from jcr_ledger.trust.keys import public_bytes, signing_keys
 from jcr_ledger.trust.pins import Pin, PinError, read_pin, write_pin
 from jcr_ledger.trust.tree import Frontier
+from jcr_ledger.verify.report import Verification
 
 _NAMED = 20
+_TEXT_SEGMENT = re.compile(r"\btext/[0-9a-f]{16}/")
 
 
 @dataclass
@@ -36,7 +42,7 @@ class Cloned:
     lost_pin: Pin | None
 
 
-def clone(places: Places, address: str, name: str | None, identities: Identities) -> Cloned:
+def clone(places: Places, address: str, name: str | None, identities: Identities, salvage: bool = False) -> Cloned:
     known = settings.remembered_at(places, address)
     storage = Storage(address, known.connection if known else None)
     name = _chosen_name(storage, name)
@@ -46,7 +52,7 @@ def clone(places: Places, address: str, name: str | None, identities: Identities
                 f"There is a ledger at {places.ledger} already. Move it away, or clone beside it with --ledger FILE."
             )
         draft = Path(scratch, "ledger.db")
-        fetched = _fetch(draft, storage, name, identities)
+        fetched = _fetch(draft, storage, name, identities, salvage)
         pin, earlier = fetched.pin, _earlier_pin(places)
         with explained(draft), closing(open_for_writing(draft)) as db:
             db.execute(f"DROP TABLE {REPLICA_TABLE}")
@@ -59,6 +65,8 @@ def clone(places: Places, address: str, name: str | None, identities: Identities
         for suffix in ("-wal", "-shm"):
             Path(f"{places.ledger}{suffix}").unlink(missing_ok=True)
         draft.replace(places.ledger)
+    if not earlier:
+        remember_verify(places, Verification(utc_text(datetime.now(UTC)), is_anchored=True, events=pin.checkpoint.size))
     last = fetched.newest
     remote = Remote(address, name, last.manifest.text, storage.connection, last.number, last.digest)
     remote.events, remote.pushed_at = last.checkpoint.size, last.manifest.pushed_at
@@ -82,12 +90,13 @@ def _chosen_name(storage: Storage, name: str | None) -> str:
     raise LedgerError(f"{storage.address} holds {fault}. Choose one with --name: {listed}.")
 
 
-def _fetch(draft: Path, storage: Storage, name: str, identities: Identities) -> Fetched:
+def _fetch(draft: Path, storage: Storage, name: str, identities: Identities, salvage: bool) -> Fetched:
     try:
         with display.get().bar("Cloning") as progress:
-            fetched = update_replica(draft, storage, name, identities, progress).fetched
+            fetched = update_replica(draft, storage, name, identities, progress, salvage).fetched
     except DamagedError as error:
-        raise TamperedError(f"Nothing was cloned: {name} at {storage.address} is damaged: {error}.") from None
+        way_on = " --salvage clones all but the text that is lost." if _TEXT_SEGMENT.search(str(error)) else ""
+        raise TamperedError(f"Nothing was cloned: {name} at {storage.address} is damaged: {error}.{way_on}") from None
     if identities.recipients and fetched.unread:
         recipients = ", ".join(fetched.newest.manifest.text.recipients)
         raise LedgerError(f"Nothing was cloned: the identity is not that of a recipient. The text is for {recipients}.")

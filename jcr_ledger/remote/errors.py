@@ -13,6 +13,10 @@ class UnreachableError(LedgerError):
     """The remote is down, slow or full, or refuses access. That says nothing about what it holds."""
 
 
+class RefusedError(UnreachableError):
+    """The credentials are good, and do not allow this request."""
+
+
 class DamagedError(TamperedError):
     """What the remote holds is wrong."""
 

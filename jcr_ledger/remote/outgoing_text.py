@@ -12,6 +12,7 @@ from jcr_ledger.record.vocabulary import OWN_READING, SOURCE_CHAIN
 from jcr_ledger.remote.manifest import TextChoice, text_folder
 from jcr_ledger.remote.outgoing_record import Changes, owner_of
 from jcr_ledger.remote.segments import SEGMENT_BYTES, BlockText, TextSegment
+from jcr_ledger.store.absent import lacking_text, lost_by_erasing
 from jcr_ledger.store.blocks import Block
 from jcr_ledger.store.chunks import checked_lines
 from jcr_ledger.store.content import checked_snapshot, checked_text
@@ -42,8 +43,9 @@ class OutgoingText:
         if not changes.erased:
             return set()
         # A fork's derived rows can hold text of the session that it copies, so an erasure makes them all again.
-        remade = (each for each in changes.derived if all(map(changes.is_new, changes.signed_blocks(each))))
-        return {*changes.erased, *remade}
+        remade = {each for each in changes.derived if all(map(changes.is_new, changes.signed_blocks(each)))}
+        # So does a rebuild, which must not cost the remote any text that this ledger cannot send again.
+        return changes.erased | (remade - lacking_text(self._db, remade)) | lost_by_erasing(self._db, changes.erased)
 
     @property
     def replaced_folders(self) -> list[str]:

@@ -20,9 +20,7 @@ from jcr_ledger.remote.errors import UnreachableError
 from jcr_ledger.remote.extending import EarlierPushes
 from jcr_ledger.remote.manifest import Push
 from jcr_ledger.remote.outgoing_record import Changes
-from jcr_ledger.remote.pushes import (
-    live_segments,
-)
+from jcr_ledger.remote.pushes import live_segments
 from jcr_ledger.remote.sending import Sender
 from jcr_ledger.remote.settings import Remote
 from jcr_ledger.remote.storage import Storage, in_parallel
@@ -66,18 +64,21 @@ def push_remembered(places: Places) -> list[Pushed]:
     return results
 
 
-def plan_push(places: Places, remote: Remote, is_chosen: bool) -> Pushed:
+def plan_push(places: Places, remote: Remote, is_chosen: bool, resend: bool = False) -> Pushed:
     """What `push` would do. Nothing is written, here or there."""
     with _ledger(places, dry_run=True) as ledger:
         pushes = []
         if remote.address.startswith("s3://") or Path(remote.address).exists():
             pushes = _earlier_pushes(Storage(remote.address, remote.connection), remote, ledger, is_chosen).pushes
         remote.events = ledger.checkpoint.size
-        return _send(None, remote, ledger, pushes)[1]
+        return _send(None, remote, ledger, pushes, resend)[1]
 
 
-def push(places: Places, remote: Remote, is_chosen: bool = False) -> Pushed:
-    """`is_chosen` says that the user has just given the choices, and so means this remote as it now is."""
+def push(places: Places, remote: Remote, is_chosen: bool = False, resend: bool = False) -> Pushed:
+    """`is_chosen` says that the user has just given the choices, and so means this remote as it now is.
+
+    With `resend`, all text goes again, for a remote that has lost some.
+    """
     with settings.held(places):
         # Another push may have run, or the user have changed their mind, while this one waited.
         known = settings.remembered_at(places, remote.address)
@@ -90,15 +91,16 @@ def push(places: Places, remote: Remote, is_chosen: bool = False) -> Pushed:
             # A push that was stopped may have left text under the earlier choices.
             remote.cleared = known.cleared if known.text == remote.text else 0
         try:
-            return _push_held(places, remote, is_chosen)
+            return _push_held(places, remote, is_chosen, resend)
         except LedgerError as error:
-            if (known := settings.remembered_at(places, remote.address)) and known.text == remote.text:
+            known = settings.remembered_at(places, remote.address)
+            if known and (known.name, known.text) == (remote.name, remote.text):
                 known.error = str(error)
                 settings.remember(places, known)
             raise
 
 
-def _push_held(places: Places, remote: Remote, is_chosen: bool) -> Pushed:
+def _push_held(places: Places, remote: Remote, is_chosen: bool, resend: bool) -> Pushed:
     with _ledger(places) as ledger:
         if is_chosen and not remote.address.startswith("s3://"):
             # Never later: a folder that is gone may be a disk that is not mounted.
@@ -109,7 +111,7 @@ def _push_held(places: Places, remote: Remote, is_chosen: bool) -> Pushed:
         # From here a push that is stopped is taken up by the next, also by one that names no remote.
         settings.remember(places, remote)
         for _ in range(_TRIES):
-            made, pushed = _send(storage, remote, ledger, earlier.pushes)
+            made, pushed = _send(storage, remote, ledger, earlier.pushes, resend)
             if made is None or earlier.extend(made):
                 break
         else:
@@ -152,24 +154,33 @@ def _ledger(places: Places, dry_run: bool = False) -> Iterator[_Ledger]:
 def _earlier_pushes(storage: Storage, remote: Remote, ledger: _Ledger, is_chosen: bool) -> EarlierPushes:
     earlier = EarlierPushes(storage, remote, ledger.db, ledger.checkpoint)
     earlier.read(is_chosen)
-    has_other_choices = bool(earlier.pushes) and earlier.pushes[-1].manifest.text != remote.text
-    if has_other_choices and remote.text.mode != "none" and lacks_text(ledger.db):
-        raise LedgerError(
-            "This ledger was cloned without all of its text, so it cannot send that text again with other choices. "
-            "Clone it with --identity first, or push under another --name."
-        )
+    if earlier.pushes and earlier.pushes[-1].manifest.text != remote.text:
+        _check_can_replace_text(ledger, remote, earlier.pushes[-1])
     return earlier
 
 
-def _send(storage: Storage | None, remote: Remote, ledger: _Ledger, pushes: list[Push]) -> tuple[Push | None, Pushed]:
+def _check_can_replace_text(ledger: _Ledger, remote: Remote, last: Push) -> None:
+    if last.manifest.text.mode != "none" and lacks_text(ledger.db):
+        raise LedgerError(
+            f"This ledger was cloned without all of its text, so replacing the text at {remote.address} could delete "
+            "the only copy. Clone it with --identity first, or push under another --name."
+        )
+
+
+def _send(
+    storage: Storage | None, remote: Remote, ledger: _Ledger, pushes: list[Push], resend: bool
+) -> tuple[Push | None, Pushed]:
     """Send the segments. Return the checkpoint that is still to be created, if anything is new."""
     last, checkpoint = pushes[-1] if pushes else None, ledger.checkpoint
     since = last.checkpoint.size if last else 0
-    if last and since == checkpoint.size and last.manifest.text == remote.text:
+    starts_over = last is not None and (resend or last.manifest.text != remote.text)
+    if last and starts_over:
+        _check_can_replace_text(ledger, remote, last)
+    elif last and since == checkpoint.size:
         return None, Pushed(remote)
     sender = Sender(storage, remote.name, remote.text, Changes(ledger.db, checkpoint, since))
     try:
-        made = sender.send(last, ledger.key)
+        made = sender.send(last, ledger.key, starts_over)
     except TamperedError as error:
         raise TamperedError(f"Refusing to push: {error}. Run `jcr-ledger verify` to see what changed.") from None
     segments = made.manifest.segments

@@ -66,6 +66,9 @@ def check_follows(earlier: Push, later: Push) -> None:
     was, now = earlier.checkpoint, later.checkpoint
     if later.manifest.previous != earlier.digest or now.origin != was.origin:
         raise DamagedError("fork", f"push {later.number} does not follow from push {earlier.number}")
+    # Or whoever can add a push could leave the text as it is, and have a clone send later text to another reader.
+    if later.manifest.text != earlier.manifest.text and "text" not in later.manifest.replaced:
+        raise DamagedError("changed", f"push {later.number} changes what happens to text, and keeps the old text")
     if now.size < was.size:
         raise DamagedError("rollback", f"push {later.number} has {now.size:,} events, after one of {was.size:,}")
 

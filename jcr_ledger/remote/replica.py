@@ -56,6 +56,8 @@ class Fetched(msgspec.Struct):
     segments: list[Segment] = []
     # The text segments that are not loaded, for want of an identity.
     unread: set[str] = set()
+    # Those that `salvage` left out.
+    lost: list[str] = []
     # What the listing said of each object when it was last checked.
     stamps: dict[str, str] = {}
     # The ledger's secrets as its owner counted them, for sessions whose text is absent.
@@ -89,14 +91,22 @@ def read_fetched(db: sqlite3.Connection) -> Fetched:
 
 
 def update_replica(
-    path: Path, storage: Storage, name: str, identities: Identities, progress: Progress = lambda done, total: None
+    path: Path,
+    storage: Storage,
+    name: str,
+    identities: Identities,
+    progress: Progress = lambda done, total: None,
+    salvage: bool = False,
 ) -> Update:
-    """`DamagedError` says what is wrong with the remote. The file then stays as it was."""
+    """`DamagedError` says what is wrong with the remote. The file then stays as it was.
+
+    With `salvage`, a text segment that is missing or changed is left out instead.
+    """
     with explained(path), closing(open_for_writing(path)) as db:
         if not definitions(db):
             db.execute("PRAGMA journal_mode=WAL")
             create_record(db)
-        run = _Updater(db, path, storage, name, identities, progress).run
+        run = _Updater(db, path, storage, name, identities, progress, salvage).run
         try:
             update = run(storage.listing(name))
         except DamagedError as error:
@@ -125,9 +135,10 @@ class _Updater:
         name: str,
         identities: Identities,
         progress: Progress,
+        salvage: bool,
     ) -> None:
         self._db, self._path, self._storage, self._name = db, path, storage, name
-        self._identities, self._progress = identities, progress
+        self._identities, self._progress, self._salvage = identities, progress, salvage
 
     def run(self, listing: dict[str, Listed]) -> Update:
         self._db.execute("BEGIN IMMEDIATE")
@@ -179,6 +190,8 @@ class _Updater:
         """Every segment is there, and those fetched before are still as they were."""
         for each in live:
             if each.name not in listing:
+                if self._salvage and each.is_text:
+                    continue
                 raise DamagedError("gap", f"{each.name} is missing")
             is_rewritten = fetched.stamps.get(each.name, listing[each.name].stamp) != listing[each.name].stamp
             if is_rewritten and each.name in loaded and (can_read or not each.is_text):
@@ -186,6 +199,14 @@ class _Updater:
 
     def _fetch(self, kind: type[Content], segment: Segment) -> Content:
         return unpack(segment, self._download(segment), kind)
+
+    def _fetch_text(self, segment: Segment) -> TextSegment | Segment:
+        try:
+            return self._fetch(TextSegment, segment)
+        except DamagedError:
+            if self._salvage:
+                return segment
+            raise
 
     def _download(self, segment: Segment) -> bytes:
         is_encrypted = segment.name.endswith(".age")
@@ -206,7 +227,7 @@ class _Updater:
             with loading(self._db) as loader:
                 for done, _ in enumerate(self._add(loader, fetched, wanted, replaced)):
                     self._progress(done, len(wanted))
-                if not is_whole:
+                if not is_whole or fetched.lost:
                     loader.list_absent_text()
             fetched.absent = absence_digest(self._db)
         except DamagedError:
@@ -224,8 +245,11 @@ class _Updater:
             loader.add_record(record)
             fetched.secrets = fetched.secrets if record.secrets is None else record.secrets
             yield
-        for text in in_parallel(partial(self._fetch, TextSegment), [each for each in wanted if each.is_text]):
-            loader.add_text(text)
+        for text in in_parallel(self._fetch_text, [each for each in wanted if each.is_text]):
+            if isinstance(text, Segment):
+                fetched.lost.append(text.name)
+            else:
+                loader.add_text(text)
             yield
 
     def _verify(self, fetched: Fetched, pushes: list[Push]) -> None:

@@ -29,12 +29,12 @@ class Sender:
         self._storage, self._name, self._choice, self._changes = storage, name, choice, changes
         self.sessions_with_text: set[str] = set()
 
-    def send(self, last: Push | None, key: Ed25519PrivateKey) -> Push:
+    def send(self, last: Push | None, key: Ed25519PrivateKey, starts_over: bool) -> Push:
         """Return the checkpoint that covers what was sent. It is the caller's to create."""
         changes, checkpoint = self._changes, self._changes.checkpoint
         with display.get().bar("Pushing") as self._progress:
             segments = list(in_parallel(self._send_one, self._records()))
-            text = OutgoingText(changes, self._choice, starts_over=bool(last and last.manifest.text != self._choice))
+            text = OutgoingText(changes, self._choice, starts_over)
             segments += in_parallel(self._send_one, self._texts(text))
         # A side file may have been all that there was of a session, and then no list shows it.
         sql = "SELECT 1 FROM summary_sessions WHERE session_id = ?"

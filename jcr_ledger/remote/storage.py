@@ -14,7 +14,7 @@ from obstore.store import LocalStore, ObjectStore
 
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.remote.buckets import Bucket, Connection
-from jcr_ledger.remote.errors import DamagedError, UnreachableError
+from jcr_ledger.remote.errors import DamagedError, RefusedError, UnreachableError
 
 # How long a request may take, if it carries little and if it carries a segment.
 SHORT_SECONDS, LONG_SECONDS = 20.0, 300.0
@@ -84,7 +84,8 @@ class Storage:
         try:
             yield
         except (BaseError, OSError, ValueError) as error:
-            raise UnreachableError(f"{self.address}: {_cause(error, self.connection)}") from None
+            kind = RefusedError if "<Code>AccessDenied<" in str(error) else UnreachableError
+            raise kind(f"{self.address}: {_cause(error, self.connection)}") from None
 
     def folders(self) -> list[str]:
         with self._explained():

@@ -5,12 +5,14 @@ database: the pin's, and after `trust` that event's.
 """
 
 import sqlite3
+from collections.abc import Iterable
 from hashlib import sha256
 
 import msgspec
 
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.record.vocabulary import KEY_CHAIN, OWN_READING
+from jcr_ledger.record.vocabulary import KEY_CHAIN, OWN_READING, SOURCE_CHAIN
+from jcr_ledger.store.erasures import all_erased
 from jcr_ledger.store.proofs import proven_chain
 from jcr_ledger.trust.notes import read_checkpoint
 
@@ -24,6 +26,12 @@ TABLES = {
 }
 
 _ANY = f"SELECT count(*) FROM main.sqlite_master WHERE type = 'table' AND name IN {tuple(TABLES)}"
+_SHARING = """
+    SELECT DISTINCT other.session_id FROM events own CROSS JOIN events other USING (step_key) WHERE own.session_id = ?
+"""
+_WITHOUT_TEXT = """
+    SELECT seq FROM events WHERE session_id IN (?, ?) AND text_digest NOTNULL AND seq NOT IN (SELECT seq FROM texts)
+"""
 
 
 def lacks_text(db: sqlite3.Connection) -> bool:
@@ -38,6 +46,24 @@ def absent_ranges(db: sqlite3.Connection) -> list[tuple[int, int]]:
 def is_absent(db: sqlite3.Connection, seq: int) -> bool:
     sql = "SELECT last_seq >= ?1 FROM absent_texts WHERE first_seq <= ?1 ORDER BY first_seq DESC LIMIT 1"
     return lacks_text(db) and db.execute(sql, (seq,)).fetchone() == (1,)
+
+
+def lacking_text(db: sqlite3.Connection, session_ids: Iterable[str]) -> set[str]:
+    """Those of the sessions that have text which is neither here nor erased."""
+    if not lacks_text(db):
+        return set()
+    erased = all_erased(db)
+    return {
+        each
+        for each in session_ids
+        if any(seq not in erased for (seq,) in db.execute(_WITHOUT_TEXT, (each, SOURCE_CHAIN + each)))
+    }
+
+
+def lost_by_erasing(db: sqlite3.Connection, erased: Iterable[str]) -> set[str]:
+    """The sessions whose text a remote loses whole: it may hold what was erased, and this ledger cannot sift it."""
+    erased = set(erased) if lacks_text(db) else set()
+    return lacking_text(db, erased | {other for each in erased for (other,) in db.execute(_SHARING, (each,))})
 
 
 def is_block_absent(db: sqlite3.Connection, text_digest: bytes) -> bool:

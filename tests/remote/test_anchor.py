@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 from histories import leaky
-from remotes import flip_a_byte, objects_in
+from remotes import every_view, flip_a_byte, objects_in
 from transcripts import Claude
+
+from jcr_ledger.remote import sending
 
 
 @pytest.fixture
@@ -82,10 +84,22 @@ def test_a_harmed_checkpoint(shop, harm, number):
         assert "is damaged" in shop("push", exits=1).stderr
 
 
-def test_a_missing_segment_is_mentioned(shop):
+def test_lost_text_is_mentioned_and_can_be_sent_again(shop, cloned):
     shop("push", "remote", "--plain")
     objects_in("remote", "text/*/*")[0].unlink()
-    assert "cannot be cloned" in shop("verify", "--remote", "remote").stdout
+    assert "--resend" in shop("verify", "--remote", "remote").stdout
+    shop("push", "--resend")
+    assert "lacks" not in shop("verify", "--remote", "remote").stdout
+    assert every_view(cloned()) == every_view(shop)
+
+
+def test_a_teammates_later_format_is_passed_over(shop, new_jcr, monkeypatch):
+    shop("push", "remote", "--plain")
+    monkeypatch.setattr(sending, "FORMAT", 2)
+    (teammate := new_jcr())("import", "transcripts")
+    teammate("push", "remote", "--plain", "--name", "newer")
+    shop("verify", "--remote", "remote")
+    assert "Upgrade" in teammate("verify", "--remote", "remote", exits=2).stderr
 
 
 def test_a_remote_with_nothing_in_it_is_no_pass(shop):

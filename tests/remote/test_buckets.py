@@ -1,10 +1,14 @@
 """Against SeaweedFS, and against a stand-in on loopback for the failures that S3 documents."""
 
 import http.client
+import json
+import re
 import shutil
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.error import HTTPError
 
 import pytest
 from histories import leaky
@@ -213,3 +217,31 @@ def test_text_that_cannot_be_deleted_is_an_error_until_it_is(shop, s3, front):
     assert shop.json("push")["pushes"][0]["deleted"] == 1
     after = Storage(remote).listing("laptop/text")
     assert len(before.keys() - after.keys()) == 1
+
+
+def test_the_documented_policy_as_far_as_seaweedfs_knows_it(shop, s3, new_jcr, cloned, monkeypatch):
+    page = Path(__file__).parents[2].joinpath("docs/remotes.md").read_text()
+    policy = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
+    for statement in policy["Statement"]:
+        statement["Principal"] = "arn:aws:iam::000000000000:user/laptop"
+        # SeaweedFS lacks this condition key, and takes a listing's prefix for a part of its resource.
+        statement.pop("Condition", None)
+        if statement["Action"] == "s3:ListBucket":
+            statement["Resource"] = [statement["Resource"], statement["Resource"] + "/*"]
+    remote = "s3://acme-ledgers/agents"
+    s3.request("PUT", "/acme-ledgers")
+    s3.request("PUT", "/acme-ledgers?policy", json.dumps(policy).encode())
+    (teammate := new_jcr())("import", "transcripts")
+    teammate("push", remote, "--plain", "--name", "laptop-2")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "laptop")
+    shop("push", remote, "--plain", "--name", "laptop-1")
+    shop("erase", "last", "--yes")
+    assert shop.json("push")["pushes"][0]["deleted"] == 1
+    shop("verify", "--remote", remote)
+    assert every_view(cloned("--name", "laptop-1", remote=remote)) == every_view(shop)
+    assert "AccessDenied" in shop("push", "--name", "laptop-3", exits=2).stderr
+    assert "AccessDenied" in teammate("verify", "--remote", remote, exits=2).stderr
+    for name in Storage(remote).listing("laptop-1"):
+        if not name.startswith("text/"):
+            with pytest.raises(HTTPError, match="403"):
+                s3.request("DELETE", f"/acme-ledgers/agents/laptop-1/{name}", key="laptop")

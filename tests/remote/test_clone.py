@@ -1,11 +1,15 @@
 import shutil
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from histories import LEAK, leaky, views
+from histories import LEAK, fork_of, leaky, stored_bytes, views
 from histories import shop as shop_sessions
 from remotes import every_view, flip_a_byte, objects_in, remote_bytes
-from transcripts import Claude
+from transcripts import START, Claude
+
+from jcr_ledger.access.last_verify import last_verify
+from jcr_ledger.remote.manifest import text_folder
 
 
 def test_the_corpus_comes_back_whole(corpus, new_jcr, recipient, cloned):
@@ -187,3 +191,60 @@ def test_a_clone_without_text_can_erase_a_session_on_the_remote(textless, cloned
     whole("trust", "--yes")
     whole("push", "again", "--plain")
     assert LEAK.encode() not in remote_bytes("again") and b"Run the tests" in remote_bytes("again")
+
+
+PROMPTS = "SELECT text FROM timeline WHERE intent = 'prompt' AND text NOTNULL ORDER BY 1"
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_an_erasure_in_a_clone_without_text_costs_the_remote_only_what_it_names(jcr, recipient, cloned, is_rebuilt):
+    session, fork = leaky(), fork_of(leaky(), START + timedelta(hours=1)).prompt("Go on")
+    other = Claude("other", start=START + timedelta(days=2)).prompt("This stays").run("rm a.txt")
+    jcr("import", session.write(), fork.write(), other.write())
+    jcr("push", "remote", "--recipient", recipient)
+    textless = cloned()
+    textless("trust", "--yes")
+    if is_rebuilt:
+        textless.places.config.write_text('[prices."claude-sonnet-4-5"]\ninput = 7\noutput = 9\n')
+    assert f"all text of 1 session, such as {fork.id}" in textless("erase", session.id, "--yes").stderr
+    textless("push")
+    whole = cloned("--identity", "key.txt")
+    assert whole.column(PROMPTS) == ["This stays"] and LEAK.encode() not in stored_bytes(whole)
+
+
+@pytest.mark.parametrize("option", ["--no-text", "--resend"])
+def test_a_clone_without_text_does_not_delete_the_only_copy(textless, shop, cloned, option):
+    textless("trust", "--yes")
+    assert "the only copy" in textless("push", option, exits=2).stderr
+    textless("push")
+    assert cloned("--identity", "key.txt").column(PROMPTS) == shop.column(PROMPTS)
+
+
+def test_a_clone_of_a_remote_without_text_can_begin_to_send_it(shop, cloned):
+    shop("push", "remote", "--no-text")
+    clone = cloned()
+    clone("trust", "--yes")
+    clone("import", Claude("later").prompt("New words").write())
+    clone("push", "--plain")
+    assert cloned().column(PROMPTS) == ["New words"]
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, flip_a_byte])
+def test_lost_text_does_not_cost_the_rest(shop, recipient, cloned, harm):
+    shop("import", leaky().write())
+    shop("push", "remote", "--recipient", recipient, "--name", "laptop")
+    harm(*objects_in(f"remote/laptop/{text_folder(leaky().id)}"))
+    assert "--salvage" in cloned("--identity", "key.txt", exits=1).said
+    clone = cloned("--identity", "key.txt", "--salvage")
+    assert "1 missing or changed segment" in clone.said
+    assert clone.column(PROMPTS) == [each for each in shop.column(PROMPTS) if LEAK not in each]
+    report = clone.json("verify")
+    assert report["events"] == shop.json("verify")["events"]
+    assert report["profiles"]["evidence"]["status"] == "not_checked"
+    harm(*objects_in("remote", "record/*"))
+    assert "--salvage" not in cloned("--identity", "key.txt", "--salvage", exits=1).said
+
+
+def test_a_clone_counts_as_verified(shop, cloned):
+    shop("push", "remote", "--plain")
+    assert last_verify(cloned().places).verdict == "anchored"

@@ -119,3 +119,13 @@ def test_an_object_that_is_too_large_is_not_read(sign, cloned, pattern):
 def test_a_later_format_asks_for_an_upgrade(sign, cloned):
     sign(format=manifest.FORMAT + 1)
     assert "Upgrade jcr-ledger" in cloned(exits=2).said
+
+
+def test_a_later_push_cannot_redirect_text_and_keep_the_old(sign, shop, cloned):
+    first = open_push(CHECKPOINT.read_bytes(), 1)
+    later = replace(first.manifest, number=2, previous=first.digest, segments=[], replaced=[])
+    for text, status in ((later.text, 0), (replace(later.text, until="2030-01-01T00:00:00.000Z"), 1)):
+        push = sign_push(first.checkpoint, replace(later, text=text), Keys.load(shop.places.trust).signing)
+        CHECKPOINT.with_name("0000000002").write_bytes(push.note.encode())
+        said = cloned(exits=status).said
+    assert "changes what happens to text" in said

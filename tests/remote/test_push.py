@@ -255,3 +255,17 @@ def test_pushes_at_once_make_one(shop, new_jcr, cloned):
     assert [(each.communicate()[1], each.returncode) for each in processes] == [("", 0)] * 3
     assert len(objects_in("remote", "checkpoints/*")) == 1
     assert every_view(cloned()) == every_view(shop)
+
+
+def test_erase_names_each_remote_that_holds_text(shop):
+    shop("push", "backup", "--plain")
+    shop("push", "team", "--no-text")
+    said = shop("erase", "last", "--yes").stdout
+    assert "backup, until the next push" in said and "team" not in said
+
+
+def test_what_a_change_leaves_behind_is_said(shop):
+    shop("push", "remote", "--plain", "--name", "old")
+    assert "old/text" in shop("push", "--name", "new").stderr
+    Path("remote/new/checkpoints/0000000002").write_text("not a checkpoint")
+    assert "go on as before. Text: not encrypted" in shop("push", "--no-text", exits=1).stderr
