@@ -24,7 +24,7 @@ def print_import(report: Report, only_news: bool) -> None:
     sessions = sorted(report.sessions)
     where = ", ".join(sessions) if len(sessions) <= _NAMED_SESSIONS else count_of(len(sessions), "session")
     if not only_news:
-        _say(f"{count_of(report.events, 'event')} in {where}" if report.events else "Up to date")
+        _say(count_of(report.events, "event") + (where and f" in {where}") if report.events else "Up to date")
     for label, text in erasure_news(report):
         _say(f"{label}: {text}", "yellow")
     for path, line, cause in report.damaged:

@@ -3,6 +3,7 @@
 The answer is derived data: a better rule reaches all history, and changes no step.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from jcr_ledger.clients.actions import Action
@@ -20,6 +21,13 @@ class Inference(NamedTuple):
 
     decided_by: str
     reason: str
+
+
+# Signs that hold for several clients.
+INVALID_INPUT = Inference("automatic", "the input was invalid, so nobody was asked")
+NEVER_ASKS = Inference("automatic", "this tool never asks for approval")
+READ_IN_PROJECT = Inference("automatic", "a read inside the project needs no approval")
+TOO_SOON = Inference("automatic", "the result came within half a second, too soon for a person")
 
 
 class CallFacts(Protocol):
@@ -67,6 +75,11 @@ class CallFacts(Protocol):
 
     def earlier_calls(self, step: StoredEvent, tools: tuple[str, ...]) -> list[StoredEvent]:
         """The calls of these tools in the step's source, between the person's prompt and the call or its parent."""
+
+
+def reads_in_project(call: CallFacts, paths: Iterable[str]) -> bool:
+    """An input that was erased or never kept shows nothing."""
+    return bool(call.arguments) and all(is_inside(path, call.project, call.cwd) for path in paths)
 
 
 def is_inside(path: str, folder: str | None, cwd: str | None) -> bool:

@@ -38,6 +38,10 @@ def copy_of(session, name, **fields):
         (IDE, {}),
         ("Operation stopped by hook: commit first", {}),
         ("Operation stopped by hook", {}),
+        ("PostToolUse:Edit hook stopped continuation: lint first", {}),
+        ("The coordinator sent a message while you were working:\nstop", {}),
+        ("[SYSTEM NOTIFICATION - NOT USER INPUT] A task finished", {}),
+        ("Unknown skill: deploy", {}),
         ("TaskCompleted hook feedback:\nthe tests fail", {}),
         ('Another Claude session sent a message:\n<agent-message from="a1">done</agent-message>', {}),
         ("<cross-session-message>done</cross-session-message>", {}),
@@ -56,6 +60,7 @@ def test_text_from_the_client_is_no_prompt(jcr, text, fields):
         ([{"type": "image", "source": {}}], "prompt", "[image]"),
         ("Operation stopped by hook, why?", "prompt", "Operation stopped by hook, why?"),
         ("Implement the following plan: paint it", "prompt", "Implement the following plan: paint it"),
+        ("Unknown skill: deploy. Why?", "prompt", "Unknown skill: deploy. Why?"),
         ("what is a <system-reminder>?", "prompt", "what is a <system-reminder>?"),
         ("<command-name>/review</command-name><command-args>12</command-args>", "command", "/review 12"),
         ("<bash-input>ls</bash-input>", "command", "! ls"),
@@ -262,3 +267,8 @@ def test_short_call_ids_that_recur_are_different_calls(jcr):
 def test_a_count_written_as_text_is_a_count(jcr):
     jcr("import", Claude().prompt("go").say("done", output_tokens="427").write())
     assert totals(jcr) == (1, 0, 427)
+
+
+def test_a_scheduled_task_is_no_persons_prompt(jcr):
+    jcr("import", Claude().prompt('<scheduled-task name="tidy">\nTidy up\n</scheduled-task>').write())
+    assert jcr.rows("SELECT intent, actor FROM timeline") == [("agent_task", "client")]

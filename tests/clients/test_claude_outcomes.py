@@ -77,6 +77,8 @@ def test_fields_outrank_the_words_of_a_refusal(jcr, kind, fields, expected):
         ("Blocked: the port is in use", ("error", "unknown")),
         ("Permission for this tool use was denied. It was rejected. The user said:\nlater", ("denied", "human")),
         ("Exit code 143\n[Request interrupted by user for tool use]\nbuilding", ("interrupted", "unknown")),
+        ("building\n<error>Command was aborted before completion</error>", ("interrupted", "unknown")),
+        ("Exit code 1\n<error>Command was aborted before completion</error>\nin the log", ("error", "unknown")),
         ("Exit code 137\nlog: [Request interrupted by user]", ("error", "unknown")),
         (f"Exit code 1\n{REFUSED}", ("error", "unknown")),
         (f"grep found:\n{REFUSED}", ("error", "unknown")),

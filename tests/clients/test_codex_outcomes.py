@@ -59,6 +59,11 @@ def test_a_failure_is_told_from_an_answer_that_mentions_one(jcr):
         ("shell", f"{OLD_FAILURE}sed: bad flag", "error"),
         ("wait_agent", json.dumps({"status": {"a": {"completed": "The build failed"}}}), "ok"),
         ("update_plan", "Plan updated", "ok"),
+        ("read_file", "file_path must be an absolute path", "error"),
+        ("read_file", "L1: failed to read directory", "ok"),
+        ("list_dir", "failed to read directory: No such file or directory", "error"),
+        ("grep_files", "No matches found.", "ok"),
+        ("spawn_agents_on_csv", "failed to read csv input /a", "error"),
         ("exec_command", f"Process exited with code 0\nOutput:\nSandbox({DENIED})", "ok"),
     ]
     assert rows(jcr, answered(calls), "outcome") == [(outcome,) for *_, outcome in calls]

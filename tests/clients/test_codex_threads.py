@@ -29,6 +29,8 @@ def test_what_codex_and_other_threads_send_is_no_persons_prompt(jcr):
         "Automation: Tidy\nAutomation ID: tidy\n\nTidy up",
         '<codex_internal_context source="goal">Go on</codex_internal_context>',
         "<codex_delegation><input>Look</input></codex_delegation>",
+        "A previous agent produced the plan below to accomplish the user's task. Implement it.\n\n# Tidy",
+        "PLEASE IMPLEMENT THIS PLAN:\n# Tidy",
     ]
     rollout = Codex()
     for text in (*typed, *sent):

@@ -5,8 +5,19 @@ is used where one of the client's known exceptions could apply. docs/sources.md 
 """
 
 import re
+from collections.abc import Iterable
 
-from jcr_ledger.clients.deciders import TOO_SOON_SECONDS, CallFacts, Inference, is_inside
+from jcr_ledger.clients.deciders import (
+    INVALID_INPUT,
+    NEVER_ASKS,
+    READ_IN_PROJECT,
+    TOO_SOON,
+    TOO_SOON_SECONDS,
+    CallFacts,
+    Inference,
+    is_inside,
+    reads_in_project,
+)
 from jcr_ledger.clients.records import string
 from jcr_ledger.effects.paths import resolve
 from jcr_ledger.record.vocabulary import SETTLED
@@ -48,16 +59,16 @@ def infer_decider(call: CallFacts) -> Inference | None:
     if call.was_asked or (call.basis and call.basis.decided_by):
         return None
     if call.outcome == "error" and _was_invalid(call.output):
-        return Inference("automatic", "the input was invalid, so nobody was asked")
+        return INVALID_INPUT
     if not _ran(call):
         return None
     tool = None if call.step.mcp_server else call.step.tool_name
     if tool in NEVER_ASK:
-        return Inference("automatic", "this tool never asks for approval")
+        return NEVER_ASKS
     if tool in _ALWAYS_ASK:
         return _by_answer(call)
-    if tool in _READ_PATHS and _reads_in_project(call, _READ_PATHS[tool]):
-        return Inference("automatic", "a read inside the project needs no approval")
+    if tool in _READ_PATHS and reads_in_project(call, _paths_read(call, _READ_PATHS[tool])):
+        return READ_IN_PROJECT
     return _by_mode(call) or _by_speed(call)
 
 
@@ -73,12 +84,12 @@ def _ran(call: CallFacts) -> bool:
     return call.outcome == "ok" or call.result.exit_code is not None or call.result.weight == SETTLED
 
 
-def _reads_in_project(call: CallFacts, field: str) -> bool:
+def _paths_read(call: CallFacts, field: str) -> Iterable[str]:
     arguments = call.arguments
     paths = [string(arguments.get(field)) or "."]
     if call.step.tool_name == "Glob":
         paths.append(string(arguments.get("pattern")))
-    return bool(arguments) and all(is_inside(path, call.project, call.cwd) for path in paths)
+    return paths
 
 
 def _by_answer(call: CallFacts) -> Inference | None:
@@ -137,7 +148,7 @@ def _asks_despite_bypass(call: CallFacts) -> bool:
 
 def _by_speed(call: CallFacts) -> Inference | None:
     if 0 < (call.seconds or 0) < TOO_SOON_SECONDS and _is_attended(call):
-        return Inference("automatic", "the result came within half a second, too soon for a person")
+        return TOO_SOON
     return None
 
 

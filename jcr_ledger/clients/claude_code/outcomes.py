@@ -15,6 +15,8 @@ from jcr_ledger.clients.records import Json, integer, obj, string, word
 _EXIT_CODE = re.compile(r"Exit code (-?\d{1,9})\b")
 # The client puts its marker before the output of a command that it killed with a signal.
 _STOPPED = re.compile(r"Exit code (?:1[2-9]\d|-\d+)\s+\[Request interrupted by user")
+# And this after it. A subagent's record may have no other sign.
+_ABORTED = "<error>Command was aborted before completion</error>"
 _DECISION_FIELDS = ("source", "reasonType", "reasonCode")
 _NOTE = "inferred: a person typed words with the answer"
 
@@ -93,7 +95,10 @@ def judge(record: Json, is_error: bool, text: str) -> Verdict:
         is_running = background_task(record) is not None
         http_status = integer(result.get("code")) if "url" in result else None
         return Verdict("ok", decider, basis, running=is_running, http_status=http_status)
-    if code := _EXIT_CODE.match(text):
+    code = _EXIT_CODE.match(text)
+    if text.endswith(_ABORTED):
+        return Verdict("interrupted", decider, basis, int(code[1]) if code else None)
+    if code:
         last_words = string(record.get("toolResultForClaude")) + text[-400:]
         was_cut_off = code[1] == "137" and "This command was cut off" in last_words
         was_stopped = was_cut_off or _STOPPED.match(text)

@@ -12,10 +12,12 @@ _GENERATED = re.compile(
     # Another agent's message, bare or under the client's banner.
     r"|(?:(?:Another Claude session|A peer session) sent a message[^\n:]{0,40}:\s*)?"
     r"<(?:teammate|agent|cross-session)-message\b|Another Claude session sent a message[^\n:]{0,40}:\n"
-    r"|\[Cross-session idle notice\]"
+    r"|\[Cross-session idle notice\]|The coordinator sent a message while you were working:\n"
+    r"|\[SYSTEM NOTIFICATION - NOT USER INPUT\]|Unknown (?:skill|slash command): \S+\Z"
     # What a hook said.
     r"|(?:Stop|SubagentStop|TeammateIdle|TaskCreated|TaskCompleted) hook (?:feedback:|blocking error)"
     r"|(?:Operation|Execution) stopped by (?:\w+ )?hook(?::|\s*\Z)|UserPrompt\w+ operation blocked by hook:"
+    r"|\w+(?::\w+)? hook stopped continuation: "
     r"|Caveat: The messages below were generated"
     r"|This session is being continued from a previous conversation"
 )
@@ -45,6 +47,8 @@ def classify(record: Json, text: str, in_subagent: bool) -> tuple[str, str, str]
         return "notice", "client", text
     if string(record.get("planContent")) or planned_in(opening):
         return "agent_task", "agent", text
+    if opening.startswith("<scheduled-task name="):
+        return "agent_task", "client", text
     if origin not in (None, "human") or (origin is None and record.get("promptSource") == "system"):
         return "notice", "client", text
     if opening.startswith(_COMMAND) and not in_subagent:

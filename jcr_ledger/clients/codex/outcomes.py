@@ -25,12 +25,18 @@ _FAILURE = re.compile(
 # The tools that answer with JSON, a set phrase or nothing if they succeed, and with a sentence if they fail.
 _TERSE_TOOLS = frozenset({
     *AGENT_TOOLS, *RESOURCE_TOOLS, "spawn_agent", "interrupt_agent", "wait", "update_plan", "view_image",
-    "request_user_input", "create_goal", "update_goal", "tool_search",
+    "request_user_input", "create_goal", "update_goal", "tool_search", "request_permissions", "spawn_agents_on_csv",
+    "report_agent_job_result",
 })  # fmt: skip
 _COMPLAINT = re.compile(
     r"(?![\[{]|Script |Wall time)[^\n]{0,300}?\b(?:fail(?:ed|s)|error|not|no|cannot|can't|unable|unavailable|unknown"
     r"|invalid|unsupported|must|requires|only|already|limit|is closed|missing|empty|cancelled)\b",
     re.IGNORECASE,
+)
+# Those that answer with a file's lines or with names, which may hold any word, so only Codex's own phrases count.
+_FILE_TOOLS = ("read_file", "list_dir", "grep_files")
+_FILE_FAILURE = re.compile(
+    r"failed to (?:read|inspect|launch) |unable to access `|rg (?:failed|timed out)|\w+ (?:must (?:be|not)|exceeds) "
 )
 _OLD_EXIT_CODE = re.compile(r"failed in sandbox [^\n]{0,100}exit code: (\d{1,9})")
 # Early releases say "sandbox denied" of any command that fails there, so the system's own words have to show it.
@@ -124,6 +130,8 @@ def judge_output(tool: str | None, text: str, code: int | None) -> tuple[Verdict
         if stopped := _OLD_SANDBOX_DENIAL.match(text):
             return Verdict("denied", "sandbox", f'"{stopped[1]}" inside the sandbox', code), None
         return Verdict("error", exit_code=code), None
+    if tool in _FILE_TOOLS and _FILE_FAILURE.match(text):
+        return Verdict("error"), None
     if text.startswith('{"content"') and as_arguments(text).get("isError") is True:
         return Verdict("error"), None
     return Verdict("ok"), None

@@ -12,6 +12,8 @@ _IDE_CONTEXT = re.compile(
 )
 _ENVELOPE = re.compile(r"\s*<([a-z_]+)(?: [^<>]*)?>.*</\1>\s*\Z", re.DOTALL)
 _SCHEDULED_RUN = re.compile(r"\s*Automation: [^\n]*\nAutomation ID: ")
+# How the terminal and the app hand the model's own plan back to it, once a person has approved.
+_PLAN = re.compile(r"A previous agent produced the plan below to accomplish|PLEASE IMPLEMENT THIS PLAN:\r?\n")
 
 # A step's intent and actor.
 Author = tuple[str, str]
@@ -30,6 +32,8 @@ def author_of(text: str) -> Author:
     """Only a message that is wholly one of Codex's envelopes is not the person's, who may well quote one."""
     if _SCHEDULED_RUN.match(text):
         return BY_CLIENT
+    if _PLAN.match(text):
+        return BY_AGENT
     envelope = _ENVELOPE.match(text)
     return _ENVELOPES.get(envelope[1] if envelope else "", ("prompt", "human"))
 

@@ -1,7 +1,16 @@
 """Who allowed a Copilot CLI call that has no permission event."""
 
+from collections.abc import Iterable
+
 from jcr_ledger.clients.copilot_cli.tools import INERT
-from jcr_ledger.clients.deciders import CallFacts, Inference, is_inside
+from jcr_ledger.clients.deciders import (
+    INVALID_INPUT,
+    NEVER_ASKS,
+    READ_IN_PROJECT,
+    CallFacts,
+    Inference,
+    reads_in_project,
+)
 from jcr_ledger.clients.inputs import read_action
 from jcr_ledger.clients.pairing import Pairing
 from jcr_ledger.clients.records import as_arguments
@@ -18,11 +27,11 @@ class CopilotPairing(Pairing):
         if "asked" in signs:
             return None
         if tool in _NEVER_ASK:
-            return Inference("automatic", "this tool never asks for approval")
-        if tool in _READS and _reads_in_project(call):
-            return Inference("automatic", "a read inside the project needs no approval")
+            return NEVER_ASKS
+        if tool in _READS and reads_in_project(call, _paths_read(call)):
+            return READ_IN_PROJECT
         if call.outcome == "error" and call.output.startswith(f"Tool '{tool}' does not exist"):
-            return Inference("automatic", "the input was invalid, so nobody was asked")
+            return INVALID_INPUT
         if call.mode == "allow-all":
             return Inference("mode", "allow-all mode asks for no approval")
         # A hook that approves leaves the same events as one that says nothing. And an interrupted call may not have
@@ -32,7 +41,6 @@ class CopilotPairing(Pairing):
         return None
 
 
-def _reads_in_project(call: CallFacts) -> bool:
+def _paths_read(call: CallFacts) -> Iterable[str]:
     # `glob` names its folders as `grep` does.
-    paths = read_action(call.arguments).reads or (".",)
-    return bool(call.arguments) and all(is_inside(path, call.project, call.cwd) for path in paths)
+    return read_action(call.arguments).reads or (".",)

@@ -1,8 +1,18 @@
 """How Gemini CLI's steps add up to calls. Nothing records who allowed one, so that is inferred where a sign fits."""
 
 import re
+from collections.abc import Iterable
 
-from jcr_ledger.clients.deciders import TOO_SOON_SECONDS, CallFacts, Inference, is_inside
+from jcr_ledger.clients.deciders import (
+    INVALID_INPUT,
+    NEVER_ASKS,
+    READ_IN_PROJECT,
+    TOO_SOON,
+    TOO_SOON_SECONDS,
+    CallFacts,
+    Inference,
+    reads_in_project,
+)
 from jcr_ledger.clients.inputs import first_text
 from jcr_ledger.clients.pairing import Pairing
 from jcr_ledger.clients.records import Json, string
@@ -27,11 +37,11 @@ class GeminiPairing(Pairing):
             return None
         tool = call.step.tool_name
         if tool in _NEVER_ASK:
-            return Inference("automatic", "this tool never asks for approval")
-        if tool in _READS and _reads_in_project(call):
-            return Inference("automatic", "a read inside the project needs no approval")
+            return NEVER_ASKS
+        if tool in _READS and reads_in_project(call, _paths_read(call)):
+            return READ_IN_PROJECT
         if call.outcome == "error" and _INVALID.match(call.output):
-            return Inference("automatic", "the input was invalid, so nobody was asked")
+            return INVALID_INPUT
         # A remote agent does ask, and answers in other words.
         if tool == "invoke_agent" and call.output.startswith("Subagent '"):
             return Inference("automatic", "starting a local subagent needs no approval")
@@ -39,10 +49,9 @@ class GeminiPairing(Pairing):
             return Inference("human", "the person changed the edit before accepting it")
         # Older releases save a call only once it has ended, so its start is not known.
         if call.step.data and 0 < (call.seconds or 0) < TOO_SOON_SECONDS:
-            return Inference("automatic", "the result came within half a second, too soon for a person")
+            return TOO_SOON
         return None
 
 
-def _reads_in_project(call: CallFacts) -> bool:
-    paths = call.action.reads or (string(call.arguments.get("dir_path") or call.arguments.get("path")) or ".",)
-    return bool(call.arguments) and all(is_inside(path, call.project, call.cwd) for path in paths)
+def _paths_read(call: CallFacts) -> Iterable[str]:
+    return call.action.reads or (string(call.arguments.get("dir_path") or call.arguments.get("path")) or ".",)

@@ -2,7 +2,12 @@
 
 import msgspec
 
-from jcr_ledger.clients.deciders import TOO_SOON_SECONDS, CallFacts, Inference
+from jcr_ledger.clients.deciders import (
+    TOO_SOON,
+    TOO_SOON_SECONDS,
+    CallFacts,
+    Inference,
+)
 from jcr_ledger.clients.opencode.outcomes import NEVER_RAN, REJECTED
 from jcr_ledger.clients.pairing import Pairing
 from jcr_ledger.clients.records import Json, string
@@ -58,7 +63,7 @@ class OpencodePairing(Pairing):
         if call.step.tool_name in ("question", "plan_enter", "plan_exit") and call.outcome == "ok":
             return Inference("human_or_hook", "a question got an answer")
         if seconds is not None and seconds < TOO_SOON_SECONDS:
-            return Inference("automatic", "the result came within half a second, too soon for a person")
+            return TOO_SOON
         return None
 
 
