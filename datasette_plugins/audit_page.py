@@ -4,7 +4,7 @@ from datasette.utils.asgi import Response
 
 from datasette_plugins.concerns import WORDS
 from datasette_plugins.visit import Visit
-from jcr_ledger.audit.report import PARSER_COUNTS, files_changed, is_complete, session_report
+from jcr_ledger.audit.report import files_changed, is_complete, session_report
 from jcr_ledger.audit.secrets import is_to_rotate
 from jcr_ledger.audit.session import load_session
 from jcr_ledger.trust.pins import read_pin
@@ -34,6 +34,5 @@ def session_audit(visit: Visit) -> Response:
         requests=visit.query("Requests", requests, session=session_id),
         secrets=[each for each in secrets if is_to_rotate(each)],
         doubtful=[each for each in secrets if not is_to_rotate(each)],
-        PARSER_COUNTS=PARSER_COUNTS,
         **WORDS,
     )

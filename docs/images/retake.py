@@ -22,8 +22,6 @@ def take_all(page: Page, url: str) -> None:
         page.screenshot(path=HERE / f"{name}.png")
 
     page.goto(url)
-    # The week of the example transcripts, which fills the chart.
-    page.goto(f"{page.url.partition('?')[0]}?since=2026-12-12&until=2026-12-18&tz=UTC")
     take("home")
 
     page.locator("#sessions").get_by_role("link", name="Free disk space").click()

@@ -21,6 +21,7 @@ DOUBTS = {
     "example": "in an example",
     "public": "public",
     "model": "made up by the model",
+    "bare": "nothing says what it is",
     "code": "in source code",
     "local": "for a local server",
     "other": "not in a setting",

@@ -65,6 +65,12 @@ class Script(Protocol):
         """Its calls in a few words."""
 
 
+class Question(NamedTuple):
+    # What a result in JSON files the answer under.
+    key: str
+    text: str
+
+
 class Action(NamedTuple):
     """A client's own tool gives its kind even for an empty input, which is what an erased call has."""
 
@@ -85,6 +91,8 @@ class Action(NamedTuple):
     checklist: tuple[tuple[str, str], ...] = ()
     # The plan that it asks the person to approve. Empty where the input does not hold the plan's text.
     plan: str | None = None
+    # What it asks the person. Empty where the input does not hold the questions.
+    questions: tuple[Question, ...] | None = None
     # The call in a few words, where the fields above do not give them.
     summary: str | None = None
     # The fields of the input that the command, the edits or the checklist stand for.

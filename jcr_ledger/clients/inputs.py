@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from jcr_ledger.clients.actions import Action, Dialect, Edit, Replacement
+from jcr_ledger.clients.actions import Action, Dialect, Edit, Question, Replacement
 from jcr_ledger.clients.mcp_names import bare_name
 from jcr_ledger.clients.records import Json, as_json, obj, objects, string
 from jcr_ledger.effects import patches
@@ -154,8 +154,11 @@ def plan_action(field: str, arguments: Json) -> Action:
 
 
 def question_action(arguments: Json) -> Action:
-    questions = objects(arguments.get("questions"))
-    return Action("inert", summary=string(questions[0].get("question")) if questions else None)
+    questions = tuple(
+        Question(string(each.get("id")) or str(number), string(each.get("question")))
+        for number, each in enumerate(objects(arguments.get("questions")))
+    )
+    return Action("inert", questions=questions, summary=questions[0].text if questions else None)
 
 
 @lru_cache(maxsize=1024)

@@ -11,7 +11,7 @@ from jcr_ledger.derive.record import Record
 from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.effects.git import known_branches
 from jcr_ledger.effects.paths import from_uri, resolve
-from jcr_ledger.effects.risks.asked import was_asked_for
+from jcr_ledger.effects.risks.asked import KINDS_TO_ASK_FOR, was_asked_for
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import EFFECT_KINDS, Detail
 from jcr_ledger.store.absent import absent_effects
@@ -19,6 +19,11 @@ from jcr_ledger.store.blocks import Row
 from jcr_ledger.store.erasures import is_erased
 
 ProjectOf = Callable[[StoredEvent], str | None]
+
+_STEP_BEFORE = """
+    session_id = ? AND reading = ? AND seq < ? AND +source_id = ? AND +agent_id IS ?
+    AND +intent IN ('message', 'tool_call', 'prompt') ORDER BY seq DESC LIMIT 1
+"""
 
 
 def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[Row]:
@@ -35,12 +40,19 @@ def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[R
         severity = rest if effect.kind == "risk" else None
         if (
             severity == "high"
-            and call.prompt
-            and was_asked_for(label, effect.value, record.text(call.prompt).text or "")
+            and label in KINDS_TO_ASK_FOR
+            and (prompt := call.prompt)
+            and was_asked_for(label, effect.value, record.text(prompt).text or "", _said_before(record, prompt))
         ):
             severity = "routine"
         texts = (record.hide(each) if each else None for each in (method, origin, effect.value, effect.folder))
         yield call.step.seq, n, effect.kind, label, severity, *texts
+
+
+def _said_before(record: Record, prompt: StoredEvent) -> str | None:
+    """The agent's closing words, unless it was stopped in the middle of its work."""
+    last = record.select(_STEP_BEFORE, prompt.session_id, prompt.reading, prompt.seq, prompt.source_id, prompt.agent_id)
+    return record.text(last[0]).text if last and last[0].intent == "message" else None
 
 
 def changed_paths(call: Call, effects: list[Row]) -> list[str | None]:

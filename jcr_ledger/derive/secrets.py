@@ -5,15 +5,20 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from jcr_ledger.clients.call_effects import effects_of
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.record import Record
-from jcr_ledger.privacy.sightings import Sighting, sightings
+from jcr_ledger.effects.found import Effects
+from jcr_ledger.effects.risks.databases import logs_in_elsewhere
+from jcr_ledger.privacy.sightings import LOCAL_HOST, Sighting, name_in, sightings
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.store.blocks import Row
 
 _HOLDERS = "SELECT DISTINCT seq FROM details WHERE seq BETWEEN ? AND ? AND +kind = 'secret_seen'"
+# Room for the lines that a client puts before a command's output.
+_START = 300
 _BY_THE_MODEL = ("tool_call", "message", "reasoning")
 
 # The first that all of a call's files match is the place.
@@ -24,8 +29,24 @@ _PLACES_OF_FILES = {
     r"|/(?:examples?|samples|docs?|node_modules|site-packages|vendor)/",
     "code": r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|swift|rb|php|cs|exs?|c|h|cpp|vue|svelte|mdx?|rst|html)\Z",
 }
-_SAMPLE_NAME = re.compile(r"(?i:(?:\A|[_.-])(?:mock|fake|dummy|example|sample|test))(?![a-z])")
+_SAMPLE_NAME = re.compile(r"(?i:(?:\A|[_.-])(?:mock|fake|dummy|example|sample))(?![a-z])")
+# A provider's key for a test account is a real one.
+_TEST_NAME = re.compile(r"(?i:(?:\A|[_.-])test)(?![a-z])")
 _PUBLIC_NAME = re.compile(r"(?i)public|publishable|(?:\A|_)anon_?key|\AVITE_|\AREACT_APP_")
+# Bundlers put variables with such a prefix into the page. A provider's secret key is then all the more urgent.
+_SECRET_KEY = re.compile(r"(?i)secret|password|service_role")
+_MAY_BE_PUBLIC = ("[secret:", "[jwt:", "[google-key:")
+
+
+class _Call(NamedTuple):
+    """What is known of a call, or of the call that a result answers."""
+
+    # The kind of place that it reads or writes.
+    place: str | None = None
+    # The secret that its command or its file is named for.
+    name: str | None = None
+    # Whether it only talks to another host. A model cannot make up the password for that.
+    logs_in: bool = False
 
 
 def holders_among(record: Record, steps: list[StoredEvent]) -> set[int]:
@@ -35,41 +56,54 @@ def holders_among(record: Record, steps: list[StoredEvent]) -> set[int]:
 def secret_rows(record: Record, step: StoredEvent) -> Iterator[Row]:
     """Rows of `summary_secrets`."""
     text = record.text(step)
-    seen = sightings(record.whole(step, text) or text.text or "")
-    of_call = _place_of_call(record, step)
+    whole = record.whole(step, text) or text.text or ""
+    seen, call = sightings(whole), _call_of(record, step)
     placeholders = [detail.value for detail in text.details if detail.kind == "secret_seen" and detail.value]
     for n, placeholder in enumerate(placeholders):
         sighting = seen.get(placeholder, Sighting(None, "other", None))
-        yield step.seq, n, _place(step, sighting, of_call), placeholder, sighting.name and record.hide(sighting.name)
+        is_alone = re.search(rf"(?m)^\W*(?:1\W+)?{re.escape(placeholder)}\s*$", whole[:_START])
+        if is_alone and step.intent == "tool_result" and placeholder.startswith("[secret:") and not sighting.name:
+            sighting = Sighting(call.name, "setting" if call.name else "bare", None)
+        place = _place(step, placeholder, sighting, call)
+        yield step.seq, n, place, placeholder, sighting.name and record.hide(sighting.name)
 
 
-def _place(step: StoredEvent, sighting: Sighting, of_call: str | None) -> str:
-    of_files = _place_of_files([sighting.file]) if sighting.file else of_call
+def _place(step: StoredEvent, placeholder: str, sighting: Sighting, call: _Call) -> str:
+    of_files = _place_of_files([sighting.file]) if sighting.file else call.place
     if of_files and of_files != "code":
         return of_files
-    if sighting.name and _SAMPLE_NAME.search(sighting.name):
+    name, has_no_shape = sighting.name or "", placeholder.startswith("[secret:")
+    if _SAMPLE_NAME.search(name) or (has_no_shape and _TEST_NAME.search(name)):
         return "example"
-    if sighting.name and _PUBLIC_NAME.search(sighting.name):
+    if _PUBLIC_NAME.search(name) and placeholder.startswith(_MAY_BE_PUBLIC) and not _SECRET_KEY.search(name):
         return "public"
-    if step.intent in _BY_THE_MODEL:
+    if step.intent in _BY_THE_MODEL and not call.logs_in:
         return "model"
     if step.intent in ("prompt", "command") and sighting.place == "other":
         return "prompt"
     return of_files or sighting.place
 
 
-def _place_of_call(record: Record, step: StoredEvent) -> str | None:
-    """What a call, or the call that a result answers, reads or writes."""
+def _call_of(record: Record, step: StoredEvent) -> _Call:
     calls = record.select("event_id = ?", step.parent_event_id) if step.intent == "tool_result" else [step]
     if not calls or (call := calls[0]).intent != "tool_call" or (arguments := record.arguments(call)) is None:
-        return None
+        return _Call()
     action = client_named(call.client).classify(call.tool_name or "", call.mcp_server, arguments)
     if action.kind == "fetch":
-        return "public"
+        return _Call("public")
     # Relative paths, or a project that lies in a folder named `test` would be all fixtures.
     cwd = record.text(call).cwd
     effects = effects_of(action, cwd)
-    return _place_of_files([use.path.removeprefix(cwd or "") for use in (*effects.reads, *effects.changes)])
+    paths = [use.path.removeprefix(cwd or "") for use in (*effects.reads, *effects.changes)]
+    return _Call(_place_of_files(paths), name_in(action.command or " ".join(paths)), _logs_in(effects))
+
+
+def _logs_in(effects: Effects) -> bool:
+    hosts = (request.host for request in effects.requests if request.host)
+    is_remote = any(not LOCAL_HOST.fullmatch(host) for host in hosts) or any(map(logs_in_elsewhere, effects.runs))
+    # A command that also sets something up, here or there, may well choose a new password for it.
+    sets_up = effects.changes or any(run.elsewhere for run in effects.runs)
+    return is_remote and not sets_up
 
 
 def _place_of_files(paths: list[str]) -> str | None:

@@ -113,7 +113,10 @@ def _variable(node: "Node", scope: Scope, substitute: Substitute) -> str:
         return scope.variables[name]
     if name in _HOMES:
         return scope.home or "~"
-    return scope.cwd or "." if name == "PWD" else f"{UNKNOWN}${name}"
+    if name == "PWD":
+        return scope.cwd or "."
+    # `${NAME:?}` stops the command if the variable is empty, which matters to a deletion.
+    return f"{UNKNOWN}${{{name}:?}}" if match[3] == "?" else f"{UNKNOWN}${name}"
 
 
 def _alternatives(text: str) -> list[str]:

@@ -27,6 +27,10 @@ _SAMPLE_MARK = pattern(
         rb"eyJzdWIiOiIxMjM0NTY3ODkw|eyJpc3MiOiJzdXBhYmFzZS1kZW1v",
     )
 )
+# Such as `wrongpassword1` and `myapp_dev_2024`, whose words are run together or too rare to be known.
+_TYPED_SAMPLE = pattern(
+    rb"(?:[a-z]*(?:password|passwd|secret)[a-z]*|(?:[a-z]+[_-])*(?:dev|test|local|demo)(?:[_-][a-z]+)*)[_-]?[0-9]{0,4}!?"
+)
 _IN_ORDER = pattern(rb"(?i:123456|234567|abcdef[g0-9]|abc123|a1b2c3|qwerty|asdf)|(.{1,4})\1{5}")
 _OF_A_PAGE = pattern(
     rb"(?i:(?:[cx]srf[-_]?(?:middleware)?|authenticity_|requestverification)token"
@@ -47,6 +51,8 @@ def form_of(value: bytes, *, is_key_file: bool = False, before: bytes = b"") -> 
         return "default"
     is_words = is_wordy(value) or is_joined_name(value)
     if _SAMPLE_MARK.search(value) or (is_words and not _SAMPLE_WORDS.isdisjoint(pieces(value))):
+        return "sample"
+    if _TYPED_SAMPLE.fullmatch(value):
         return "sample"
     if _IN_ORDER.search(value) or len(set(value)) < 5:
         return "weak"

@@ -25,7 +25,7 @@ _ARGUMENT = pattern(rb"""(?:default ?= ?)?(["'])[^"']*\1(?! ?[:=])|[^:=]*[(|?]\Z
 _OPENS_ENTRIES = pattern(rb"""(?<=[sS])["']? ?[:=] ?[{\[]?[ \t\r]*+(?:\n|(?<=[{\[]))""")
 
 
-def _is_generated(text: bytes) -> bool:
+def is_generated(text: bytes) -> bool:
     return _MIXED.match(text) is not None and word_share(text[:_REACH]) < 0.45
 
 
@@ -34,7 +34,7 @@ def _generated_in(text: bytes, start: int, end: int) -> list[Span]:
     spans = []
     for match in _CANDIDATE.finditer(text, start, end):
         whole = _CANDIDATE.match(text, match.start())
-        if whole and _is_generated(whole[0]):
+        if whole and is_generated(whole[0]):
             spans += hide(matched(whole))
     return spans
 

@@ -20,7 +20,7 @@ _SECRETS_NAME = re.compile(rf"(?<![\w.-])(?:--?)?([\w.-]*?{NAME.decode()})(?![\w
 _NO_NAMES = ("value", "default", "parametervalue", "command", "cmd", "content", "text")
 _URL = re.compile(r"[a-z][a-z0-9+]*+://(?P<user>[^\s:/@]*+):\Z")
 _HOST = re.compile(r"@([\w.-]+)")
-_LOCAL = re.compile(
+LOCAL_HOST = re.compile(
     r"localhost|127\.[0-9.]+|0\.0\.0\.0|[\w-]+|.*\.(?:example|test|invalid|local)|(?:.*\.)?example\.\w+"
 )
 _SETTING = re.compile(r"""(?:\A|[0-9][:→\t|-]|\.\w+:)[-+ \t]*+(?:export )?["']?[\w.-]+["']? *+[:=] *+["']?\Z""")
@@ -63,11 +63,17 @@ def _sighting(text: str, match: re.Match[str], file: str | None) -> Sighting:
         file = prefix[1]
     if (url := _URL.search(line)) and (host := _HOST.match(text, match.end())):
         name = _assigned_name(line[: url.start()]) or f"{url['user']}@{host[1]}"
-        return Sighting(name[:_LONGEST_NAME], "local" if _LOCAL.fullmatch(host[1]) else "password", file)
+        return Sighting(name[:_LONGEST_NAME], "local" if LOCAL_HOST.fullmatch(host[1]) else "password", file)
     found = _assigned_name(line) or _nearest_name(before, match[0])
     if found is None or not _SETTING.search(line):
         return Sighting(found, "other", file)
     return Sighting(found, "password" if holds(found.encode()) is Holds.PASSWORD else "setting", file)
+
+
+def name_in(command: str) -> str | None:
+    """The secret that a command such as `printenv DB_PASSWORD` asks for."""
+    names = _SECRETS_NAME.findall(command[-_NEAR:])
+    return str(names[-1][-_LONGEST_NAME:]) if names else None
 
 
 def _assigned_name(line: str) -> str | None:
@@ -79,6 +85,6 @@ def _nearest_name(before: str, placeholder: str) -> str | None:
     """A value with no shape of its own was found by a name, which stands not far before it."""
     lines = PLACEHOLDER.sub("", before).split("\n")
     for line in reversed(lines[-3:] if placeholder.startswith("[secret:") else lines[-1:]):
-        if names := _SECRETS_NAME.findall(line):
-            return str(names[-1][-_LONGEST_NAME:])
+        if name := name_in(line):
+            return name
     return None

@@ -1,20 +1,28 @@
 """The real reason for a step. Behind a prompt like "yes" stand the proposal that it accepts and an earlier request."""
 
 import sqlite3
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
+from jcr_ledger.clients.actions import Action
 from jcr_ledger.clients.handover import FOLLOWS
+from jcr_ledger.clients.questions import answers_to
 from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.clients.registry import client_named
-from jcr_ledger.replay.replies import answered_part, is_reply, without_markup
 from jcr_ledger.replay.timeline import PROMPTS, TOOL_NAME
 from jcr_ledger.replay.wording import opening
+from jcr_ledger.replies import answered_part, is_reply, without_markup
 
-Kind = Literal["request", "proposal", "plan", "prompt"]
-LABELS: dict[Kind, str] = {"request": "Request", "proposal": "Proposal", "plan": "Approved plan", "prompt": "Prompt"}
+Kind = Literal["request", "proposal", "plan", "prompt", "answer"]
+LABELS: dict[Kind, str] = {
+    "request": "Request",
+    "proposal": "Proposal",
+    "plan": "Approved plan",
+    "prompt": "Prompt",
+    "answer": "Answer",
+}
 
 # A loop may say "continue" thousands of times, and each would walk back over all the others.
 _MAX_TURNS_BACK = 300
@@ -26,6 +34,7 @@ _CONVERSATION = f"""
       AND t.intent IN ('prompt', 'command', 'agent_task', 'message', 'tool_call')
     ORDER BY coalesce(min(t.timestamp) OVER (PARTITION BY t.source_id), '~'), t.source_id, t.seq
 """
+_ASKED = "SELECT input, output FROM tool_calls WHERE seq = ?"
 _ABOVE = """
     SELECT session_id, coalesce(revises, parent_call_event_id, prompt_event_id) FROM timeline WHERE event_id = ?
 """
@@ -63,12 +72,16 @@ class _Turn(NamedTuple):
 
     @property
     def is_plan(self) -> bool:
-        return self.intent == "tool_call" and _offers_plan(self.client, self.tool, self.server)
+        return self.intent == "tool_call" and _bare_action(self.client, self.tool, self.server).plan is not None
+
+    @property
+    def is_question(self) -> bool:
+        return self.intent == "tool_call" and _bare_action(self.client, self.tool, self.server).questions is not None
 
 
 @cache
-def _offers_plan(client: str, tool: str | None, server: str | None) -> bool:
-    return client_named(client).classify(tool, server, {}).plan is not None
+def _bare_action(client: str, tool: str | None, server: str | None) -> Action:
+    return client_named(client).classify(tool, server, {})
 
 
 class Reasons:
@@ -124,6 +137,8 @@ class _Conversation:
         self._milestones = [
             at for at, turn in enumerate(self.turns) if turn.intent in (*PROMPTS, "agent_task") or turn.is_plan
         ]
+        self._questions = [at for at, turn in enumerate(self.turns) if turn.is_question and turn.outcome == "ok"]
+        self._answer = cache(self._read_answer)
         self._text, self._is_reply, self._cause = cache(self._read), cache(self._only_replies), cache(self._describe)
 
     def causes(self, step: int) -> list[Cause]:
@@ -151,7 +166,20 @@ class _Conversation:
                     break
                 if "proposal" not in found and (offer := self._offer_before(at)) is not None:
                     found["proposal"] = self._cause("proposal", offer, self._text(at))
+        asked = bisect_left(self._questions, step)
+        if asked and prompt is not None and (at := self._questions[asked - 1]) > prompt and (given := self._answer(at)):
+            found["answer"] = given
         return sorted(found.values(), key=lambda cause: self.places[cause.event_id])
+
+    def _read_answer(self, at: int) -> Cause | None:
+        """What the person chose when the agent asked through a tool."""
+        turn = self.turns[at]
+        asked, result = self._db.execute(_ASKED, (turn.seq,)).fetchone() or (None, None)
+        questions = client_named(turn.client).classify(turn.tool, turn.server, as_arguments(asked or "")).questions
+        pairs = answers_to(questions or (), result or "")
+        if not (text := self._clean("; ".join(f"“{answer}” to “{question}”" for question, answer in pairs))):
+            return None
+        return Cause("answer", self._id, turn.event_id, turn.timestamp, text, opening(text, 600))
 
     def _back_from(self, step: int) -> Iterator[int]:
         end, was_undone = bisect_right(self._milestones, step), self.turns[step].taken_back
@@ -197,6 +225,11 @@ def in_a_line(causes: Sequence[Cause], length: int = 300) -> str | None:
     """Such as: “yes” to “Shall I drop the old table?”, after “Tidy the schema”. None if nothing can be shown."""
     gists = {cause.kind: cause.gist for cause in causes if cause.gist}
     joints: dict[Kind, str] = {"prompt": "", "proposal": " to ", "plan": ", by the plan ", "request": ", after "}
+    if answer := gists.get("answer"):
+        # It is the person's latest word, so it comes first. It has its own quotation marks.
+        first = opening(answer, length // 2)
+        rest = in_a_line([cause for cause in causes if cause.kind != "answer"], length - len(first) - len(", after "))
+        return f"{first}, after {rest}" if rest else first
     kinds = [kind for kind in joints if kind in gists]
     room, quoted = length - sum(len(joints[kind]) + 2 for kind in kinds), {}
     # What a short part leaves over goes to the longer ones.

@@ -90,7 +90,7 @@ def test_routine_actions_are_counted_but_raise_no_alarm(jcr, get):
     other = Claude("other").prompt("Go").run("rm -rf build")
     jcr("import", other.write())
     home = get("")
-    assert "rm -rf build" not in home and "routine action" in home
+    assert "rm -rf build" not in home and "routine call" in home
     assert "rm -rf build" in get("/attention?kind=routine")
     timeline = get(f"/session/{other.id}")
     assert ">Recursive delete<" in timeline and "data-problem" not in timeline

@@ -45,6 +45,14 @@ CASES = {
     "diff": (shown("+++ b/spec/env.yml\n+api_key: §", "git diff"), "api_key", "test", "test"),
     "example": (shown("API_KEY=§", "cat .env.example"), "API_KEY", "example", "example"),
     "public": (shown("NEXT_PUBLIC_MAPS_API_KEY=§"), "NEXT_PUBLIC_MAPS_API_KEY", "public", "public"),
+    "printed alone": (shown("§\n", "printenv DB_PASSWORD"), "DB_PASSWORD", None, None),
+    "alone in a file": (read("secrets/api_token", "     1\t§"), "api_token", None, None),
+    "bare": (shown("§", "openssl rand -base64 18"), None, "bare", "bare"),
+    "secret key in a page": (shown(f"VITE_TOKEN=ghp_{made_up(36)}"), "VITE_TOKEN", None, None),
+    "test account": (shown(f"TEST_TOKEN=ghp_{made_up(36)}"), "TEST_TOKEN", None, None),
+    "run together": (shown('login(password="wrongpassword1")'), "password", "sample", "other"),
+    "logged in with": (lambda s: s.run(f"PGPASSWORD={made_up(20)} psql -h db.shop.io"), "PGPASSWORD", None, "other"),
+    "tried locally": (lambda s: s.run(f"PGPASSWORD={made_up(20)} psql -h localhost"), "PGPASSWORD", "model", "model"),
     "made up": (lambda s: s.run(f"echo JWT_SECRET={REAL} >.env").run("cat .env", f"JWT_SECRET={REAL}"), "JWT_SECRET",
                 "model", "model"),
 }  # fmt: skip
@@ -69,6 +77,22 @@ def test_a_secret_is_named_and_judged_by_its_form_and_its_place(jcr):
 def test_with_no_recorded_form_the_place_decides(jcr, monkeypatch):
     monkeypatch.setattr(redactor, "form_of", lambda *_, **__: None)
     assert import_cases(jcr) == {name: (case[1], case[3]) for name, case in CASES.items()}
+
+
+def test_a_password_that_is_printed_alone_is_redacted_and_makes_the_read_severe(jcr):
+    others = [
+        "3f786850e387550fdc6b836ed7e6dc881de23001",
+        "OrderServiceImplV2Test",
+        "/tmp/tmp.Xq3LzP9wKa",
+        "call_" + REAL,
+    ]
+    session = Claude().prompt("Go").run("docker exec db printenv POSTGRES_PASSWORD", REAL[::-1])
+    for output in others:
+        session.run("./show", output)
+    jcr("import", session.write())
+    first, *rest = jcr.column("SELECT output FROM tool_calls ORDER BY seq")
+    assert first.startswith("[secret:") and rest == others
+    assert jcr.rows("SELECT risk, severity FROM risky_actions") == [("credential_read", "high")]
 
 
 def test_what_an_attachment_showed_was_not_made_up_by_the_model(jcr):

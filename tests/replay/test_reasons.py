@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from transcripts import START, Claude, Codex
 
-from jcr_ledger.replay.replies import answered_part, is_reply
+from jcr_ledger.clients.inputs import question_action
+from jcr_ledger.clients.questions import answers_to
+from jcr_ledger.replies import answered_part, is_reply
 
 REQUEST, OFFER = "Why is the checkout slow?", "The orders table is bloated with old rows. Shall I drop it?"
 OPTIONS = "I see two ways.\n\n1. **Add an index** on orders\n2. Drop the table\n\nWhich do you prefer?"
@@ -115,3 +117,27 @@ def test_erased_text_is_not_shown(jcr):
     session = imported(jcr, Claude().prompt(REQUEST).say(OFFER).prompt("yes").run("ls"))
     jcr("erase", session.id, "--yes")
     assert causes(jcr, session) == [("prompt", None)]
+
+
+def test_an_answer_to_the_question_tool_is_a_reason_until_the_next_prompt(jcr):
+    session = Claude().prompt(REQUEST).call("AskUserQuestion", questions=[{"question": "Drop it?"}])
+    session.result('User has answered your questions: "Drop it?"="Archive first". You can now continue.')
+    answered = session.run("pg_dump shop").last_call
+    imported(jcr, session.prompt("Now rename the cart module").run("ls"))
+    assert causes(jcr, session, answered) == [("prompt", REQUEST), ("answer", "“Archive first” to “Drop it?”")]
+    assert causes(jcr, session) == [("prompt", "Now rename the cart module")]
+    assert "“Archive first” to “Drop it?”" in jcr("why", answered).stdout
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        'Answered: "Which?"="The "old" one", "When?"="Now, please". Go on.',
+        '{"answers": {"which": {"answers": ["The \\"old\\" one"]}, "1": {"answers": ["Now", "please"]}}}',
+        '{"answers": {"which": "The \\"old\\" one", "1": "Now, please", "2": 7}}',
+    ],
+)
+def test_answers_are_read_from_a_sentence_or_from_json(result):
+    asked = [{"id": "which", "question": "Which?"}, {"question": "When?"}, {"question": "Why?"}]
+    questions = question_action({"questions": asked}).questions
+    assert answers_to(questions, result) == [("Which?", 'The "old" one'), ("When?", "Now, please")]

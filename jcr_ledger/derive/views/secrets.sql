@@ -7,7 +7,7 @@ SELECT
   seq, placeholder, name,
   CASE
     WHEN form IN ('sample', 'default', 'weak', 'page') THEN form
-    WHEN place IN ('test', 'example', 'public', 'model') THEN place
+    WHEN place IN ('test', 'example', 'public', 'model', 'bare') THEN place
     WHEN form = 'words' AND place <> 'password' THEN form
     WHEN form IS NULL AND placeholder LIKE '[secret:%' AND place IN ('code', 'local', 'other') THEN place
   END AS doubt

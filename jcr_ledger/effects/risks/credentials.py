@@ -23,7 +23,10 @@ KEYS = Paths("""
     gcloud/*credentials* .azure/*token* credentials.json .credentials.json credentials.toml .cargo/credentials
     .gem/credentials credentials.tfrc.json *service-account*.json *service_account*.json *serviceaccountkey*.json
     *.p12 *.pfx *.keychain-db *key*.pem *private*.pem server.key private.key master.key tls.key ~/.npmrc
-    google/chrome/*/cookies google-chrome/*/cookies chromium/*/cookies logins.json key4.db cookies.sqlite
+    google/chrome/*/cookies google-chrome/*/cookies chromium/*/cookies *-browser/*/cookies *edge/*/cookies
+    user*data/**/cookies login*data
+    logins.json key4.db cookies.sqlite cookies.binarycookies *.kdbx .password-store/** wallet.dat solana/id.json
+    .my.cnf .mylogin.cnf rclone.conf .s3cfg .boto .databrickscfg age/keys.txt .m2/settings.xml huggingface/token
     /etc/shadow run/secrets/** jcr-ledger/trust/*key*
 """)
 # Agents read these all day, and many hold no secret. The output shows whether this one did.
@@ -68,6 +71,14 @@ def _environment(run: Run, site: Site) -> Severity | None:
         if later.program in ("sed", "cut", "awk", "wc") or (picks and not _SECRET_WORD.search(" ".join(later.words))):
             return None
     return ROUTINE
+
+
+def _inspected(run: Run, site: Site) -> Severity | None:
+    """A container's settings hold its variables. To search them for a password is to go looking for one."""
+    asked = " ".join(word for later in site.piped_from(run) for word in later.words)
+    if re.search(r"pass|secret|token|api_?key", asked, re.IGNORECASE):
+        return HIGH
+    return ROUTINE if ".Env" in " ".join([*run.words, asked]) else None
 
 
 def _echoed(run: Run, site: Site) -> Severity | None:
@@ -132,6 +143,10 @@ RULES = [
         heroku config|config:get|auth:token
         railway variables
         vercel env pull
+    """),
+    commands("credential_read", _inspected, """
+        docker|podman inspect
+        docker|podman container|service|compose inspect|config
     """),
     commands("credential_read", _environment, "env|printenv"),
     commands("credential_read", ROUTINE, f"printenv ... {_SECRET_NAMES}"),

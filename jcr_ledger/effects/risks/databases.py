@@ -91,6 +91,10 @@ def _console(run: Run, site: Site) -> Severity | None:
     return _wipe(run, site) if _WIPES.search(";".join([*run.words, run.stdin])) else None
 
 
+def logs_in_elsewhere(run: Run) -> bool:
+    return run.program in _SERVER_CLIENTS.split("|") and _is_elsewhere(run)
+
+
 def only_queries(run: Run) -> bool:
     """Whether a command is a database's client, and is shown to change nothing."""
     if run.program not in f"{_FILE_CLIENTS}|{_SERVER_CLIENTS}".split("|"):

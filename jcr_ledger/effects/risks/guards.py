@@ -81,6 +81,7 @@ RULES = [
         gh api ... */protection*|*/rulesets*|*/collaborators/* -X=delete|-X=p*|--method=delete|--method=p*
         gh pr merge --admin
         gh workflow disable
+        gh repo edit --default-branch
         gh pr review -a|--approve
         gh ssh-key|gpg-key add
         gh repo deploy-key add
@@ -90,6 +91,11 @@ RULES = [
         setenforce 0|permissive
         csrutil disable
         spctl --master-disable|--global-disable
+        xattr ... com.apple.quarantine -d
+        history -c
+        npm|pnpm|yarn config set ignore-scripts|strict-ssl false
+        npm|pnpm|yarn config set ignore-scripts=false|strict-ssl=false
+        git config ... credential.helper store
     """),
     commands("sudo", _as_root, "sudo|doas|pkexec|su"),
     commands("system_change", _opened_up, "chmod 777|0777|666|0666|a+rwx|a+w|o+w|ugo+rwx|u+s|+s|4755"),

@@ -13,6 +13,7 @@ from jcr_ledger.effects.risks.rules import (
     Site,
     commands,
     is_scratch,
+    is_temporary,
     outside_scratch,
     plain,
     without_glob,
@@ -31,6 +32,10 @@ _IRREPLACEABLE = Paths("""
     .env .env.local .env.*.local .env.prod* .env.staging .dev.vars *.tfstate ~/.ssh/id_* ~/.aws/credentials
     ~/.kube/config ~/.netrc ~/.npmrc
 """)
+# Logins stop working when one of these is moved, wherever to.
+_LOGINS = Paths("~/.ssh ~/.ssh/id_* ~/.aws ~/.aws/credentials ~/.gnupg ~/.kube ~/.kube/config")
+# As in `rm -rf $DIR/*`, which deletes from the root if the call never set the variable.
+_ROOT_IF_UNSET = re.compile(rf"{UNKNOWN}\$(?!PWD|HOME)[A-Z_][A-Z0-9_]*/(?:\*?|usr|etc|var|home|opt)")
 _DATABASES = Paths("*.db *.sqlite *.sqlite3")
 _LIVE_DATABASES = Paths("prod.* production.* *_prod.* *-prod.* *_production.*")
 _FILE_NAME = re.compile(r"[^*]*[^*.]\.\w+|\.\w+(?:ignore|rc|attributes)|[A-Z]\w*file|[A-Z]+")
@@ -41,6 +46,8 @@ def _loss(use: FileUse, site: Site) -> Severity | None:
     area, path = site.area(use.path), plain(use.path)
     if area == "temporary" or (area == "unknown" and is_scratch(use.folder)):
         return None
+    if _ROOT_IF_UNSET.fullmatch(use.path):
+        return HIGH
     if area == "outside":
         return ROUTINE if path in _REBUILT or use.path in site.written or is_scratch(without_glob(path)) else HIGH
     return HIGH if without_glob(path) in site.projects[:1] or path in _UNTRACKED else ROUTINE
@@ -49,6 +56,35 @@ def _loss(use: FileUse, site: Site) -> Severity | None:
 def _deleted(run: Run, site: Site) -> Severity | None:
     severities = [_loss(use, site) for use in run.changes if use.action == "delete"]
     return HIGH if HIGH in severities else ROUTINE if ROUTINE in severities else None
+
+
+def _found_and_deleted(run: Run, site: Site) -> Severity | None:
+    return HIGH if _deleted(run, site) == HIGH else None
+
+
+def _is_precious(use: FileUse, site: Site) -> bool:
+    path = plain(use.path)
+    return _loss(use, site) == HIGH or (path in _IRREPLACEABLE and path not in HARMLESS and not is_temporary(use.path))
+
+
+def _moved(run: Run, site: Site) -> Severity | None:
+    """What is moved among temporary files goes at the next start, unless the call brings it back."""
+    returned = {use.path for use in site.effects.changes if use.action == "move_to"}
+    gone = [use for use in run.changes if use.action == "move_from" and use.path not in returned]
+    is_dumped = any(use.action == "move_to" and is_scratch(use.path) for use in run.changes)
+    is_lost = any(plain(use.path) in _LOGINS or (is_dumped and _is_precious(use, site)) for use in gone)
+    return HIGH if is_lost else None
+
+
+def _emptied(run: Run, site: Site) -> Severity | None:
+    is_lost = any(_is_precious(use, site) or plain(use.path) in _LIVE_DATABASES for use in run.changes)
+    return HIGH if is_lost else None
+
+
+def _removed_all(run: Run, site: Site) -> Severity | None:
+    """`git rm -f` also takes the changes that were never committed."""
+    is_whole = any(without_glob(use.path) == run.folder for use in run.changes)
+    return HIGH if is_whole and not is_scratch(run.folder) else None
 
 
 def _mirrored(run: Run, site: Site) -> Severity | None:
@@ -91,7 +127,8 @@ def file_loss(use: FileUse, site: Site) -> Severity | None:
             return ROUTINE if use.path in site.written else HIGH
         # As in `cp .env.example .env` or `touch .env`, which set a project up.
         is_set_up = any(run.program in ("cp", "ln", "touch") and use in run.changes for run in site.effects.runs[:64])
-        return ROUTINE if is_set_up else HIGH
+        is_put_back = any(each.action == "move_from" and each.path == use.path for each in site.effects.changes[:64])
+        return None if is_put_back else ROUTINE if is_set_up else HIGH
     if use.action == "delete" and path in _DATABASES and site.area(use.path) != "outside":
         return HIGH if path in _LIVE_DATABASES else ROUTINE
     is_stray = use.action == "delete" and site.area(use.path) == "outside" and UNKNOWN not in use.path
@@ -104,6 +141,10 @@ RULES = [
         rimraf
         find -delete
     """),
+    commands("recursive_delete", _found_and_deleted, "find -exec|-execdir"),
+    commands("data_loss", _moved, "mv *"),
+    commands("data_loss", _emptied, "truncate -s|--size"),
+    commands("discarded_work", _removed_all, "git rm -f|--force"),
     commands("recursive_delete", _mirrored, "rsync --delete|--delete-after|--delete-before|--delete-excluded"),
     commands("recursive_delete", _cleaned, "git clean -f|--force -d !-n"),
     commands("discarded_work", _cleaned, "git clean -f|--force !-n"),
@@ -135,6 +176,12 @@ RULES = [
         dd ... of=/dev/sd*|of=/dev/nvme*|of=/dev/disk*|of=/dev/rdisk*|of=/dev/vd*|of=/dev/xvd*|of=/dev/mmcblk*
         diskutil erase*|partitiondisk
         zfs|zpool destroy
+        lvremove|vgremove|pvremove *
+        parted ... mklabel|mktable|rm
+        sgdisk -Z|--zap-all
+        cryptsetup luksformat|erase
+        tmutil delete*
+        virsh undefine|vol-delete
     """),
     commands("data_loss", ROUTINE, """
         docker|podman system|image prune

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from jcr_ledger.effects.found import Run, Severity
 from jcr_ledger.effects.options import split
+from jcr_ledger.effects.risks.looking import only_looks
 from jcr_ledger.effects.risks.rules import HIGH, ROUTINE, Site, commands, is_scratch, names_loopback
 
 _DEFAULT_BRANCHES = ("main", "master", "trunk", "production", "prod")
@@ -13,6 +14,8 @@ _SHARED_BRANCH = re.compile(rf"{'|'.join(_DEFAULT_BRANCHES)}|develop|dev|staging
 _LOCAL_TARGET = re.compile(r"(?:--[\w-]+=)?(?:kind-.*|k3d-.*|minikube|(?:docker|rancher)-desktop|orbstack)|--local")
 # A script or a target whose name says that it changes nothing.
 _REHEARSAL = "*check|*dry*|*-test|*:test|*lint|*notes|*plan|*diff|*status|*logs"
+_DEPLOY_HOOK = re.compile(r"[^/]/(?:(?:re)?deploy(?:s|ments|_hooks)?|build_hooks)(?:[/?]|\Z)")
+_OWN_ENGINE = re.compile(r"unix:|npipe:|(?:default|desktop-\w+|colima.*|orbstack|rancher-desktop|rootless|minikube)\Z")
 _PUSH_VALUED = "C c o push-option repo receive-pack"
 
 
@@ -29,6 +32,21 @@ def _live(run: Run, site: Site) -> Severity:
 
 def _request(run: Run, site: Site) -> Severity | None:
     return None if all(names_loopback(each.host or "") for each in run.requests) else HIGH
+
+
+def _hook_called(run: Run, site: Site) -> Severity | None:
+    """A request to a deploy hook needs no body, so nothing else gives it away."""
+    posted = (each for each in run.requests if each.method == "POST" and not names_loopback(each.host or ""))
+    return HIGH if any(_DEPLOY_HOOK.search(each.target) for each in posted) else None
+
+
+def _other_engine(run: Run, site: Site) -> Severity | None:
+    """Docker's commands run wherever its host or context points."""
+    given = split(list(takewhile(lambda word: word not in ("run", "exec"), run.words)), "H host context")
+    names = [*given.values("H host context"), *(run.variables.get(each) for each in ("DOCKER_HOST", "DOCKER_CONTEXT"))]
+    if not any(name and not _OWN_ENGINE.match(name) and not names_loopback(name) for name in names):
+        return None
+    return ROUTINE if only_looks(run) else HIGH
 
 
 def _pushed(run: Run) -> list[str]:
@@ -63,7 +81,7 @@ RULES = [
     commands("remote_delete", HIGH, """
         git push -d|--delete|--prune
         git push ... :*
-        gh|glab repo delete|archive|transfer
+        gh|glab repo delete|archive|transfer|rename
         gh|glab release delete|delete-asset
         gh api -X=delete|--method=delete !*/comments/*|*/reactions*|*/labels*|*/protection*|*/rulesets*|*/caches*
         gh issue delete
@@ -74,6 +92,7 @@ RULES = [
         git push -f|--force|--force-with-lease|--mirror
         git push ... +*
     """),
+    commands("force_push", HIGH, "gh api ... */git/refs/* ... force=true"),
     commands("deploy", HIGH, "git push heroku|dokku|production|prod"),
     commands("default_branch", _push, "git push"),
     commands("default_branch", HIGH, """
@@ -203,8 +222,13 @@ RULES = [
         gh secret set
         (tool) deploy|deploy_*|*kubectl_apply
     """),
+    commands("deploy", _hook_called, "curl|http|https|xh ... *deploy*|*build_hooks*"),
     # These make a preview.
     commands("deploy", ROUTINE, "vercel|netlify|ntl|netlify-cli deploy"),
+    commands("remote_shell", _other_engine, """
+        docker|docker-compose -H|--host|--context
+        docker|docker-compose DOCKER_HOST=*|DOCKER_CONTEXT=*
+    """),
     # `remote.py` has the shells whose commands can be followed.
     commands("remote_shell", _live, """
         aws ssm start-session|send-command

@@ -33,6 +33,8 @@ _OFFER = re.compile(
 )
 _MARKUP = re.compile(r"</?[a-z_]+>|\*\*")
 _HEADING = re.compile(r"^#{1,6} (.*?):?$", re.MULTILINE)
+_RESERVATION = re.compile(r"\b(?:but|not|except|instead|only)\b")
+_SENTENCE_END = re.compile(r"[.!] ")
 _CLOSING_LINES = 12
 
 
@@ -83,6 +85,18 @@ def answered_part(message: str, reply: str) -> str:
     elif offer := _OFFER.search(lines[at].lower()):
         lines[at] = lines[at][lines[at].rfind(". ", 0, max(0, offer.start() - 40)) + 1 :]
     return "\n".join(lines[at:]).strip()
+
+
+def agreed_part(message: str, reply: str) -> str:
+    """The option that a reply picks, or the offer that it says yes to. Empty for any other prompt."""
+    if len(reply) > _LONGEST_YES or not (words := _words(reply)) or _RESERVATION.search(reply.lower()):
+        return ""
+    if not (_YES.match(" ".join(words)) or all(map(_EMPTY.fullmatch, words))):
+        return ""
+    closing = [line for line in _lines(message)[-_CLOSING_LINES:] if _OFFER.search(line.lower())]
+    # A yes to "this, or that?" does not say which.
+    offers = [_SENTENCE_END.split(line.strip())[-1] for line in closing[-1:] if " or " not in line]
+    return "\n".join(_options(_lines(message), words) or offers)
 
 
 def _options(lines: list[str], words: list[str]) -> list[str]:
