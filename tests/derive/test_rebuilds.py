@@ -107,7 +107,7 @@ def test_an_earlier_release_verifies_and_reads_a_later_derivation_but_does_not_u
 
 
 def test_recomputing_finds_signed_rows_that_the_rules_do_not_give(jcr, monkeypatch):
-    monkeypatch.setattr(effects, "call_effects", lambda *_: [])
+    monkeypatch.setattr(effects, "call_effects", lambda *_, **named: [])
     jcr("verify")
     assert jcr.json("verify", "--recompute", exits=1)["failure_codes"] == ["summary_mismatch"]
 
