@@ -2,7 +2,8 @@
 
     python benchmarks/compare.py FOLDER --agentsview PATH --jep-claude-replay PATH
 
-FOLDER holds `claude/projects` and `codex/sessions`. agentsview runs with no network, which needs Linux's `unshare`.
+FOLDER holds `claude/projects` and `codex/sessions`; `long_sessions.py` writes one.
+agentsview runs with no network, which needs Linux's `unshare`.
 """
 
 import argparse
