@@ -206,7 +206,7 @@ def below_name(passage: Passage, name_start: int, at: int, holds: Holds) -> list
     lines = list(lines_after(text, at, 3))
     if lines and _KEY_LINE.match(text, lines[0].start, lines[0].end):
         # A parameter of a template, with its type and default below it.
-        is_inside = lines[0].column > column and text[:at].endswith((b":", b": "), max(0, at - 2))
+        is_inside = lines[0].column > column and text.endswith((b":", b": "), max(0, at - 2), at)
         return _in_value_field(passage, at, lines[0].column, holds) if is_inside else []
     if lines and lines[0].is_item and lines[0].column > 1:
         return _in_items(passage, at, holds)

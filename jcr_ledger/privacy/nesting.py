@@ -4,13 +4,22 @@ A rule that is given the inside of one string cannot run past its end. So JSON s
 `echo "password:"` is never taken for one that opens a value.
 """
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from io import BytesIO
 from typing import NamedTuple
 
 from jcr_ledger.privacy.spans import Passage, Span, any_of, pattern
 
-_IN_DOUBLE = rb'[^"\\\n]*+(?:\\[^\n][^"\\\n]*+)*+'
+_LONG_TEXT = 1 << 18
+
+# The inside of a string on one line. Leaping from quote to quote is several times as quick as stopping at each escape,
+# so the second way is only for the end of a line, and for a quote after more backslashes than the first can count.
+_BY_QUOTES = rb'[^"]*+(?:(?:(?<=[^\\]\\)|(?<=[^\\]\\\\\\))"[^"]*+)*+(?:(?<!\\)|(?<=[^\\]\\\\))'
+_IN_DOUBLE = b"(?>%s|%s)" % (_BY_QUOTES, rb'[^"\\]*+(?:\\.[^"\\]*+)*+')
 # A patch in a transcript is a list of its lines, so a list of strings is read as one text.
 _LIST = rb'\[ ?"(?P<list>%s(?:" ?, ?"%s)++)"' % (_IN_DOUBLE, _IN_DOUBLE)
 _STRING_IN_TEXT = pattern(
@@ -47,6 +56,9 @@ _SHORT_ESCAPES = (b"\\n", b'\\"', b"\\\\")
 _BETWEEN_ITEMS = pattern(rb'" ?, ?"')
 _ESCAPE_IN_LIST = pattern(rb"""\\(?:[\\"'nrt]|u[0-9a-fA-F]{4})|" ?, ?\"""")
 _CODE_POINT = pattern(rb"\\u([0-9a-fA-F]{4})")
+# No escape, colour code or gap between a list's items goes on past one of these.
+_BETWEEN_ESCAPES = pattern(rb"\w |[.:}\n]|[^\\]\\n")
+_READ_OTHERWISE_AS_JSON = pattern(rb"\\(?:[/bf]|u[dD])")
 
 
 class Layer(NamedTuple):
@@ -68,11 +80,29 @@ class Layer(NamedTuple):
             return outer.is_command
         return _OPENS_COMMAND.search(outer.text, max(0, self.start - 80), self.start) is not None
 
-    def plain(self, text: bytes) -> bytes:
+    def content_key(self, outer: bytes) -> bytes:
+        """The same for layers with the same content. A long one is not copied."""
+        content = memoryview(outer)[self.start : self.end]
+        return bytes(content) if len(content) < _LONG_TEXT else sha256(content).digest()
+
+    def inside(self, outer: bytes) -> bytes:
+        """The text of its passage. A long one is made piece by piece, so that few copies of it are held at once."""
+        whole, at = BytesIO(), self.start
+        while cut := _BETWEEN_ESCAPES.search(outer, at + _LONG_TEXT, self.end):
+            whole.write(self._plain(outer[at : cut.end()]))
+            at = cut.end()
+        whole.write(self._plain(outer[at : self.end]))
+        return whole.getvalue()
+
+    def _plain(self, text: bytes) -> bytes:
         if self.kind == "colour":
             return _COLOUR.sub(b"", text)
         if self.kind == "document" or (self.kind != "list" and b"\\" not in text):
             return text
+        if self.kind in ("double", "list") and not _READ_OTHERWISE_AS_JSON.search(text):
+            # Most strings are valid JSON, and its decoder needs only one pass.
+            with suppress(ValueError):
+                return "\n".join(json.loads(b'["%s"]' % text)).encode()
         # UTF-8 has no use for these two bytes, so they can keep the place of what must not be read again.
         text = text.replace(b"\\\\", b"\xff").replace(b'\\"', b"\xfe")
         if self.kind == "list":
@@ -95,7 +125,7 @@ class Layer(NamedTuple):
                 # No escape has a space in it, so all of them up to one can be counted at once.
                 space = outer.rfind(b" ", escape.end(), at + shift) if escapes is _ESCAPE else -1
                 passed = outer[escape.start() : max(escape.end(), space)]
-                shift += 1 if passed in _SHORT_ESCAPES else len(passed) - len(self.plain(passed))
+                shift += 1 if passed in _SHORT_ESCAPES else len(passed) - len(self._plain(passed))
                 escape = escapes.search(outer, escape.start() + len(passed), end)
             places[at, is_start] = at + shift
         return [self._moved(span, places[span.start, True], places[span.end, False]) for span in spans]

@@ -86,6 +86,7 @@ class Redactor:
             return data, findings
         # A placeholder can make a word of what was joined to its value, so a changed line is looked at again.
         lines = data.split(b"\n")
+        del data  # It may be one line of many megabytes.
         for number in dict.fromkeys(finding.line for finding in findings):
             for _ in range(_MORE_PASSES):
                 lines[number], found = self._one_pass(lines[number])
@@ -106,7 +107,10 @@ class Redactor:
 
     def _apply_rules(self, data: bytes) -> tuple[bytes, list[Finding]]:
         data, spans = scan(data)
-        parts, findings, at, line = [], [], 0, 0
+        if not spans:
+            return data, []
+        parts: list[bytes | memoryview] = []
+        view, findings, at, line = memoryview(data), [], 0, 0
         for span in spans:
             # One kind and one spelling for every context, so that a value has one placeholder wherever it is found.
             value = span.value or unescaped(data[span.start : span.end])
@@ -117,6 +121,6 @@ class Redactor:
                 before = data[max(0, span.start - CONTEXT) : span.start]
                 form = None if kind in NOT_SECRETS else form_of(value, is_key_file=kind == "private-key", before=before)
                 findings.append(Finding(kind, placeholder, line, form))
-            parts += [data[at : span.start], span.quote, placeholder.encode(), span.quote]
+            parts += [view[at : span.start], span.quote, placeholder.encode(), span.quote]
             at = span.end
-        return b"".join([*parts, data[at:]]), findings
+        return b"".join([*parts, view[at:]]), findings

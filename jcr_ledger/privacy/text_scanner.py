@@ -19,7 +19,7 @@ TEXT_TRIGGERS = b"|".join([*(rule.trigger for rule in _TEXT_RULES), _COLOURED])
 # Changed lines are scanned again, and most of their settings need no second look.
 _REDACTED_SETTING = pattern(rb' ?(?:\\*")?', PLACEHOLDER, rb'(?:\n|\\n|\\*"[,}])')
 _DEEPEST = 12
-# What was found in each string, by its text, its quotes and whether a shell ran it.
+# What was found in each string, by its content, its quotes and whether a shell ran it.
 _Known = dict[tuple[bytes, str, bool], list[Span]]
 
 
@@ -55,10 +55,10 @@ def _in_passage(passage: Passage, depth: int, known: _Known) -> Iterator[Span]:
 
 def _in_layer(outer: Passage, layer: Layer, depth: int, known: _Known) -> list[Span]:
     """Clients record most outputs twice, and a file again with each edit, so a string is read only once."""
-    text, is_command = outer.text[layer.start : layer.end], layer.is_command(outer)
-    if (spans := known.get((text, layer.kind, is_command))) is None:
-        spans = list(_in_passage(Passage(layer.plain(text), is_command), depth + 1, known))
-        known[text, layer.kind, is_command] = spans
+    is_command = layer.is_command(outer)
+    key = layer.content_key(outer.text), layer.kind, is_command
+    if (spans := known.get(key)) is None:
+        spans = known[key] = list(_in_passage(Passage(layer.inside(outer.text), is_command), depth + 1, known))
     return layer.in_outer(outer.text, spans)
 
 
