@@ -149,8 +149,7 @@ class TaskRunner:
                 if is_open and source.reader.is_unfinished(piece):
                     done.unfinished_line = writer.next_line + len(run)
                     break
-                # A private key in a plain-text file spans lines, and must reach the redactor whole.
-                if run_bytes >= CHUNK_BYTES and (run_bytes >= 2 * CHUNK_BYTES or not _may_be_key_line(run[-1])):
+                if run and _ends_before(piece, run, run_bytes):
                     yield Batch(job.number, run_bytes, writer.record(run, False, data_for(len(run), False)))
                     run, run_bytes = [], 0
                 run.append(piece)
@@ -190,6 +189,14 @@ def unpacked(results: Iterable[bytes | Message]) -> Iterator[Message]:
     decode = msgspec.msgpack.Decoder(list[Message]).decode
     for result in results:
         yield from decode(result) if isinstance(result, bytes) else [result]
+
+
+def _ends_before(piece: bytes, run: list[bytes], run_bytes: int) -> bool:
+    """Whether a chunk ends here. A huge line gets its own, so that it is not copied to be joined to others."""
+    if max(run_bytes, len(piece)) >= 2 * CHUNK_BYTES:
+        return True
+    # A private key in a plain-text file spans lines, and must reach the redactor whole.
+    return run_bytes >= CHUNK_BYTES and not _may_be_key_line(run[-1])
 
 
 def _may_be_key_line(line: bytes) -> bool:

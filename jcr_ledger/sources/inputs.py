@@ -20,7 +20,7 @@ from jcr_ledger.errors import InputError
 MAX_LINE = 128 << 20
 # A compressed file may unpack to this many times its size, and always to `MAX_LINE`. Transcripts reach about 30.
 MAX_EXPANSION = 1000
-_BUFFER = 1 << 16
+_BUFFER, _BLOCK = 1 << 16, 1 << 20
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {b"\x28\xb5\x2f\xfd": zstd.open, b"\x1f\x8b\x08": gzip.open}
 _OPENS_DOCUMENT = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:[\[{\s]++(?:"messages"\s*:\s*\[)?|\[\s*+\{.*,)\s*+')
 
@@ -137,11 +137,21 @@ def pieces(stream: IO[bytes], as_document: bool, first_line: int = 1) -> Iterato
     """Each line with its LF, or the whole of a document."""
     read = stream.read if as_document else stream.readline
     line = first_line
-    while piece := read(MAX_LINE + 1):
+    while piece := read(_BLOCK):
+        if len(piece) == _BLOCK:
+            piece = _completed(piece, read, as_document)
         if len(piece) > MAX_LINE:
             raise LineTooLongError(line)
         yield piece
         line += 1
+
+
+def _completed(block: bytes, read: Callable[[int], bytes], as_document: bool) -> bytes:
+    """A long piece, or enough of it to be too long. Reading it in one call would take twice its size in memory."""
+    whole = io.BytesIO()
+    while whole.write(block) == _BLOCK and whole.tell() <= MAX_LINE and (as_document or not block.endswith(b"\n")):
+        block = read(_BLOCK)
+    return whole.getvalue()
 
 
 def opens_document(first_line: bytes) -> bool:

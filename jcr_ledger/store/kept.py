@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import deque
+from io import BytesIO
 
 from jcr_ledger.clients.reader import SHAPE_ERRORS, Identity, ParsedStep
 from jcr_ledger.clients.registry import format_named
@@ -26,19 +27,25 @@ class Values:
 
     def line(self, source_id: str | None, version: int | None, number: int | None) -> tuple[str, bytes] | None:
         """The source's format, and one of its redacted lines."""
+        found = self._with_ending(source_id, version, number)
+        return found and (found[0], found[1].rstrip(b"\r\n"))
+
+    def _with_ending(self, source_id: str | None, version: int | None, number: int | None) -> tuple[str, bytes] | None:
+        """This does not copy a huge line, which has its chunk to itself."""
         if source_id is None or version is None or number is None:
             return None
         if found := self._recent_line(source_id, version, number):
             return found
         for chunk in kept_chunks(self._db, source_id, version, number):
-            lines = [chunk.lines] if chunk.is_document else chunk.lines.split(b"\n")
+            lines = [chunk.lines] if chunk.is_document else list(BytesIO(chunk.lines))
             self._recent.appendleft((source_id, version, chunk.first_line, chunk.format, lines))
         return self._recent_line(source_id, version, number)
 
     def _recent_line(self, source_id: str, version: int, number: int) -> tuple[str, bytes] | None:
         for *place, first, format_name, lines in self._recent:
-            if place == [source_id, version] and 0 <= number - first < len(lines) and lines[number - first].strip():
-                return format_name, lines[number - first].rstrip(b"\r\n")
+            at = number - first
+            if place == [source_id, version] and 0 <= at < len(lines) and not lines[at].isspace():
+                return format_name, lines[at]
         return None
 
     def whole(self, event_id: str | None) -> str | None:
@@ -50,7 +57,7 @@ class Values:
             return None
         if salted_digest(salt, text.encode()) == digest:
             return text
-        found = self.line(source_id, version, number)
+        found = self._with_ending(source_id, version, number)
         values = values_in(*found) if found else []
         return next((value for value in values if salted_digest(salt, value.encode()) == digest), None)
 

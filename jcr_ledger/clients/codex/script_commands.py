@@ -34,8 +34,9 @@ def commands_in(source: str, output: str) -> list[tuple[InnerCall, Verdict | Non
 def _verdicts(source: str, output: str, calls: int) -> list[Verdict | None]:
     if calls == 1 and (refused := script_refusal(output)):
         return [refused]
-    codes = [whole or plain for whole, plain in _RESULT.findall(output)]
-    # A command's own output could read like a result.
-    if len(codes) != calls or ".output" in source:
+    # A command's own output could read like a result. Looking for plain words is much quicker than the search.
+    may_show = ".output" not in source and ('"wall_time_seconds"' in output or "Exit code: " in output)
+    codes = [whole or plain for whole, plain in _RESULT.findall(output)] if may_show else []
+    if len(codes) != calls:
         return [None] * calls
     return [exited(int(code)) if code else None for code in codes]
