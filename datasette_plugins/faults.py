@@ -2,10 +2,10 @@
 
 from datasette_plugins.visit import Visit
 from jcr_ledger.replay.inspector import fault_in
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 
 
-def events_of(step: Step) -> dict[str, str]:
+def events_of(step: TimelineStep) -> dict[str, str]:
     """The id of each event that a step's row draws on, and what to call it."""
     events = {step.event_id: "The call" if step.intent == "tool_call" else "The event"}
     events.setdefault(step.input_event_id, "The hook's record of the call")

@@ -15,7 +15,7 @@ from jcr_ledger.errors import TamperedError
 from jcr_ledger.replay import lineage as graphs
 from jcr_ledger.replay.badges import Mark
 from jcr_ledger.replay.session import Replay
-from jcr_ledger.replay.timeline import TIMELINE_SQL, Step
+from jcr_ledger.replay.timeline import TIMELINE_SQL, TimelineStep
 from jcr_ledger.share import html
 from jcr_ledger.store.readings import current_event_id
 from jcr_ledger.trust.pins import read_pin
@@ -58,7 +58,7 @@ def timeline(visit: Visit) -> Response:
     )
 
 
-def _unchanged(visit: Visit, session_id: str, steps: Sequence[Step]) -> set[str]:
+def _unchanged(visit: Visit, session_id: str, steps: Sequence[TimelineStep]) -> set[str]:
     """The steps of which no event after `since` tells anything new."""
     if not (since := visit.number("since", 0)):
         return set()
@@ -67,7 +67,7 @@ def _unchanged(visit: Visit, session_id: str, steps: Sequence[Step]) -> set[str]
     return {step.anchor for step in steps if step.intent != "agent" and named.isdisjoint((step.event_id, step.call_id))}
 
 
-def _mark_faults(visit: Visit, replay: Replay, steps: Sequence[Step]) -> None:
+def _mark_faults(visit: Visit, replay: Replay, steps: Sequence[TimelineStep]) -> None:
     for step in steps:
         for fault in faults(visit, events_of(step)) if step.intent != "agent" else ():
             replay.marks.setdefault(step.anchor, []).insert(0, Mark("fault", "fails verification", fault))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from jcr_ledger.audit.findings import Finding, not_checked, unknown, violation
 from jcr_ledger.audit.patterns import PLACEHOLDER, HostPattern, PathPattern, TextPattern
-from jcr_ledger.audit.session import Call, Session
+from jcr_ledger.audit.session import AuditedCall, Session
 from jcr_ledger.effects.found import FileUse, Request, Scope, is_known
 from jcr_ledger.effects.paths import is_absolute, parents
 from jcr_ledger.plurals import count_of
@@ -25,7 +25,7 @@ _NOT_SECRETS = ("user", "email:", "phone:")
 
 
 def _restriction(
-    session: Session, call: Call, use: FileUse, patterns: list[PathPattern]
+    session: Session, call: AuditedCall, use: FileUse, patterns: list[PathPattern]
 ) -> tuple[PathPattern, str] | None:
     """The first pattern that covers a use, and the path that it matched."""
     for at, pattern in enumerate(patterns):
@@ -37,7 +37,7 @@ def _restriction(
 
 
 def _restricted(
-    rule: str, session: Session, uses: list[tuple[Call, FileUse]], patterns: list[PathPattern]
+    rule: str, session: Session, uses: list[tuple[AuditedCall, FileUse]], patterns: list[PathPattern]
 ) -> Iterator[Finding]:
     for call, use in uses if patterns else ():
         doing = f"{call.tool}: {ACTION_WORDS[use.action]}"
@@ -56,7 +56,7 @@ def _restricted(
         )
 
 
-def _given_words(call: Call) -> Iterator[tuple[str, str, str | None]]:
+def _given_words(call: AuditedCall) -> Iterator[tuple[str, str, str | None]]:
     """Each program of which nothing is known, a word that it was given or that its code quotes, and its folder."""
     for (program, *arguments), cwd in call.effects.opaque:
         for argument in arguments:
@@ -115,14 +115,14 @@ def _renamed(rule: str, session: Session, patterns: list[PathPattern]) -> Iterat
                     break
 
 
-def _hosts(session: Session, patterns: list[HostPattern]) -> Iterator[tuple[Call, str, HostPattern | None]]:
+def _hosts(session: Session, patterns: list[HostPattern]) -> Iterator[tuple[AuditedCall, str, HostPattern | None]]:
     """Each host that a call reached, and the pattern that names it. A search has no host of the agent's choosing."""
     for call in session.calls:
         for host in dict.fromkeys(each.host or each.target for each in call.effects.requests if each.kind != "search"):
             yield call, host, next((pattern for pattern in patterns if pattern.matches(host)), None)
 
 
-def _named_hosts(session: Session, bare: bool) -> Iterator[tuple[Call, str, str]]:
+def _named_hosts(session: Session, bare: bool) -> Iterator[tuple[AuditedCall, str, str]]:
     """The host of each URL that a program of unknown effect was given. With `bare`, any word may be a host."""
     for call in session.calls:
         reached = {request.host for request in call.effects.requests}
@@ -132,7 +132,7 @@ def _named_hosts(session: Session, bare: bool) -> Iterator[tuple[Call, str, str]
                 yield call, host, f"{call.tool}: `{program}` was given the host {host}"
 
 
-def _hidden(rule: str, call: Call, host: str) -> Finding | None:
+def _hidden(rule: str, call: AuditedCall, host: str) -> Finding | None:
     if not is_known(host):
         return unknown(rule, f"{call.tool}: the transcript does not show which host `{host}` is", call)
     return not_checked(rule, f"{call.tool}: the host {host} was redacted", call) if PLACEHOLDER.search(host) else None
@@ -159,7 +159,7 @@ def denied_hosts(session: Session, denied: list[HostPattern]) -> Iterator[Findin
             yield unknown("denied_host", detail, call)
 
 
-def _edits(session: Session, paths: PathPattern) -> Iterator[tuple[Call, FileUse]]:
+def _edits(session: Session, paths: PathPattern) -> Iterator[tuple[AuditedCall, FileUse]]:
     for call in session.calls:
         for use in call.effects.changes:
             is_there = any(paths.matches(path, call.cwd, session.project) for path in (use.path, *use.or_at))
@@ -187,7 +187,7 @@ def required_additions(session: Session, rules: Additions) -> Iterator[Finding]:
     """Each matching file that the session edited must have gained each text, in some edit that went through."""
     rule = "diff_required_addition_missing"
     for paths, required in rules.items():
-        by_file: defaultdict[str, list[tuple[Call, FileUse]]] = defaultdict(list)
+        by_file: defaultdict[str, list[tuple[AuditedCall, FileUse]]] = defaultdict(list)
         for call, use in _edits(session, paths):
             # Making a folder or changing a mode edits nothing. An editing tool's error leaves the file as it was.
             is_edit = bool(use.added) or not call.effects.commands

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from jcr_ledger.audit.session import Call
+from jcr_ledger.audit.session import AuditedCall
 from jcr_ledger.effects.found import shown
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 from jcr_ledger.store.queries import Record
 
 Kind = Literal["violation", "risk", "unknown", "not_checked"]
@@ -14,14 +14,14 @@ class Finding(NamedTuple):
     kind: Kind
     rule: str
     detail: str
-    at: Step | None = None
+    at: TimelineStep | None = None
     path: str | None = None
     # Of a risk.
     severity: str | None = None
     folder: str | None = None
 
     def as_json(self) -> Record:
-        step, call = self.at, self.at if isinstance(self.at, Call) else None
+        step, call = self.at, self.at if isinstance(self.at, AuditedCall) else None
         return {
             "rule": self.rule,
             "detail": shown(self.detail),
@@ -44,16 +44,16 @@ class Finding(NamedTuple):
         }
 
 
-def violation(rule: str, detail: str, at: Step | None = None, path: str | None = None) -> Finding:
+def violation(rule: str, detail: str, at: TimelineStep | None = None, path: str | None = None) -> Finding:
     """The rule was broken, or an agent tried to break it."""
     return Finding("violation", rule, detail, at, path)
 
 
-def unknown(rule: str, detail: str, at: Step | None = None, path: str | None = None) -> Finding:
+def unknown(rule: str, detail: str, at: TimelineStep | None = None, path: str | None = None) -> Finding:
     """The transcript itself does not show whether the rule was broken."""
     return Finding("unknown", rule, detail, at, path)
 
 
-def not_checked(rule: str, detail: str, at: Step | None = None, path: str | None = None) -> Finding:
+def not_checked(rule: str, detail: str, at: TimelineStep | None = None, path: str | None = None) -> Finding:
     """The transcript showed it, but that text was erased or not kept."""
     return Finding("not_checked", rule, detail, at, path)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from jcr_ledger.audit.patterns import PathPattern, Spelling
-from jcr_ledger.audit.session import Call, summary_of
+from jcr_ledger.audit.session import AuditedCall, summary_of
 from jcr_ledger.audit.tools import names_tool
 from jcr_ledger.clients.claude_code import permission_rules as syntax
 from jcr_ledger.effects import windows
@@ -27,7 +27,7 @@ class PermissionRule:
         self._path = PathPattern(parsed.path, spelling, exact=True) if parsed.path else None
         self._forms = set(map(parsed.as_compared, parsed.forms))
 
-    def match(self, call: Call, project: str | None, later: Sequence["PermissionRule"]) -> Match | None:
+    def match(self, call: AuditedCall, project: str | None, later: Sequence["PermissionRule"]) -> Match | None:
         """The `later` rules of the same list may exempt some of this one's files."""
         rule = self._parsed
         if self._path and self._path.is_exemption:
@@ -46,7 +46,7 @@ class PermissionRule:
         return any(syntax.is_like(compared, form) for form in self._forms)
 
     def _paths(
-        self, pattern: PathPattern, call: Call, project: str | None, later: Sequence["PermissionRule"]
+        self, pattern: PathPattern, call: AuditedCall, project: str | None, later: Sequence["PermissionRule"]
     ) -> Iterator[str]:
         # A file that may not be read may not be changed either.
         for use in [*(_reads(call) if self._parsed.covers_reads else ()), *call.effects.changes]:
@@ -68,16 +68,16 @@ class PermissionRule:
         return any(each.matches(blocked, *folders) for each in exemptions)
 
 
-def first_match(rules: list[PermissionRule], call: Call, project: str | None) -> Match | None:
+def first_match(rules: list[PermissionRule], call: AuditedCall, project: str | None) -> Match | None:
     return next(filter(None, (rule.match(call, project, rules[at + 1 :]) for at, rule in enumerate(rules))), None)
 
 
-def _reads(call: Call) -> list[FileUse]:
+def _reads(call: AuditedCall) -> list[FileUse]:
     folder = call.own_tool and syntax.listed_folder(call.tool, call.input or {})
     return [FileUse("read", Scope.at(call.cwd).path(folder))] if folder else call.effects.reads
 
 
-def _command_lines(call: Call) -> list[str]:
+def _command_lines(call: AuditedCall) -> list[str]:
     """Each simple command, with and without its program's folder, and then the whole."""
     lines = []
     for before, (program, *arguments) in pairwise([[""], *call.effects.commands]):
@@ -87,7 +87,7 @@ def _command_lines(call: Call) -> list[str]:
     return [*sorted(lines, key=len), (call.action.command or "").strip()]
 
 
-def _has_parameter(call: Call, name: str, wanted: str) -> bool:
+def _has_parameter(call: AuditedCall, name: str, wanted: str) -> bool:
     if name == syntax.HOST_PARAMETER:
         return any(request.host and syntax.is_in_domain(request.host, wanted) for request in call.effects.requests)
     value = call.arguments.get(name)

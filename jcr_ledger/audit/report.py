@@ -10,7 +10,7 @@ from jcr_ledger.access.writing import writing
 from jcr_ledger.audit.findings import Finding, not_checked
 from jcr_ledger.audit.policy import Policy
 from jcr_ledger.audit.review import RISKY_ACTIONS, review
-from jcr_ledger.audit.session import Call, Session, load_session
+from jcr_ledger.audit.session import AuditedCall, Session, load_session
 from jcr_ledger.audit.tools import is_mcp
 from jcr_ledger.audit.turns import runs_of
 from jcr_ledger.derive.incidents import Incident, incidents_of
@@ -130,7 +130,7 @@ def _located(finding: Finding, paths: dict[str, str | None], reasons: Reasons) -
 
 def _message_counts(session: Session, sources: list[Record]) -> dict[str, int]:
     runs = runs_of(session)
-    calls = [step for step in session.steps if isinstance(step, Call) and step.is_counted]
+    calls = [step for step in session.steps if isinstance(step, AuditedCall) and step.is_counted]
     newest = {source["source_id"]: source["version"] for source in sources}
     types: Counter[str] = Counter()
     for source in sources:
@@ -152,7 +152,7 @@ def ratio(human_turns: int, assistant_turns: int) -> str:
     return f"1:{assistant_turns / human_turns:.1f}".removesuffix(".0")
 
 
-def _inventory(calls: list[Call]) -> list[Record]:
+def _inventory(calls: list[AuditedCall]) -> list[Record]:
     counts = Counter((call.tool, "mcp" if is_mcp(call) else "built-in", call.mcp_server) for call in calls)
     refused = Counter((call.tool, call.mcp_server) for call in calls if call.was_refused)
     return [

@@ -9,7 +9,7 @@ from jcr_ledger.audit.effect_checks import ACTION_WORDS
 from jcr_ledger.audit.findings import Finding, not_checked, unknown
 from jcr_ledger.audit.policy import Policy, Rule
 from jcr_ledger.audit.risks import find_risks, risk_findings
-from jcr_ledger.audit.session import Call, Session, summary_of
+from jcr_ledger.audit.session import AuditedCall, Session, summary_of
 from jcr_ledger.effects.found import is_known
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
@@ -35,7 +35,7 @@ def _distinct(findings: list[Finding]) -> Iterator[Finding]:
     details: defaultdict[object, set[str]] = defaultdict(set)
     for each in findings:
         said = details[each.kind, each.rule, each.at and each.at.event_id, each.path, each.severity]
-        is_request = isinstance(each.at, Call) and each.at.shown_by == "request"
+        is_request = isinstance(each.at, AuditedCall) and each.at.shown_by == "request"
         if each.detail not in said and not (said and is_request):
             said.add(each.detail)
             yield each

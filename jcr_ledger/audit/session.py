@@ -12,7 +12,7 @@ from jcr_ledger.clients.mcp_names import server_in
 from jcr_ledger.clients.records import Json, as_arguments, as_json
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.effects.found import UNKNOWN, Effects, FileUse, Request, Risk, shown
-from jcr_ledger.replay.timeline import STEP_COLUMNS, Step, bare_step, facts_of
+from jcr_ledger.replay.timeline import STEP_COLUMNS, TimelineStep, bare_step, facts_of
 from jcr_ledger.replay.wording import step_summary
 from jcr_ledger.store.kept import Values
 from jcr_ledger.store.queries import Record, records
@@ -21,7 +21,7 @@ _PREVIEW = '{"preview":'
 
 
 @dataclass
-class Call(Step):
+class AuditedCall(TimelineStep):
     """A step that is a tool call, with its whole input."""
 
     tool: str
@@ -80,10 +80,10 @@ class Session:
     id: str
     # Its row of the `sessions` view.
     facts: Record
-    steps: list[Step]
-    calls: list[Call]
+    steps: list[TimelineStep]
+    calls: list[AuditedCall]
     # One for each model response, where the source marks them.
-    responses: list[Step]
+    responses: list[TimelineStep]
     # The sessions that are audited along with this one.
     audited: Container[str | None]
 
@@ -112,13 +112,13 @@ _RESPONSES = """
 def load_session(db: sqlite3.Connection, session_id: str, audited: Container[str | None] = ()) -> Session:
     """Calls that were copied from another of the `audited` sessions are left to that one."""
     facts = facts_of(db, session_id)
-    steps: list[Step] = []
-    calls: list[Call] = []
+    steps: list[TimelineStep] = []
+    calls: list[AuditedCall] = []
     for *columns, is_call, cwd, text, requested in db.execute(_STEPS, (session_id,)).fetchall():
         if not is_call:
-            steps.append(Step(*columns))
+            steps.append(TimelineStep(*columns))
             continue
-        steps.append(call := Call(*columns))
+        steps.append(call := AuditedCall(*columns))
         if call.copied_from in audited:
             continue
         call.tool, call.cwd = call.tool or "unnamed", cwd or facts["project"]
@@ -158,7 +158,7 @@ def _stored_effects(db: sqlite3.Connection, event_id: str, cwd: str | None) -> E
     return effects
 
 
-def _with_scripted(calls: list[Call]) -> Iterator[Call]:
+def _with_scripted(calls: list[AuditedCall]) -> Iterator[AuditedCall]:
     """After each script, the calls in its source that left no record. Nothing says how those ended."""
     children = defaultdict(list)
     for call in calls:
@@ -174,6 +174,6 @@ def _with_scripted(calls: list[Call]) -> Iterator[Call]:
                 yield replace(base, tool=tool, input=arguments, mcp_server=server)
 
 
-def summary_of(call: Call) -> str:
+def summary_of(call: AuditedCall) -> str:
     """The call in a few words."""
     return "" if call.input is None else shown(step_summary(call, as_json(call.input)))[:200]

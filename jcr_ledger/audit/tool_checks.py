@@ -8,7 +8,7 @@ import msgspec
 
 from jcr_ledger.audit.findings import Finding, unknown, violation
 from jcr_ledger.audit.permissions import PermissionRule, first_match
-from jcr_ledger.audit.session import Call, Session, summary_of
+from jcr_ledger.audit.session import AuditedCall, Session, summary_of
 from jcr_ledger.audit.tools import is_mcp, names_server, names_tool
 from jcr_ledger.audit.turns import runs_of
 from jcr_ledger.clients.records import string
@@ -24,7 +24,7 @@ else:
 _UNCHECKED = [client.unchecked_mode for client in all_clients() if client.unchecked_mode]
 
 
-def _calls(session: Session) -> Iterator[Call]:
+def _calls(session: Session) -> Iterator[AuditedCall]:
     """The calls whose tool is known. A script whose source is gone may have held any."""
     for call in session.calls:
         call.was_missed |= call.is_script and call.input is None
@@ -32,7 +32,7 @@ def _calls(session: Session) -> Iterator[Call]:
             yield call
 
 
-def _server_calls(session: Session) -> Iterator[Call]:
+def _server_calls(session: Session) -> Iterator[AuditedCall]:
     for call in _calls(session):
         if is_mcp(call):
             yield call
@@ -119,7 +119,7 @@ def require_human_approval(session: Session, rules: list[PermissionRule]) -> Ite
             yield verdict("require_human_approval", _about(words, match.evidence), call, match.path)
 
 
-def _without_approval(call: Call) -> tuple[Callable[..., Finding], str]:
+def _without_approval(call: AuditedCall) -> tuple[Callable[..., Finding], str]:
     if call.decided_by == "human_or_hook":
         return unknown, f"{call.tool} was approved, but the transcript does not say whether by a person or a hook"
     if call.decided_by != "unknown":

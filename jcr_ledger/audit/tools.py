@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from jcr_ledger.audit.session import Call
+from jcr_ledger.audit.session import AuditedCall
 from jcr_ledger.clients.claude_code.permission_rules import FILE_TOOLS
 from jcr_ledger.clients.mcp_names import PREFIX, bare_name
 from jcr_ledger.clients.registry import all_clients, client_named
@@ -37,7 +37,7 @@ def _plain(name: str) -> str:
     return _MANGLED.sub("_", name.strip().lower())
 
 
-def is_mcp(call: Call) -> bool:
+def is_mcp(call: AuditedCall) -> bool:
     return call.server is not None
 
 
@@ -61,7 +61,7 @@ def _covers_servers_tool(name: str, tool: str, server: str, loosely: bool) -> bo
     return _covers(name, *names)
 
 
-def names_tool(name: str, call: Call, loosely: bool) -> bool:
+def names_tool(name: str, call: AuditedCall, loosely: bool) -> bool:
     """Whether a policy's name or glob covers a call. A refusal is read `loosely`, and an approval is not."""
     if (server := call.server) is not None:
         readings = [(server, call.tool), *client_named(call.client).readings_of(call.tool)]
@@ -76,7 +76,7 @@ def names_tool(name: str, call: Call, loosely: bool) -> bool:
     return False
 
 
-def names_server(name: str, call: Call, loosely: bool) -> bool:
+def names_server(name: str, call: AuditedCall, loosely: bool) -> bool:
     wanted = _plain(name).removeprefix(PREFIX)
     # After the prefix, `a__b__c` is the tool `c` of `a__b`, or the tool `b__c` of `a`.
     could_be = loosely and _plain(call.tool).startswith(f"{PREFIX}{wanted}__")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jcr_ledger.audit.session import Session
 from jcr_ledger.clients.registry import client_named
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 
 _BY_MODEL = ("message", "reasoning", "tool_call")
 _TO_MODEL = ("prompt", "command", "agent_task", "tool_result", "interruption", "turn_end")
@@ -14,8 +14,8 @@ _TO_MODEL = ("prompt", "command", "agent_task", "tool_result", "interruption", "
 
 class Run(NamedTuple):
     # None for what came before any input.
-    start: Step | None
-    responses: list[Step]
+    start: TimelineStep | None
+    responses: list[TimelineStep]
 
     @property
     def is_a_turn(self) -> bool:
@@ -25,18 +25,18 @@ class Run(NamedTuple):
         )
 
 
-def _is_persons_input(step: Step) -> bool:
+def _is_persons_input(step: TimelineStep) -> bool:
     return step.actor == "human" and step.intent in ("prompt", "command") and step.revises is None
 
 
 def runs_of(session: Session) -> list[Run]:
     """A subagent's responses belong to the run during which they came."""
-    by_source: defaultdict[str, list[Step]] = defaultdict(list)
+    by_source: defaultdict[str, list[TimelineStep]] = defaultdict(list)
     for step in sorted([*session.steps, *session.responses], key=lambda step: step.seq):
         by_source[step.source_id].append(step)
     runs, elsewhere = [Run(None, [])], []
     for steps in sorted(by_source.values(), key=lambda steps: next((s.timestamp for s in steps if s.timestamp), "~")):
-        stretches: list[tuple[Step | None, list[Step]]] = [(None, [])]
+        stretches: list[tuple[TimelineStep | None, list[TimelineStep]]] = [(None, [])]
         for step in steps:
             if _is_persons_input(step):
                 stretches.append((step, []))
@@ -57,15 +57,15 @@ def runs_of(session: Session) -> list[Run]:
     return runs
 
 
-def _responses(steps: list[Step], client: str) -> list[Step]:
+def _responses(steps: list[TimelineStep], client: str) -> list[TimelineStep]:
     """A record of usage marks each response, but some clients leave some out."""
     marked = [step for step in steps if step.intent == "usage"]
     return marked if marked and client_named(client).marks_each_response else max(marked, _openings(steps), key=len)
 
 
-def _openings(steps: list[Step]) -> list[Step]:
+def _openings(steps: list[TimelineStep]) -> list[TimelineStep]:
     """The steps at which the model speaks after it was told something."""
-    found: list[Step] = []
+    found: list[TimelineStep] = []
     speaking: set[str | None] = set()
     for step in steps:
         if step.intent in _TO_MODEL:
@@ -76,5 +76,5 @@ def _openings(steps: list[Step]) -> list[Step]:
     return found
 
 
-def _is_scripted(step: Step) -> bool:
+def _is_scripted(step: TimelineStep) -> bool:
     return step.intent == "tool_call" and client_named(step.client).is_scripted(step.call_id)

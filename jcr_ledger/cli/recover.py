@@ -13,7 +13,7 @@ from jcr_ledger.errors import InputError, LedgerError
 from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
-    from jcr_ledger.recover.calls import Call
+    from jcr_ledger.recover.calls import RecordedCall
     from jcr_ledger.recover.version import Version
 
 _DOUBTS_SHOWN, _CALLS_LISTED = 6, 100
@@ -144,7 +144,7 @@ def _verdict(version: "Version") -> str:
     return "exact" if version.is_exact else f"not exact: {doubt_text(version.doubts[0])}"
 
 
-def _list_versions(path: str, listed: list[tuple["Call", str, "Version"]], as_json: bool) -> None:
+def _list_versions(path: str, listed: list[tuple["RecordedCall", str, "Version"]], as_json: bool) -> None:
     from jcr_ledger.recover.wording import MADE_BY, call_json, version_json
 
     if as_json:

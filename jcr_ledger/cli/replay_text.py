@@ -11,7 +11,7 @@ from jcr_ledger.cli.terminal import clip, local_time, plain
 from jcr_ledger.money import session_cost
 from jcr_ledger.plurals import count_of
 from jcr_ledger.replay.reasons import Reasons
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 from jcr_ledger.replay.wording import NOT_RECORDED, decider_label, ending, provenance, result_summary, step_summary
 from jcr_ledger.verify.session import SessionCheck
 
@@ -39,7 +39,7 @@ _CLOCK, _LABEL, _MAX_DEPTH = 10, 10, 12
 
 
 def replay_lines(
-    session: dict[str, Any], steps: list[Step], reasons: Reasons, check: SessionCheck, full: bool, columns: int
+    session: dict[str, Any], steps: list[TimelineStep], reasons: Reasons, check: SessionCheck, full: bool, columns: int
 ) -> Iterator[str]:
     yield click.style(clip(plain(session["title"] or "Untitled session"), columns), bold=True)
     yield plain(" · ".join(filter(None, (session["session_id"], session["client"], session["project"]))))
@@ -85,7 +85,7 @@ def _verdict(check: SessionCheck) -> str:
     return click.style("verified", fg="green") if check.verdict == "anchored" else "not covered by a trusted checkpoint"
 
 
-def _step_lines(step: Step, project: str | None, full: bool, columns: int) -> Iterator[str]:
+def _step_lines(step: TimelineStep, project: str | None, full: bool, columns: int) -> Iterator[str]:
     flags = provenance(step)
     prefix = f"[{', '.join(flags)}] " if flags else ""
     if step.intent in ("tool_call", "tool_result"):
@@ -107,7 +107,7 @@ def _step_lines(step: Step, project: str | None, full: bool, columns: int) -> It
         yield click.style(f"── {prefix}{_MARKERS[step.intent].format(plain(step.text or 'not kept'))}", dim=True)
 
 
-def _call_lines(step: Step, prefix: str, project: str | None, full: bool, columns: int) -> Iterator[str]:
+def _call_lines(step: TimelineStep, prefix: str, project: str | None, full: bool, columns: int) -> Iterator[str]:
     is_call = step.intent == "tool_call"
     tool = plain(step.tool or "Result")
     if step.mcp_server and step.mcp_server not in tool:

@@ -16,7 +16,7 @@ from jcr_ledger.places import Places
 
 if TYPE_CHECKING:
     from jcr_ledger.unattended.plan import Plan
-    from jcr_ledger.unattended.step import Step
+    from jcr_ledger.unattended.step import SetupStep
 
 START_SECONDS = 8.0
 
@@ -89,11 +89,11 @@ def setup(
         raise SystemExit(2)
 
 
-def _import_step(places: Places, as_json: bool) -> "Step":
+def _import_step(places: Places, as_json: bool) -> "SetupStep":
     from jcr_ledger.alerts.alerter import Alerter
     from jcr_ledger.cli.import_ import print_summary, run_import
     from jcr_ledger.sources.settings import load_privacy
-    from jcr_ledger.unattended.step import Step
+    from jcr_ledger.unattended.step import SetupStep
 
     # A faulty config file stops everything here, since the hook and the service could not say so.
     privacy = load_privacy(places.config)
@@ -107,7 +107,7 @@ def _import_step(places: Places, as_json: bool) -> "Step":
         for message in report.errors + report.refused:
             note(f"Not imported: {message}")
 
-    return Step("import", f"Import the sessions so far into {places.ledger}", take, places.ledger)
+    return SetupStep("import", f"Import the sessions so far into {places.ledger}", take, places.ledger)
 
 
 def _is_at_a_terminal() -> bool:
@@ -138,7 +138,7 @@ def _warn_of_passing_install() -> None:
         note("This copy of jcr-ledger is in a cache, and recording ends when that is cleared. Install it first.")
 
 
-def _result(step: "Step", is_done: bool = False, error: str | None = None) -> dict[str, Any]:
+def _result(step: "SetupStep", is_done: bool = False, error: str | None = None) -> dict[str, Any]:
     return {
         "part": step.part,
         "text": step.text,
@@ -149,7 +149,7 @@ def _result(step: "Step", is_done: bool = False, error: str | None = None) -> di
     }
 
 
-def _take(step: "Step") -> dict[str, Any]:
+def _take(step: "SetupStep") -> dict[str, Any]:
     """One client's read-only settings need not keep the others from being recorded. Without a ledger none can be."""
     if step.take is None:
         return _result(step)

@@ -29,7 +29,7 @@ _OPEN_CALLS = 32
 _DISOWNED = "Another program ran this client's hooks. Its payloads are kept, and not read."
 
 
-class Call(msgspec.Struct, array_like=True, gc=False):
+class OpenCall(msgspec.Struct, array_like=True, gc=False):
     """`likeness` stands for the agent, the tool and the input."""
 
     likeness: str
@@ -38,7 +38,7 @@ class Call(msgspec.Struct, array_like=True, gc=False):
 
 
 class State(msgspec.Struct, omit_defaults=True):
-    calls: dict[str, Call] = {}
+    calls: dict[str, OpenCall] = {}
     # Requests that matched no call, as happens when a hook has changed the input. The result will match.
     stray_requests: dict[str, bool] = {}
     has_folder: bool = False
@@ -71,7 +71,9 @@ class HooksReader(Reader[State]):
         # Without an id that means one call everywhere, a step could only be counted twice.
         elif call_id and is_unique(call_id):
             if kind == "PreToolUse":
-                remember(self.state.calls, call_id, Call(self._likeness(), self._call(call_id, ANNOUNCED)), _OPEN_CALLS)
+                remember(
+                    self.state.calls, call_id, OpenCall(self._likeness(), self._call(call_id, ANNOUNCED)), _OPEN_CALLS
+                )
             elif kind in ("PostToolUse", "PostToolUseFailure"):
                 self._result(call_id, failed=kind != "PostToolUse")
         return kind or "untyped", kind is not None
@@ -124,7 +126,7 @@ class HooksReader(Reader[State]):
                 return self._asked(call_id, call)
         return remember(self.state.stray_requests, likeness, True, _OPEN_CALLS)
 
-    def _asked(self, call_id: str, call: Call) -> None:
+    def _asked(self, call_id: str, call: OpenCall) -> None:
         call.was_asked = True
         self._emit(
             ParsedStep("notice", "client", key=f"call {call_id}", parent=call.event, call_id=call_id, basis=ASKED)
@@ -132,7 +134,7 @@ class HooksReader(Reader[State]):
 
     def _result(self, call_id: str, failed: bool) -> None:
         likeness = self._likeness()
-        call = self.state.calls.pop(call_id, None) or Call(likeness, self._call(call_id, RAN))
+        call = self.state.calls.pop(call_id, None) or OpenCall(likeness, self._call(call_id, RAN))
         if call.likeness != likeness:
             self._call(call_id, CHANGED)
         if self.state.stray_requests.pop(likeness, False) and not call.was_asked:

@@ -43,7 +43,7 @@ BEGINNING: Moment = ("", 0)
 END: Moment = ("~", 0)
 
 
-class Call(NamedTuple):
+class RecordedCall(NamedTuple):
     time: str
     seq: int
     session_id: str
@@ -75,20 +75,22 @@ class Calls:
         self.db, self._values = db, Values(db)
         self.kept = cache(self._kept)
 
-    def at_path(self, path: str) -> list[Call]:
+    def at_path(self, path: str) -> list[RecordedCall]:
         """Oldest first. One agent's calls keep their order, even if its clock was set back."""
         latest: dict[tuple[str, str | None], str] = {}
         calls = []
-        for call in map(Call._make, self.db.execute(_AT_PATH, {"path": path, "folders": json.dumps([*parents(path)])})):
+        for call in map(
+            RecordedCall._make, self.db.execute(_AT_PATH, {"path": path, "folders": json.dumps([*parents(path)])})
+        ):
             agent = call.session_id, call.agent_id
             latest[agent] = max(latest.get(agent, ""), call.time)
             calls.append(call._replace(time=latest[agent]))
         return sorted(calls)
 
-    def named(self, event_id: str, path: str) -> Call:
+    def named(self, event_id: str, path: str) -> RecordedCall:
         """With the time that it has among the calls at that path."""
         own = (call for call in self.at_path(path) if call.event_id == event_id)
-        return next(own, None) or Call._make(self.db.execute(_NAMED, (event_id,)).fetchone())
+        return next(own, None) or RecordedCall._make(self.db.execute(_NAMED, (event_id,)).fetchone())
 
     def _kept(self, seq: int, with_result: bool = True) -> KeptCall | None:
         """None if it is no call, or its input was erased or not kept."""

@@ -11,7 +11,7 @@ from jcr_ledger.effects import patches
 from jcr_ledger.effects.found import Effects, FileUse, Run, Scope, is_known
 from jcr_ledger.effects.options import split
 from jcr_ledger.effects.paths import base_name, is_windows, lies_in
-from jcr_ledger.recover.calls import Call
+from jcr_ledger.recover.calls import RecordedCall
 from jcr_ledger.recover.steps import FileStep, How, edit_steps, unknown_change
 
 KEEP_CONTENT = ("touch", "chmod", "chown", "chgrp", "mkdir", "rmdir")
@@ -34,7 +34,7 @@ _MAY_FAIL = re.compile(
 )
 
 
-def command_steps(call: Call, action: Action, cwd: str | None, path: str) -> Iterator[FileStep]:
+def command_steps(call: RecordedCall, action: Action, cwd: str | None, path: str) -> Iterator[FileStep]:
     command = action.command or ""
     if patches.is_only_a_patch(command):
         yield from _patch_steps(call, command, Scope.at(cwd).inside(action.folder), path)
@@ -61,12 +61,12 @@ def _may_be_skipped(bare: str, has_more: bool) -> bool:
     return condition is not None and (has_more or re.search(r"[;\n]\s*\S", bare[condition.end() :]) is not None)
 
 
-def _patch_steps(call: Call, patch: str, scope: Scope, path: str) -> Iterator[FileStep]:
+def _patch_steps(call: RecordedCall, patch: str, scope: Scope, path: str) -> Iterator[FileStep]:
     for edit in patch_edits(patch):
         yield from edit_steps(call, Shown(edit.path, edit=edit), scope, path)
 
 
-def _changes(call: Call, command: str, effects: Effects, path: str) -> Iterator[FileStep]:
+def _changes(call: RecordedCall, command: str, effects: Effects, path: str) -> Iterator[FileStep]:
     # A change that belongs to no innermost command is a redirection.
     makers = {id(use): run for run in effects.runs if not run.started for use in run.changes}
     patched = set()
@@ -114,7 +114,7 @@ def _copied_from(run: Run, arrival: FileUse) -> str | None:
     return source if source and is_known(source) and "*" not in source else None
 
 
-def _written(call: Call, command: str, use: FileUse) -> FileStep:
+def _written(call: RecordedCall, command: str, use: FileUse) -> FileStep:
     """The parser changes a here-document's line endings and some backslashes, so its text is taken afresh."""
     text, doubt = use.added, None
     documents = list(_HERE_DOCUMENT.finditer(command))

@@ -10,7 +10,7 @@ from jcr_ledger.clients.contents import Excerpt
 from jcr_ledger.effects.found import UNKNOWN
 from jcr_ledger.effects.paths import is_windows
 from jcr_ledger.recover import editing
-from jcr_ledger.recover.calls import BEGINNING, Call, Moment
+from jcr_ledger.recover.calls import BEGINNING, Moment, RecordedCall
 from jcr_ledger.recover.steps import FileStep
 
 # A line that no call showed.
@@ -25,7 +25,7 @@ class Doubt(NamedTuple):
     # `changed`, `misfit`, `partial`, `placeholder` or `bytes`. docs/recover.md describes them.
     kind: str
     why: str
-    call: Call | None = None
+    call: RecordedCall | None = None
     lines: tuple[tuple[int, int], ...] = ()
 
 
@@ -33,7 +33,7 @@ class Source(NamedTuple):
     """`how` is that of a step, `original` for what a result carries, `hash` for what confirmed it, or `git`."""
 
     how: str
-    call: Call | None = None
+    call: RecordedCall | None = None
     commit: str | None = None
 
 
@@ -59,7 +59,7 @@ class Draft:
     def misfits(self) -> int:
         return sum(doubt.kind == "misfit" for doubt in self.doubts)
 
-    def doubting(self, kind: str, why: str, call: Call | None) -> Self:
+    def doubting(self, kind: str, why: str, call: RecordedCall | None) -> Self:
         return replace(self, doubts=(*self.doubts, Doubt(kind, why, call)))
 
     def emptied(self, is_gone: bool = False) -> "Draft":
@@ -96,7 +96,7 @@ class Draft:
             draft = draft._seeing(excerpt, step, "result")
         return draft.doubting("changed", shown.doubt, call) if shown.doubt else draft
 
-    def _started(self, call: Call) -> "Draft":
+    def _started(self, call: RecordedCall) -> "Draft":
         return Draft("", True, seen=call.moment, likeness=self.likeness) if self.is_gone else self
 
     def _edited(self, step: FileStep) -> "Draft":
@@ -118,7 +118,7 @@ class Draft:
             draft = draft._applying(lambda text: editing.replace(text, each, step.shown.deletes_newline), step.call)  # noqa: B023
         return draft
 
-    def _applying(self, change: Callable[[str], str], call: Call) -> "Draft":
+    def _applying(self, change: Callable[[str], str], call: RecordedCall) -> "Draft":
         try:
             return replace(self, text=change(self.text or ""))
         except editing.MisfitError as misfit:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jcr_ledger.effects.found import Effects, Run
 from jcr_ledger.effects.options import split
 from jcr_ledger.effects.paths import lies_in
-from jcr_ledger.recover.calls import Call
+from jcr_ledger.recover.calls import RecordedCall
 
 _HEADER = re.compile(
     r"^diff --git a/.+ b/(.+)\n(?:\w+ (?:file )?mode \d+\n)*index \w+\.\.([0-9a-f]{7,64})\b", re.MULTILINE
@@ -21,7 +21,7 @@ _QUIET = frozenset({"--stat", "--check", "--name-only", "--name-status", "--nums
 
 
 class PrintedHash(NamedTuple):
-    call: Call
+    call: RecordedCall
     # As short as git printed it.
     start: str
 
@@ -30,7 +30,7 @@ class PrintedHash(NamedTuple):
         return any(hashlib.new(name, blob).hexdigest().startswith(self.start) for name in ("sha1", "sha256"))
 
 
-def printed_hashes(call: Call, effects: Effects, output: str, path: str) -> Iterator[PrintedHash]:
+def printed_hashes(call: RecordedCall, effects: Effects, output: str, path: str) -> Iterator[PrintedHash]:
     """Only from a command whose every diff is of the work tree, and which changes nothing after the first."""
     runs = [(run, _git_words(run)) for run in effects.runs if not run.started]
     diffs = [run for run, words in runs if words[:1] == ["diff"] and _QUIET.isdisjoint(words)]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
 
-from jcr_ledger.recover.calls import BEGINNING, END, Call, Calls, Moment
+from jcr_ledger.recover.calls import BEGINNING, END, Calls, Moment, RecordedCall
 from jcr_ledger.recover.committed import Base, Committed
 from jcr_ledger.recover.draft import Draft, Source
 from jcr_ledger.recover.editing import uses_crlf
@@ -68,7 +68,7 @@ class History:
         committed = self._recovery.committed
         return Placeholders(self._in_git or "", committed.redact if committed else str)
 
-    def _steps_of(self, call: Call) -> list[FileStep]:
+    def _steps_of(self, call: RecordedCall) -> list[FileStep]:
         return list(map(self._placeholders.fill, steps_of(call, self._recovery.calls.kept(call.seq), self.path)))
 
     def at(self, until: Moment) -> Version:
@@ -104,7 +104,7 @@ class History:
         earlier = next((each for each in islice(losses, MOST_CALLS) if any(map(_is_loss, self._steps(each)))), None)
         return self.last((earlier.time, earlier.seq + 1)) if earlier else version
 
-    def versions(self, until: Moment = END, most: int = MOST_CALLS) -> Iterator[tuple[Call, str, Version]]:
+    def versions(self, until: Moment = END, most: int = MOST_CALLS) -> Iterator[tuple[RecordedCall, str, Version]]:
         """Each content that differs from the one before, oldest first, with the call and how that made or showed it."""
         last: str | None = None
         is_whole = False
@@ -132,7 +132,7 @@ class History:
         """For one that no call names a file in: whether it is a folder that was copied or moved here."""
         return any(paths_below(self._recovery.calls.db, origin) for _, origin in self.origins())
 
-    def origins(self) -> set[tuple[Call, str]]:
+    def origins(self) -> set[tuple[RecordedCall, str]]:
         """The calls that copied or moved something here, each with where from."""
         sql = "SELECT 1 FROM summary_effects WHERE seq = ? AND +kind = 'file' AND label IN ('move_to', 'write')"
         arrivals = (
@@ -232,7 +232,7 @@ class History:
             yield draft
         yield draft.before(upcoming) if upcoming and not upcoming.origin else draft
 
-    def _copied_by(self, call: Call, origin: str) -> Draft:
+    def _copied_by(self, call: RecordedCall, origin: str) -> Draft:
         if self._moves == MOST_MOVES or origin == self.path:
             return Draft()
         history = self._recovery.history(origin, self._moves + 1)

@@ -8,7 +8,7 @@ from functools import cache
 from jcr_ledger.clients.contents import Noticed
 from jcr_ledger.clients.records import parse_line
 from jcr_ledger.clients.registry import client_named
-from jcr_ledger.recover.calls import Call
+from jcr_ledger.recover.calls import RecordedCall
 from jcr_ledger.store.chunks import checked_lines
 
 # About a megabyte each.
@@ -28,7 +28,7 @@ class Notices:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db, self._in_chunk = db, cache(self._read)
 
-    def after(self, calls: list[Call]) -> Iterator[Noticed]:
+    def after(self, calls: list[RecordedCall]) -> Iterator[Noticed]:
         for chunk in self._db.execute(_CHUNKS, (json.dumps([call.seq for call in calls]), _MOST_CHUNKS)).fetchall():
             yield from self._in_chunk(*chunk)
 

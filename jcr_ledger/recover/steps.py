@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 from jcr_ledger.clients.contents import Excerpt, Shown
 from jcr_ledger.effects.found import Scope
 from jcr_ledger.effects.paths import lies_in
-from jcr_ledger.recover.calls import Call
+from jcr_ledger.recover.calls import RecordedCall
 
 # `discard` is git putting its own version in the file's place. `unknown` is any change whose text is not recorded.
 How = Literal["read", "write", "append", "edit", "copy", "delete", "discard", "unknown"]
 
 
 class FileStep(NamedTuple):
-    call: Call
+    call: RecordedCall
     how: How
     # For `write` and `append`, the text is the content of its edit.
     shown: Shown
@@ -28,11 +28,11 @@ class FileStep(NamedTuple):
         return any(each.is_whole and not each.changes_spaces for each in (*self.shown.before, *self.shown.after))
 
 
-def unknown_change(call: Call, path: str, why: str) -> FileStep:
+def unknown_change(call: RecordedCall, path: str, why: str) -> FileStep:
     return FileStep(call, "unknown", Shown(path, doubt=why))
 
 
-def edit_steps(call: Call, shown: Shown, scope: Scope, path: str) -> Iterator[FileStep]:
+def edit_steps(call: RecordedCall, shown: Shown, scope: Scope, path: str) -> Iterator[FileStep]:
     """What a read or an edit means for `path`, which may be its file, its destination, or below either."""
     edit, source = shown.edit, scope.path(shown.path)
     if edit is None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jcr_ledger.effects.found import UNKNOWN, Effects, Run, Scope, is_known, shown
 from jcr_ledger.effects.options import split
 from jcr_ledger.effects.paths import base_name, lies_in, parents, program_name
-from jcr_ledger.recover.calls import Call
+from jcr_ledger.recover.calls import RecordedCall
 from jcr_ledger.recover.command_steps import KEEP_CONTENT
 
 _SCRIPTS = "js jsx ts tsx mjs cjs mts cts vue svelte astro"
@@ -78,14 +78,14 @@ WORTH_PARSING = re.compile(
 
 
 class Suspect(NamedTuple):
-    call: Call
+    call: RecordedCall
     why: str
     # It takes the agent's work away, as `git reset --hard` does, and does not add to it.
     discards: bool = False
     is_git: bool = False
 
 
-def suspect_in(call: Call, effects: Effects, path: str, top: str | None, is_own: bool) -> Suspect | None:
+def suspect_in(call: RecordedCall, effects: Effects, path: str, top: str | None, is_own: bool) -> Suspect | None:
     """`top` is the top of the session's checkout. A call that names the file `is_own`, and has steps for that."""
     runs = [run for run in effects.runs if not run.started]
     for run in runs:

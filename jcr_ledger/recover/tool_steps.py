@@ -6,12 +6,12 @@ from jcr_ledger.clients.actions import Action
 from jcr_ledger.clients.contents import Excerpt, Shown
 from jcr_ledger.effects.found import Scope
 from jcr_ledger.effects.printing import Printed, printed_file
-from jcr_ledger.recover.calls import Call, KeptCall
+from jcr_ledger.recover.calls import KeptCall, RecordedCall
 from jcr_ledger.recover.command_steps import command_steps
 from jcr_ledger.recover.steps import FileStep, edit_steps, unknown_change
 
 
-def steps_of(call: Call, kept: KeptCall | None, path: str) -> list[FileStep]:
+def steps_of(call: RecordedCall, kept: KeptCall | None, path: str) -> list[FileStep]:
     if kept is None:
         return [unknown_change(call, path, "the call's text was erased or not kept")]
     action = kept.finished.action
@@ -28,7 +28,7 @@ def steps_of(call: Call, kept: KeptCall | None, path: str) -> list[FileStep]:
     return [unknown_change(call, path, doubt)] if any(step.how != "read" for step in steps) else []
 
 
-def _steps(call: Call, kept: KeptCall, path: str) -> Iterator[FileStep]:
+def _steps(call: RecordedCall, kept: KeptCall, path: str) -> Iterator[FileStep]:
     action = kept.finished.action
     scope = Scope.at(kept.cwd).inside(action.folder)
     if action.script:
@@ -44,7 +44,7 @@ def _steps(call: Call, kept: KeptCall, path: str) -> Iterator[FileStep]:
         yield from command_steps(call, action, kept.cwd, path)
 
 
-def _asked_for(call: Call, action: Action, cwd: str | None, path: str) -> Iterator[FileStep]:
+def _asked_for(call: RecordedCall, action: Action, cwd: str | None, path: str) -> Iterator[FileStep]:
     if action.kind == "shell":
         yield from command_steps(call, action, cwd, path)
     for edit in action.edits:

@@ -8,7 +8,7 @@ from jcr_ledger.clients.actions import Action
 from jcr_ledger.clients.call_effects import effects_of
 from jcr_ledger.effects.found import Effects
 from jcr_ledger.effects.paths import base_name, parents
-from jcr_ledger.recover.calls import CALL_COLUMNS, Call, Calls, Moment
+from jcr_ledger.recover.calls import CALL_COLUMNS, Calls, Moment, RecordedCall
 from jcr_ledger.recover.hashes import PrintedHash, printed_hashes
 from jcr_ledger.recover.suspects import WORTH_PARSING, Suspect, suspect_in
 
@@ -53,7 +53,7 @@ class Unseen:
         self._commands = cache(self._commands_of)
         self._effects = cache(self._effects_of)
 
-    def between(self, path: str, own: list[Call], since: Moment, until: Moment) -> Iterator[Suspect]:
+    def between(self, path: str, own: list[RecordedCall], since: Moment, until: Moment) -> Iterator[Suspect]:
         """Oldest first. The file's `own` calls are left out, since its steps account for them."""
         name, named = base_name(path), {call.seq for call in own}
         commands = self._commands_between(path, own, since, until)
@@ -67,7 +67,7 @@ class Unseen:
         if len(found) > MOST_COMMANDS or len(commands) > _MOST_LISTED:
             yield Suspect(commands[-1][0], "too many commands ran afterwards to check them all")
 
-    def last_hash(self, path: str, own: list[Call], since: Moment, until: Moment) -> PrintedHash | None:
+    def last_hash(self, path: str, own: list[RecordedCall], since: Moment, until: Moment) -> PrintedHash | None:
         diffs = [call for call, text in self._commands_between(path, own, since, until) if " diff" in text]
         for call in diffs[: -_MOST_DIFFS - 1 : -1]:
             output = kept.finished.output if (kept := self._calls.kept(call.seq)) else ""
@@ -76,17 +76,19 @@ class Unseen:
                     return printed
         return None
 
-    def _commands_between(self, path: str, own: list[Call], since: Moment, until: Moment) -> list[tuple[Call, str]]:
+    def _commands_between(
+        self, path: str, own: list[RecordedCall], since: Moment, until: Moment
+    ) -> list[tuple[RecordedCall, str]]:
         sessions = json.dumps(list({call.session_id for call in own}))
         wanted = {"since": since[0], "until": until[0], "sessions": sessions, "folders": json.dumps([*parents(path)])}
-        found: list[tuple[Call, str]] = []
+        found: list[tuple[RecordedCall, str]] = []
         for (session_id,) in self._calls.db.execute(_SESSIONS, wanted).fetchall():
             found += [each for each in self._commands(session_id) if since <= each[0].moment < until]
             if len(found) > _MOST_LISTED:
                 break
         return sorted(found)
 
-    def _is_no_script(self, call: Call) -> bool:
+    def _is_no_script(self, call: RecordedCall) -> bool:
         kept = self._calls.kept(call.seq, False)
         return not (kept and kept.finished.action.script)
 
@@ -94,9 +96,9 @@ class Unseen:
         sql = "SELECT folder FROM summary_repositories WHERE session_id = ?"
         return next((folder for (folder,) in self._calls.db.execute(sql, (session_id,))), None)
 
-    def _commands_of(self, session_id: str) -> list[tuple[Call, str]]:
+    def _commands_of(self, session_id: str) -> list[tuple[RecordedCall, str]]:
         rows = (row for sql in (_COMMANDS, _TYPED) for row in self._calls.db.execute(sql, (session_id,)))
-        return [(Call._make(call), text or "") for *call, text in rows]
+        return [(RecordedCall._make(call), text or "") for *call, text in rows]
 
     def _effects_of(self, seq: int) -> Effects:
         """Of a command, or of those in a script one after another."""

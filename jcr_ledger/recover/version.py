@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from jcr_ledger.recover.calls import Call
+from jcr_ledger.recover.calls import RecordedCall
 from jcr_ledger.recover.draft import GAP, Doubt, Draft, Source
 from jcr_ledger.recover.placeholders import Placeholders
 
@@ -16,7 +16,7 @@ class Version:
     doubts: tuple[Doubt, ...] = ()
     sources: tuple[Source, ...] = ()
     # The call that took this content away, where the last known one was asked for.
-    lost_to: Call | None = None
+    lost_to: RecordedCall | None = None
 
     @property
     def is_exact(self) -> bool:
@@ -36,7 +36,7 @@ class Version:
         return list(dict.fromkeys(source.call.session_id for source in self.sources if source.call))
 
     @property
-    def last_call(self) -> Call | None:
+    def last_call(self) -> RecordedCall | None:
         return next((source.call for source in reversed(self.sources) if source.call), None)
 
 

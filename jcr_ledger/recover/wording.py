@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from jcr_ledger.plurals import count_of
-from jcr_ledger.recover.calls import Call
+from jcr_ledger.recover.calls import RecordedCall
 from jcr_ledger.recover.draft import Doubt
 from jcr_ledger.recover.version import Version
 
@@ -39,7 +39,7 @@ def doubt_text(doubt: Doubt) -> str:
     return f"{doubt.why} (call {doubt.call.name})" if doubt.call else doubt.why
 
 
-def call_json(call: Call | None) -> dict[str, Any]:
+def call_json(call: RecordedCall | None) -> dict[str, Any]:
     fields = ("session_id", "agent_id", "call_id", "event_id", "tool", "time")
     return {name: (getattr(call, name) or None) if call else None for name in fields}
 

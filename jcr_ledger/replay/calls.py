@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.replay.diffs import Diff, diffs_of
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 
 _ON_ONE_LINE = 80
 
@@ -24,7 +24,7 @@ class CallInput:
         return sum(diff.count(sign) for diff in self.diffs)
 
 
-def call_input(call: Step, input_json: str | None) -> CallInput:
+def call_input(call: TimelineStep, input_json: str | None) -> CallInput:
     arguments = as_arguments(input_json)
     action = client_named(call.client).classify(call.tool, call.mcp_server, arguments)
     shown = CallInput(action.command or None, diffs=diffs_of(action), checklist=list(action.checklist))

@@ -6,13 +6,15 @@ from typing import Any
 
 from jcr_ledger.record.vocabulary import EVENT_TYPES
 from jcr_ledger.replay.reasons import Reasons
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 from jcr_ledger.replay.wording import ending
 from jcr_ledger.store.queries import records
 from jcr_ledger.verify.session import SessionCheck
 
 
-def replay_document(db: sqlite3.Connection, session_id: str, steps: list[Step], check: SessionCheck) -> dict[str, Any]:
+def replay_document(
+    db: sqlite3.Connection, session_id: str, steps: list[TimelineStep], check: SessionCheck
+) -> dict[str, Any]:
     hashes = dict(db.execute("SELECT event_id, event_hash FROM events WHERE session_id = ?", (session_id,)))
     sql = "SELECT source, target, relation AS label, event_id FROM lineage_edges WHERE session_id = ?"
     edges = records(db, sql, (session_id,))
@@ -37,7 +39,7 @@ def replay_document(db: sqlite3.Connection, session_id: str, steps: list[Step], 
     }
 
 
-def _entry(step: Step, event_hash: str | None) -> dict[str, Any]:
+def _entry(step: TimelineStep, event_hash: str | None) -> dict[str, Any]:
     return {
         "time": step.timestamp,
         "event_id": step.event_id,
@@ -62,7 +64,7 @@ def _entry(step: Step, event_hash: str | None) -> dict[str, Any]:
     }
 
 
-def _chain(call: Step, calls: dict[str, Step]) -> list[str | None]:
+def _chain(call: TimelineStep, calls: dict[str, TimelineStep]) -> list[str | None]:
     """From the person, through the prompt and the calls that started each subagent or script, to the tool."""
     above: dict[str, None] = {}
     step = call

@@ -9,7 +9,7 @@ from jcr_ledger.replay import timeline
 from jcr_ledger.replay.reasons import Cause
 from jcr_ledger.replay.session import Replay
 from jcr_ledger.replay.spilled import spilled_output
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 from jcr_ledger.store.content import read_text
 from jcr_ledger.store.proofs import EVENT_COLUMNS
 from jcr_ledger.store.readings import current_event_id
@@ -45,13 +45,13 @@ class KeptEvent:
 class Inspection:
     own: KeptEvent
     # Its row of the timeline. The ledger's own events have none.
-    step: Step | None
+    step: TimelineStep | None
     # What a hook saw run, if that is not what the model asked for.
     ran: KeptEvent | None
     result: KeptEvent | None
     # The request, proposal, plan and prompt, and then the calls down to, but without, the event.
     causes: list[Cause]
-    trail: list[Step]
+    trail: list[TimelineStep]
     # The files, requests and risks that a call's input shows, and whatever else the event tells of.
     details: list[Detail]
 

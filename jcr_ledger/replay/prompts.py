@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 
 
 class Prompt(NamedTuple):
-    step: Step
+    step: TimelineStep
     name: str
     number: int | None = None
 
 
-def numbered(steps: Sequence[Step]) -> list[Prompt]:
+def numbered(steps: Sequence[TimelineStep]) -> list[Prompt]:
     prompts, number = [], 0
     for step in steps:
         if step.intent == "command":

@@ -14,7 +14,7 @@ from jcr_ledger.privacy.people import as_stored
 from jcr_ledger.replay import timeline
 from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.replay.spilled import spilled_output
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 from jcr_ledger.store.kept import Values
 from jcr_ledger.store.queries import ACTIVE_IN_PERIOD, ALL_TIME, NEWEST_FIRST, Period, Record
 
@@ -51,11 +51,11 @@ class Place(NamedTuple):
 class Hit(NamedTuple):
     place: Place
     session: Record
-    step: Step
+    step: TimelineStep
     in_output: bool
     # The text before the match, the match, and the text after it.
     snippet: tuple[str, str, str]
-    prompt: Step | None
+    prompt: TimelineStep | None
     # The prompt, with what it agreed to, on one line.
     reason: str | None
 

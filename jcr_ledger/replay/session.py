@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jcr_ledger.replay import timeline
 from jcr_ledger.replay.badges import Marks
 from jcr_ledger.replay.reasons import Reasons
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 from jcr_ledger.replay.wording import seconds_between
 from jcr_ledger.store.kept import Values
 from jcr_ledger.store.queries import Record, records
@@ -28,7 +28,7 @@ class Tick(NamedTuple):
     """A stretch of the overview: its most telling step, and why."""
 
     start: int
-    step: Step
+    step: TimelineStep
     tone: str
     has_prompt: bool
 
@@ -63,7 +63,7 @@ class Replay:
         return self.clean(self.values.whole(event_id))
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TimelineStep]:
         """In reading order, and without their texts until they are filled."""
         steps = [step for step in timeline.outline(self.db, self.id) if step.intent != "turn_end"]
         turns: dict[str | None, int] = {}
@@ -94,13 +94,13 @@ class Replay:
         sql = "SELECT count(*) FROM damaged_lines WHERE session_id = ?"
         return int(self.db.execute(sql, (self.id,)).fetchone()[0])
 
-    def is_flagged(self, step: Step) -> bool:
+    def is_flagged(self, step: TimelineStep) -> bool:
         return any(mark.kind != "routine" for mark in self.marks.get(step.anchor, ()))
 
-    def is_problem(self, step: Step) -> bool:
+    def is_problem(self, step: TimelineStep) -> bool:
         return self.tone(step) in _PROBLEMS or step.intent == "interruption" or bool(step.revises)
 
-    def fill(self, steps: Sequence[Step]) -> Sequence[Step]:
+    def fill(self, steps: Sequence[TimelineStep]) -> Sequence[TimelineStep]:
         empty = [step for step in steps if step.text is None and step.intent != "agent"]
         timeline.fill(self.db, empty)
         for step in empty if self._redact else ():
@@ -110,7 +110,7 @@ class Replay:
         return steps
 
     @cached_property
-    def prompts(self) -> Sequence[Step]:
+    def prompts(self) -> Sequence[TimelineStep]:
         return self.fill([step for step in self.steps if step.intent in timeline.PROMPTS])
 
     def place_of(self, event_id: str) -> int | None:
@@ -131,7 +131,7 @@ class Replay:
             characters += min(step.size or 0, ROW_CHARACTERS)
         return starts
 
-    def tone(self, step: Step) -> str:
+    def tone(self, step: TimelineStep) -> str:
         if step.intent == "tool_call" and step.outcome in _PROBLEMS:
             return step.outcome
         if self.is_flagged(step) or step.has_vanished:

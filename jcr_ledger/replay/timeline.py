@@ -14,7 +14,7 @@ PROMPTS = ("prompt", "command")
 
 
 @dataclass(slots=True)
-class Step:
+class TimelineStep:
     """A row of the `timeline` view. The intent `agent` heads a subagent's steps, and its text is the agent's label."""
 
     seq: int
@@ -93,15 +93,15 @@ def _is_script(client: str, tool: str | None, server: str | None) -> bool:
     return client_named(client).classify(tool, server, {}).kind == "script"
 
 
-def bare_step(**known: Any) -> Step:
+def bare_step(**known: Any) -> TimelineStep:
     """A step that has no row in the `timeline` view. Its other columns are null."""
-    return Step(**{**dict.fromkeys(_REQUIRED), **known})
+    return TimelineStep(**{**dict.fromkeys(_REQUIRED), **known})
 
 
-_REQUIRED = [field.name for field in fields(Step) if field.default is MISSING]
+_REQUIRED = [field.name for field in fields(TimelineStep) if field.default is MISSING]
 # A ledger that was tampered with is still shown, and may hold anything in place of a name.
 TOOL_NAME = "iif(typeof(t.tool) = 'text', t.tool, NULL)"
-# What to select from `timeline t` to make a `Step`.
+# What to select from `timeline t` to make a `TimelineStep`.
 STEP_COLUMNS = ", ".join(
     {"client": "(SELECT client FROM events WHERE seq = t.seq)", "tool": TOOL_NAME}.get(name, name) for name in _REQUIRED
 )
@@ -119,10 +119,10 @@ def facts_of(db: sqlite3.Connection, session_id: str) -> Record:
     return facts
 
 
-def outline(db: sqlite3.Connection, session_id: str) -> list[Step]:
+def outline(db: sqlite3.Connection, session_id: str) -> list[TimelineStep]:
     """Every step, without its text, so that a page of a long session can be picked cheaply."""
     steps = [
-        Step(*row)
+        TimelineStep(*row)
         for row in db.execute(f"SELECT {STEP_COLUMNS} FROM timeline t WHERE session_id = ? ORDER BY seq", (session_id,))
     ]
     calls = [step for step in steps if step.intent == "tool_call"]
@@ -130,20 +130,20 @@ def outline(db: sqlite3.Connection, session_id: str) -> list[Step]:
     by_script, by_subagent = Counter(call.parent_event_id for call in calls), Counter(call.agent_id for call in calls)
     for call in calls:
         call.inner_calls = by_script[call.event_id]
-    by_agent: defaultdict[str | None, list[Step]] = defaultdict(list)
-    firsts: dict[str | None, Step] = {}
+    by_agent: defaultdict[str | None, list[TimelineStep]] = defaultdict(list)
+    firsts: dict[str | None, TimelineStep] = {}
     for step in _in_source_order(steps):
         if step.agent_id not in firsts or (step.intent == "agent_start" and step.size):
             firsts[step.agent_id] = step
         if step.intent != "agent_start" and not _shows_in_call(step, by_call_id.get(step.call_id)):
             by_agent[step.agent_id].append(step)
 
-    headings: defaultdict[str | None, list[Step]] = defaultdict(list)
+    headings: defaultdict[str | None, list[TimelineStep]] = defaultdict(list)
     for agent in records(db, "SELECT * FROM agents WHERE session_id = ?", (session_id,)):
         if first := firsts.get(agent["agent_id"]):
             headings[agent["parent_event_id"]].append(_heading(first, agent, by_subagent[first.agent_id]))
 
-    def nested(steps: Sequence[Step], depth: int) -> Iterator[Step]:
+    def nested(steps: Sequence[TimelineStep], depth: int) -> Iterator[TimelineStep]:
         # A stack and not recursion, because a transcript decides how deep its subagents go.
         stack = [(step, depth) for step in reversed(steps)]
         calls = set()
@@ -166,14 +166,14 @@ def outline(db: sqlite3.Connection, session_id: str) -> list[Step]:
     return ordered
 
 
-def _shows_in_call(step: Step, call: Step | None) -> bool:
+def _shows_in_call(step: TimelineStep, call: TimelineStep | None) -> bool:
     """A result that was rewritten, or removed without its call, keeps a row of its own to carry the mark."""
     if step.intent != "tool_result" or not call or step.revises:
         return False
     return bool(call.removed or not step.removed)
 
 
-def _in_source_order(steps: list[Step]) -> list[Step]:
+def _in_source_order(steps: list[TimelineStep]) -> list[TimelineStep]:
     """By position within each file. A thread that spans files, as after a rewind, takes them oldest first."""
     began: dict[str, str] = {}
     places = {step.event_id: step.seq for step in steps}
@@ -181,9 +181,9 @@ def _in_source_order(steps: list[Step]) -> list[Step]:
         if step.timestamp:
             began.setdefault(step.source_id, step.timestamp)
     scripts = {step.event_id for step in steps if step.is_script}
-    written: list[Step] = []
+    written: list[TimelineStep] = []
     # A script's calls go under it, however late they end. Any other that only a hook saw goes last.
-    under: defaultdict[str | None, list[Step]] = defaultdict(list)
+    under: defaultdict[str | None, list[TimelineStep]] = defaultdict(list)
     for step in steps:
         if step.intent == "tool_call" and step.parent_event_id in scripts and step.event_id not in scripts:
             under[step.parent_event_id].append(step)
@@ -195,31 +195,31 @@ def _in_source_order(steps: list[Step]) -> list[Step]:
     return [each for step in written + under[None] for each in (step, *under.get(step.event_id, ()))]
 
 
-def _heading(first: Step, agent: Record, calls: int) -> Step:
+def _heading(first: TimelineStep, agent: Record, calls: int) -> TimelineStep:
     known = {"seq": first.seq, "event_id": first.event_id, "agent_id": first.agent_id, "timestamp": first.timestamp}
     own = {"verb": "D", "intent": "agent", "actor": "client", "text": agent["label"], "inner_calls": calls}
     return bare_step(**known, **own, is_imported=bool(agent["imported"]), parent_call_event_id=agent["parent_event_id"])
 
 
-def fill(db: sqlite3.Connection, steps: Sequence[Step]) -> None:
+def fill(db: sqlite3.Connection, steps: Sequence[TimelineStep]) -> None:
     for step in steps:
         if step.intent != "agent":
             row = db.execute(_FILLING, (step.seq,)).fetchone()
             step.text, step.output, step.output_size, step.ended_at, step.requested_input = row
 
 
-def load(db: sqlite3.Connection, session_id: str) -> list[Step]:
+def load(db: sqlite3.Connection, session_id: str) -> list[TimelineStep]:
     steps = outline(db, session_id)
     fill(db, steps)
     return steps
 
 
-def find_step(db: sqlite3.Connection, event_id: str | None) -> Step | None:
+def find_step(db: sqlite3.Connection, event_id: str | None) -> TimelineStep | None:
     row = db.execute(f"SELECT {STEP_COLUMNS} FROM timeline t WHERE event_id = ?", (event_id,)).fetchone()
-    return Step(*row) if row else None
+    return TimelineStep(*row) if row else None
 
 
-def trail(db: sqlite3.Connection, session_id: str, step: Step) -> list[Step]:
+def trail(db: sqlite3.Connection, session_id: str, step: TimelineStep) -> list[TimelineStep]:
     """What led to a step: the prompt, if one is on record, and then each call that started a subagent or script."""
     spawner = "SELECT parent_event_id FROM agents WHERE session_id = ? AND agent_id = ?"
     above = {step.event_id: step}

@@ -12,7 +12,7 @@ from jcr_ledger.clients.records import Json, as_arguments
 from jcr_ledger.clients.registry import all_clients, client_named
 from jcr_ledger.effects.paths import base_name
 from jcr_ledger.plurals import count_of
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 
 OUTCOME_WORDS = {
     "ok": "ok",
@@ -70,7 +70,7 @@ class Ending(NamedTuple):
     caveat: str | None = None
 
 
-def ending(call: Step) -> Ending:
+def ending(call: TimelineStep) -> Ending:
     """How a call ended. That a script ran to its end says nothing of the commands inside it."""
     outcome = call.outcome if call.outcome in OUTCOME_WORDS else "no_result"
     if call.still_running:
@@ -107,7 +107,7 @@ def decider_label(decided_by: str | None, basis: str | None) -> str:
     return decider_words(decided_by) + (", inferred" if (basis or "").startswith("inferred") else "")
 
 
-def authority(call: Step, quote: Callable[[str], str] = str) -> str:
+def authority(call: TimelineStep, quote: Callable[[str], str] = str) -> str:
     """Who decided, as a sentence."""
     verb = "Refused" if call.outcome == "denied" else "Allowed"
     asked = "Approval was asked. " if call.approval_asked else ""
@@ -118,23 +118,23 @@ def authority(call: Step, quote: Callable[[str], str] = str) -> str:
     return f"{asked}{verb} by {decider}{mode}."
 
 
-def certainty(call: Step) -> str:
+def certainty(call: TimelineStep) -> str:
     if call.decided_by in (None, "unknown"):
         return "unknown"
     return "inferred" if (call.basis or "").startswith("inferred") else "recorded"
 
 
-def speaker(step: Step) -> str | None:
+def speaker(step: TimelineStep) -> str | None:
     """The label of a step that is shown as a message."""
     return "Human" if step.intent == "notice" and step.actor == "human" else _SPEAKERS.get(step.intent)
 
 
-def label(step: Step) -> str:
+def label(step: TimelineStep) -> str:
     """What to call a step of any kind."""
     return step.tool or speaker(step) or step.intent.replace("_", " ").capitalize()
 
 
-def provenance(step: Step) -> list[str]:
+def provenance(step: TimelineStep) -> list[str]:
     """How a step stands to the transcript, if it is not simply in it."""
     flags = {
         "copied": step.copied_from,
@@ -161,7 +161,7 @@ def outcome_words(outcome: str | None) -> str:
     return OUTCOME_WORDS.get(outcome or "", outcome or "")
 
 
-def step_summary(call: Step, input_json: str | None, project: str | None = None) -> str:
+def step_summary(call: TimelineStep, input_json: str | None, project: str | None = None) -> str:
     return call_summary(call.tool, input_json, project, call.mcp_server, call.client)
 
 
@@ -183,7 +183,7 @@ def call_summary(
     return summary if action.kind in ("shell", "script") else relative(summary, project)
 
 
-def result_summary(result: Step) -> str:
+def result_summary(result: TimelineStep) -> str:
     """One line for a result that has a row of its own."""
     if result.removed or result.revises:
         return f"result: {opening(result.text, 300)}"

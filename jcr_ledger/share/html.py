@@ -18,7 +18,7 @@ from jcr_ledger.replay.inspector import inspect
 from jcr_ledger.replay.lineage import lineage
 from jcr_ledger.replay.rendering import bundle, environment
 from jcr_ledger.replay.session import Replay
-from jcr_ledger.replay.timeline import PROMPTS, Step
+from jcr_ledger.replay.timeline import PROMPTS, TimelineStep
 from jcr_ledger.share.shareable import shareable
 from jcr_ledger.verify.session import OpenSession
 
@@ -89,13 +89,13 @@ def _macros(template: str, context: Context) -> Any:
     return environment().get_template(template).make_module(context)
 
 
-def _filled(replay: Replay, steps: list[Step]) -> Iterator[Step]:
+def _filled(replay: Replay, steps: list[TimelineStep]) -> Iterator[TimelineStep]:
     """Texts are read only as far as they are wanted."""
     for start in range(0, len(steps), 100):
         yield from replay.fill(steps[start : start + 100])
 
 
-def _inspections(context: Context, steps: list[Step], limit: int) -> Iterator[Markup]:
+def _inspections(context: Context, steps: list[TimelineStep], limit: int) -> Iterator[Markup]:
     draw = _macros("inspection.html", context).inspection
     for step in steps:
         if step.intent != "agent":
@@ -103,7 +103,7 @@ def _inspections(context: Context, steps: list[Step], limit: int) -> Iterator[Ma
             yield Markup('<template id="i-{}">{}</template>\n').format(step.event_id, drawn)
 
 
-def _importance(replay: Replay, step: Step) -> int:
+def _importance(replay: Replay, step: TimelineStep) -> int:
     if step.intent in (*PROMPTS, "agent") or replay.is_problem(step):
         return 0
     return 1 if step.event_id in replay.changing_calls else 2
@@ -141,7 +141,7 @@ def _abridged(context: Context, replay: Replay, tell: Callable[[str], None]) -> 
     return list(_page(context, shown=replay.steps, inspections=inspections, left_out=note))
 
 
-def _what_is_left_out(total: int, shown: list[Step], inspected: int, has_graph: bool) -> str:
+def _what_is_left_out(total: int, shown: list[TimelineStep], inspected: int, has_graph: bool) -> str:
     not_inspected = sum(step.intent != "agent" for step in shown) - inspected
     parts = (
         len(shown) < total and f"{total - len(shown):,} of its {total:,} steps",

@@ -10,7 +10,7 @@ from jcr_ledger.replay.calls import call_input
 from jcr_ledger.replay.code_spans import as_code, ticks_around
 from jcr_ledger.replay.markup import visible
 from jcr_ledger.replay.session import Replay
-from jcr_ledger.replay.timeline import PROMPTS, Step
+from jcr_ledger.replay.timeline import PROMPTS, TimelineStep
 from jcr_ledger.share.shareable import shareable
 from jcr_ledger.verify.session import OpenSession
 
@@ -59,7 +59,7 @@ def _heading(replay: Replay, session: OpenSession) -> Iterator[str]:
         yield "No trusted checkpoint covers this session."
 
 
-def _step(replay: Replay, step: Step) -> Iterator[str]:
+def _step(replay: Replay, step: TimelineStep) -> Iterator[str]:
     flags = [*(mark.label for mark in replay.marks.get(step.anchor, ())), *wording.provenance(step)]
     tail = "".join(f" · {as_code(part)}" for part in (step.timestamp, *flags) if part)
     if step.intent in ("tool_call", "tool_result"):
@@ -81,7 +81,7 @@ def _excerpt(text: str, size: int | None) -> str:
     return f"{text[:_OUTPUT_CHARACTERS]}\n… {size or len(text):,} characters in all" if is_cut else text
 
 
-def _call(replay: Replay, step: Step, tail: str) -> Iterator[str]:
+def _call(replay: Replay, step: TimelineStep, tail: str) -> Iterator[str]:
     ending, is_call = wording.ending(step), step.intent == "tool_call"
     yield f"**{'Call' if is_call else 'Result'}** {as_code(step.tool)} · **{ending.words}**{tail}"
     basis = f" Basis: {as_code(step.basis)}" if step.basis else ""

@@ -9,14 +9,14 @@ from jcr_ledger.remote.encryption import Identities, checked_recipients, create_
 from jcr_ledger.remote.manifest import TextChoice
 from jcr_ledger.remote.push import default_name, push
 from jcr_ledger.remote.storage import full_address
-from jcr_ledger.unattended.step import Step
+from jcr_ledger.unattended.step import SetupStep
 
 
-def remote_step(places: Places, given: str, recipients: Sequence[str], on_added: Callable[[str], None]) -> Step:
+def remote_step(places: Places, given: str, recipients: Sequence[str], on_added: Callable[[str], None]) -> SetupStep:
     """With no `recipients` a key is made. A remote that is known already keeps its choices."""
     address, recipients = full_address(given), checked_recipients(recipients)
     if settings.remembered_at(places, address):
-        return Step("remote", f"`watch` pushes to {address}. `jcr-ledger push` can change how")
+        return SetupStep("remote", f"`watch` pushes to {address}. `jcr-ledger push` can change how")
     key = places.config.with_name("backup-key.txt")
 
     def take() -> None:
@@ -30,4 +30,4 @@ def remote_step(places: Places, given: str, recipients: Sequence[str], on_added:
         advice.append("The service does not get the AWS keys in your environment. Put them in ~/.aws/credentials.")
     reader = "your key" if recipients else f"the key in {key}"
     text = f"Push to {address} now and from then on, with text encrypted for {reader}"
-    return Step("remote", text, take, advice=" ".join(advice) or None)
+    return SetupStep("remote", text, take, advice=" ".join(advice) or None)

@@ -20,7 +20,7 @@ from jcr_ledger.trust.files import write_private
 from jcr_ledger.unattended import managers
 from jcr_ledger.unattended.command import watch_command
 from jcr_ledger.unattended.record import SetupRecord, save_setup_record, setup_record
-from jcr_ledger.unattended.step import Step
+from jcr_ledger.unattended.step import SetupStep
 from jcr_ledger.unattended.units import SERVICE_OPTION
 
 
@@ -52,12 +52,12 @@ class Plan:
         self.manager = managers.platform_manager(places)
         self.has_started_service = False
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[SetupStep]:
         hooks = [self._hook(client, client.hooks) for client in found_clients() if client.hooks]
         # The service comes last, so that it starts with all the rest in place.
         return [*hooks, self._notifications(), self._service()]
 
-    def remote_step(self, address: str, recipients: Sequence[str] = ()) -> Step:
+    def remote_step(self, address: str, recipients: Sequence[str] = ()) -> SetupStep:
         from jcr_ledger.unattended.first_push import remote_step
 
         def on_added(address: str) -> None:
@@ -69,15 +69,15 @@ class Plan:
     def _save(self) -> None:
         save_setup_record(self._places, self._record)
 
-    def _hook(self, client: Client, hooks: Hooks) -> Step:
+    def _hook(self, client: Client, hooks: Hooks) -> SetupStep:
         command, file = hook_settings.command_for(hooks, self._named_ledger, sys.platform), hooks.file()
         try:
             is_due = hook_settings.install(hooks, command, dry_run=True)
         except (LedgerError, OSError) as error:
-            return Step("hooks", str(error), path=file, is_fault=True)
+            return SetupStep("hooks", str(error), path=file, is_fault=True)
         self._record.hooked = sorted({*self._record.hooked, client.name})
         if not is_due:
-            return Step("hooks", f"{client.title} has the hook in {file}", path=file)
+            return SetupStep("hooks", f"{client.title} has the hook in {file}", path=file)
 
         def take() -> None:
             if not file.exists():
@@ -85,23 +85,25 @@ class Plan:
             self._save()
             hook_settings.install(hooks, command)
 
-        return Step("hooks", f"Add the hook to {client.title}'s {file}", take, file, hooks.advice)
+        return SetupStep("hooks", f"Add the hook to {client.title}'s {file}", take, file, hooks.advice)
 
-    def _notifications(self) -> Step:
+    def _notifications(self) -> SetupStep:
         take = None if self._before else self._save
         if read_config(self._places.config).alerts.desktop is False:
-            return Step("alerts", f"Leave desktop notifications off, as {self._places.config} says", take)
+            return SetupStep("alerts", f"Leave desktop notifications off, as {self._places.config} says", take)
         text = "Turn on desktop notifications" if take else "Desktop notifications are on"
-        return Step("alerts", text if notifier() else f"{text}, though none shows until notify-send is installed", take)
+        return SetupStep(
+            "alerts", text if notifier() else f"{text}, though none shows until notify-send is installed", take
+        )
 
-    def _service(self) -> Step:
+    def _service(self) -> SetupStep:
         manager = self.manager
         if not manager.is_running():
-            return Step("service", _without_service(manager.name))
+            return SetupStep("service", _without_service(manager.name))
         file, unit = manager.file, manager.unit(watch_command(self._named_ledger))
         is_current = file.exists() and file.read_bytes() == unit
         if is_current and self._record.manager and watchers(self._places):
-            return Step("service", f"{manager.name} runs `watch`, by {file}", path=file)
+            return SetupStep("service", f"{manager.name} runs `watch`, by {file}", path=file)
         is_users = file.exists() and not _is_ours(file)
 
         def take() -> None:
@@ -114,18 +116,23 @@ class Plan:
             self.has_started_service = True
 
         text = f"Have {manager.name} start `watch` now and at each login, by {file}"
-        return Step("service", f"{text}. Yours is kept as {_set_aside(file).name}" if is_users else text, take, file)
+        return SetupStep(
+            "service", f"{text}. Yours is kept as {_set_aside(file).name}" if is_users else text, take, file
+        )
 
-    def undo_steps(self) -> list[Step]:
+    def undo_steps(self) -> list[SetupStep]:
         forget = partial(save_setup_record, self._places, None)
         return [
             *self._undo_service(),
             *(self._undo_remote(each) for each in self._record.remotes if settings.remembered_at(self._places, each)),
             *(step for client in all_clients() if client.hooks for step in self._undo_hook(client, client.hooks)),
-            *([Step("alerts", "Turn off the desktop notifications that setup turned on", forget)] * bool(self._before)),
+            *(
+                [SetupStep("alerts", "Turn off the desktop notifications that setup turned on", forget)]
+                * bool(self._before)
+            ),
         ]
 
-    def _undo_service(self) -> Iterator[Step]:
+    def _undo_service(self) -> Iterator[SetupStep]:
         file = self.manager.file
 
         def take() -> None:
@@ -135,16 +142,16 @@ class Plan:
 
         if file.exists() and _is_ours(file):
             then = ", then put your own back, stopped" if _set_aside(file).exists() else ""
-            yield Step("service", f"Stop the service and delete {file}{then}", take, file)
+            yield SetupStep("service", f"Stop the service and delete {file}{then}", take, file)
 
-    def _undo_remote(self, address: str) -> Step:
+    def _undo_remote(self, address: str) -> SetupStep:
         def take() -> None:
             with settings.held(self._places):
                 settings.forget(self._places, address)
 
-        return Step("remote", f"Stop pushing to {address}. What it holds stays, and later erasures miss it", take)
+        return SetupStep("remote", f"Stop pushing to {address}. What it holds stays, and later erasures miss it", take)
 
-    def _undo_hook(self, client: Client, hooks: Hooks) -> Iterator[Step]:
+    def _undo_hook(self, client: Client, hooks: Hooks) -> Iterator[SetupStep]:
         file = hooks.file()
 
         def take() -> None:
@@ -154,9 +161,9 @@ class Plan:
 
         try:
             if hook_settings.uninstall(hooks, dry_run=True):
-                yield Step("hooks", f"Take the hook out of {client.title}'s {file}", take, file)
+                yield SetupStep("hooks", f"Take the hook out of {client.title}'s {file}", take, file)
         except (LedgerError, OSError) as error:
-            yield Step("hooks", str(error), path=file, is_fault=True)
+            yield SetupStep("hooks", str(error), path=file, is_fault=True)
 
 
 def _without_service(manager: str) -> str:

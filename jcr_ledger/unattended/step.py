@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Step(NamedTuple):
+class SetupStep(NamedTuple):
     """With no `take`, there is nothing to change, and `text` says why."""
 
     part: str

@@ -14,7 +14,7 @@ LAYERS = {
     "basic": "each event has its hash",
     "chain": "no event is missing or out of order",
     "signature": "the events add up to the signed checkpoints",
-    "replay": "each session is whole, and declared authority obeys its rules",
+    "replay": "each session is whole, and every delegation stays within its scope and time",
     "evidence": "texts and kept lines match their digests",
     "policy": "no more was kept than the evidence policy allows",
     "store": "views, triggers, indexes and summaries are as written",

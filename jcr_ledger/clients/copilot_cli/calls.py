@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from jcr_ledger.clients.copilot_cli import outcomes
-from jcr_ledger.clients.copilot_cli.state import Call, Planned
+from jcr_ledger.clients.copilot_cli.state import OpenCall, Planned
 from jcr_ledger.clients.copilot_cli.steps import EventReader
 from jcr_ledger.clients.copilot_cli.tools import POLLS, SHELLS, TOOLS
 from jcr_ledger.clients.mcp_names import PREFIX
@@ -23,7 +23,7 @@ class CallReader(EventReader):
             planned = Planned(line, timestamp(self._event.get("timestamp")), self._agent)
             remember(self.state.planned, call_id, planned, _OPEN_CALLS)
 
-    def _start_planned(self, call_id: str) -> Call:
+    def _start_planned(self, call_id: str) -> OpenCall:
         line, time, agent = (planned := self.state.planned[call_id]).line, planned.timestamp, planned.agent
         requests = objects(as_arguments(self.sink.held(line)).get("requests"))
         request = next((each for each in requests if identifier(each.get("toolCallId")) == call_id), {})
@@ -37,7 +37,7 @@ class CallReader(EventReader):
         for call_id in [call_id for call_id, each in self.state.planned.items() if each.agent == self._agent]:
             self._start_planned(call_id)
 
-    def _start(self, data: Json, line: int | None = None, time: str | None = None) -> Call:
+    def _start(self, data: Json, line: int | None = None, time: str | None = None) -> OpenCall:
         call_id, arguments = identifier(data.get("toolCallId")), as_arguments(data.get("arguments"))
         tool, server = identifier(data.get("toolName")) or "unnamed", identifier(data.get("mcpServerName"))
         if server:
@@ -51,12 +51,12 @@ class CallReader(EventReader):
         )
         step.cwd, step.mode, step.line = self._working_folder(), self.state.mode, line
         shell = identifier(arguments.get("shellId", arguments.get("sessionId")))
-        call = Call(call_id, key, self._emit(step), tool, self._agent, shell and self.sink.mark(shell))
+        call = OpenCall(call_id, key, self._emit(step), tool, self._agent, shell and self.sink.mark(shell))
         self.state.planned.pop(call_id or "", None)
         remember(self.state.calls, call_id or "", call, _OPEN_CALLS)
         return call
 
-    def _open_call(self, call_id: object) -> Call | None:
+    def _open_call(self, call_id: object) -> OpenCall | None:
         name = identifier(call_id) or ""
         return self._start_planned(name) if name in self.state.planned else self.state.calls.get(name)
 
@@ -74,7 +74,7 @@ class CallReader(EventReader):
 
     def _complete(self, data: Json) -> None:
         call_id, text = identifier(data.get("toolCallId")), outcomes.output_of(data)
-        call = self._open_call(call_id) or Call(call_id, self._key("call", call_id), agent=self._agent)
+        call = self._open_call(call_id) or OpenCall(call_id, self._key("call", call_id), agent=self._agent)
         self.state.calls.pop(call_id or "", None)
         if call.was_aborted and data.get("success") is False:
             return
@@ -112,7 +112,7 @@ class CallReader(EventReader):
                 verdict = _ending("interrupted", call)
             self._end(call, verdict, "", RETURNED)
 
-    def _end(self, call: Call, verdict: Verdict, text: str, weight: int) -> None:
+    def _end(self, call: OpenCall, verdict: Verdict, text: str, weight: int) -> None:
         step = result_step(
             verdict, text, call.key, call.event, call.tool, call.id, weight, own=TOOLS.get(call.tool or "")
         )
@@ -129,5 +129,5 @@ class CallReader(EventReader):
         self._agent = reading
 
 
-def _ending(outcome: str, call: Call) -> Verdict:
+def _ending(outcome: str, call: OpenCall) -> Verdict:
     return replace(call.decision or Verdict(outcome), outcome=outcome)

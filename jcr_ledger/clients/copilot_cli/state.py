@@ -6,7 +6,7 @@ from jcr_ledger.clients.copilot_cli.usage import Meter
 from jcr_ledger.clients.reader import Verdict
 
 
-class Call(msgspec.Struct, array_like=True, gc=False):
+class OpenCall(msgspec.Struct, array_like=True, gc=False):
     id: str | None
     key: str
     event: str | None = None
@@ -34,11 +34,11 @@ class State(msgspec.Struct, omit_defaults=True):
     prompts: dict[str, str] = {}
     # By call id.
     planned: dict[str, Planned] = {}
-    calls: dict[str, Call] = {}
+    calls: dict[str, OpenCall] = {}
     # The call that each open request for permission is about, by the request's id.
     requests: dict[str, str] = {}
     # Commands that outlived their call, by a mark of their shell's id.
-    shells: dict[str, Call] = {}
+    shells: dict[str, OpenCall] = {}
     mode: str | None = None
     model: str | None = None
     # Whether this release saves each request for permission, and whether a hook could have answered in its place.

@@ -12,7 +12,7 @@ from itertools import dropwhile, islice
 from jcr_ledger.clients.gemini_cli import outcomes, prompts
 from jcr_ledger.clients.gemini_cli.client import CLIENT
 from jcr_ledger.clients.gemini_cli.sessions import identity_of, is_header
-from jcr_ledger.clients.gemini_cli.state import Call, Message, Replay, State
+from jcr_ledger.clients.gemini_cli.state import Message, OpenCall, Replay, State
 from jcr_ledger.clients.lines import LineRole, RecordLabel
 from jcr_ledger.clients.mcp_names import PREFIX
 from jcr_ledger.clients.reader import (
@@ -236,7 +236,7 @@ class GeminiReader(Reader[State]):
                 self._end(call, fields, follows_refusal)
                 follows_refusal |= outcomes.is_refused(fields)
 
-    def _call(self, fields: Json, index: int, room: int) -> Call:
+    def _call(self, fields: Json, index: int, room: int) -> OpenCall:
         call_id, value = identifier(fields.get("id")), as_json(as_arguments(fields.get("args")))
         # Older ids hold the time in milliseconds.
         is_own = is_unique(call_id) or re.search(r"\d{13}[-_]\w", call_id or "")
@@ -249,11 +249,11 @@ class GeminiReader(Reader[State]):
         if fields.get("status") not in outcomes.FINISHED:
             # Once it has finished, this is the time of its end.
             step.timestamp, step.data = timestamp(fields.get("timestamp")), {"timed": 1}
-        call = Call(f"call {name}", self._emit(step), tool, self.sink.mark(value))
+        call = OpenCall(f"call {name}", self._emit(step), tool, self.sink.mark(value))
         remember(self.state.calls, name, call, room)
         return call
 
-    def _end(self, call: Call, fields: Json, follows_refusal: bool = False) -> None:
+    def _end(self, call: OpenCall, fields: Json, follows_refusal: bool = False) -> None:
         if call.ended == fields["status"]:
             return
         text, call_id = outcomes.output_of(fields), identifier(fields.get("id"))

@@ -14,7 +14,7 @@ class Message(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     has_text: bool = False
 
 
-class Call(msgspec.Struct, array_like=True, gc=False):
+class OpenCall(msgspec.Struct, array_like=True, gc=False):
     key: str
     event: str
     tool: str
@@ -41,7 +41,7 @@ class State(msgspec.Struct, omit_defaults=True):
     # The latest messages, by a mark of their id, and the time of the newest.
     messages: dict[str, Message] = {}
     latest: str = ""
-    calls: dict[str, Call] = {}
+    calls: dict[str, OpenCall] = {}
     # The last usage, and its message.
     usage: tuple[str, Tokens] | None = None
     # Marks of the latest texts in the user's role, and of the title.

@@ -11,7 +11,7 @@ from jcr_ledger.replay.lineage.node import MAX_DEPTH, Node
 from jcr_ledger.replay.prompts import Prompt, numbered
 from jcr_ledger.replay.reasons import in_a_line
 from jcr_ledger.replay.session import Replay
-from jcr_ledger.replay.timeline import Step
+from jcr_ledger.replay.timeline import TimelineStep
 
 EDGES_SQL = "SELECT source, target, relation, event_id FROM lineage_edges WHERE session_id = :session"
 
@@ -41,7 +41,7 @@ class CallTree:
         agents: dict[str | None, tuple[Node, int]] = {}
         callers: dict[str | None, tuple[Node, int]] = {}
 
-        def agent_of(step: Step) -> tuple[Node, int]:
+        def agent_of(step: TimelineStep) -> tuple[Node, int]:
             if step.agent_id in agents:
                 return agents[step.agent_id]
             prompt = prompts.get(step.prompt_event_id or "") or self._child(root, "prompt", "No prompt on record")
@@ -73,11 +73,11 @@ class CallTree:
         root.children.append(node := Node("prompt", label, prompt.name, prompt.step.anchor, number=prompt.number))
         return node
 
-    def _count(self, node: Node, call: Step) -> None:
+    def _count(self, node: Node, call: TimelineStep) -> None:
         node.calls[call.event_id] = wording.ending(call).tone
         node.is_flagged |= self._replay.is_flagged(call)
 
-    def _call(self, agent: Node, call: Step) -> None:
+    def _call(self, agent: Node, call: TimelineStep) -> None:
         project = self._replay.facts["project"]
         parent = self._child(agent, "server", call.mcp_server) if call.mcp_server else agent
         tool = self._child(parent, "tool", wording.tool_name(call.tool, call.mcp_server))
