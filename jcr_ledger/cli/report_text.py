@@ -23,7 +23,7 @@ _TWO_SCREENS = 48
 
 
 def report_period(since: str | None, until: str | None) -> Period:
-    period = parse_period(None if since == "all" else since, until)
+    period = parse_period(since, until)
     if since is not None:
         return period
     if period.until is None:

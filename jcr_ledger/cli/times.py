@@ -28,7 +28,7 @@ def parse_period(since: str | None, until: str | None) -> Period:
     end = until
     with suppress(ValueError, OverflowError):
         end = str(date.fromisoformat((until or "").strip()) + timedelta(days=1))
-    start = None if since is None else parse_time("--since", since, allow_span=True)
+    start = None if since is None or since == "all" else parse_time("--since", since, allow_span=True)
     end = None if end is None else parse_time("--until", end, allow_span=True)
     if start and end and start >= end:
         raise InputError(f"--since {since} is not before --until {until}, so no time lies between them.")

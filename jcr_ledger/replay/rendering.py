@@ -55,6 +55,7 @@ def environment(*more_templates: Path) -> Environment:
         dollars=dollars,
         duration=wording.duration,
         folder=wording.folder_name,
+        short_id=wording.short_id,
         headline=wording.headline,
         markdown=markdown,
         number=lambda number: f"{number:,}",

@@ -228,6 +228,11 @@ def gist(text: str) -> str:
     return opening(_WRAPPING.sub(" ", text[:1000]), 200) or opening(text, 200)
 
 
+def short_id(session_id: str) -> str:
+    """A UUID's first group. Another kind of id may open with a word and the time, which many sessions share."""
+    return session_id if len(session_id) <= 20 else session_id[: 8 if session_id[8] == "-" else 16]
+
+
 def folder_name(path: str | None) -> str:
     return base_name(path or "") or path or ""
 

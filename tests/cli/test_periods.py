@@ -28,6 +28,7 @@ def test_a_period_takes_in_the_whole_of_its_last_date(jcr, days, command):
     assert chosen("--since", "2026-03-02", "--until", "2026-03-03") == {days[1].id, days[2].id}
     assert chosen("--until", "2026-03-02T08:00") == {days[0].id}
     assert chosen("--since", "1h") == set()
+    assert chosen("--since", "all", "--until", "2026-03-01") == {days[0].id}
     assert "no time lies between" in jcr(*command, "--since", "2026-03-05", "--until", "2026-03-01", exits=2).stderr
     assert "--until soon: give a date" in jcr(*command, "--until", "soon", exits=2).stderr
 

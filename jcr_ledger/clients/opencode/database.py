@@ -134,7 +134,9 @@ def _items(path: Path, session_id: str, identity: Identity) -> Iterator[Item]:
             rows = db.execute("SELECT id, CAST(data AS BLOB) FROM part WHERE message_id = ?", (message.id,))
             parts = {each.id: each for each in deleted_parts[message.id]}
             parts |= {name: Stored.of(name, raw or b"") for name, raw in rows}
-            yield from items.message_items(message, [parts[name] for name in sorted(parts)], newest_reply)
+            in_order = [parts[name] for name in sorted(parts)]
+            yield from items.message_items(message, in_order, newest_reply)
+            yield from items.output_items(in_order, path.parent)
 
 
 def _session(db: sqlite3.Connection, session_id: str) -> Json | None:

@@ -4,12 +4,16 @@
     {"opencode": "fork", "origin": ID}
     {"opencode": "message", "id": ID, "message": {…}}
     {"opencode": "part", "id": ID, "of": {…}, "part": {…}}
+    {"opencode": "output", "id": ID, "text": "…"}
 
 `of` repeats what never changes of a part's message, so that a part can be read by itself. What opencode rewrites
 all the time is left out, or each import would keep the line again: running totals, and text that is still arriving.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from jcr_ledger.clients.contract import DeletedItem
@@ -19,6 +23,8 @@ from jcr_ledger.clients.records import Json, as_json, obj, parse_line, string
 Item = tuple[str, bytes]
 
 _IDS = ("id", "sessionID", "messageID")
+_OUTPUT_FILE = re.compile(r"tool-output[\\/](tool_\w+)\Z")
+_MAX_OUTPUT = 16 << 20
 _SESSION_FIELDS = ("id", "parentID", "directory", "title", "version", "permission")
 
 
@@ -101,6 +107,18 @@ def message_items(message: Stored, parts: Iterable[Stored], newest_reply: int) -
             yield _item(part._replace(is_deleted=part.is_deleted or message.is_deleted), line)
     if is_reply and (is_over or obj(data.get("tokens")).get("output")):
         yield _item(message, {"opencode": "message", "id": message.id, "message": data})
+
+
+def output_items(parts: Iterable[Stored], data_folder: Path) -> Iterator[Item]:
+    """The whole of each output that opencode cut. It keeps those in files, for a week."""
+    for part in parts:
+        state = obj(obj(part.data).get("state"))
+        named = _OUTPUT_FILE.search(string(obj(state.get("metadata")).get("outputPath")))
+        if named and state.get("status") != "running":
+            with suppress(OSError):
+                if (file := data_folder / "tool-output" / named[1]).is_file() and file.stat().st_size <= _MAX_OUTPUT:
+                    text = file.read_bytes().decode(errors="replace")
+                    yield f"output {part.id}", _line({"opencode": "output", "id": part.id, "text": text})
 
 
 def _is_arriving(part: Json) -> bool:

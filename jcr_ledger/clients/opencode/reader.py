@@ -33,7 +33,7 @@ from jcr_ledger.clients.results import result_step
 from jcr_ledger.record.vocabulary import RETURNED, RUNNING
 
 # Known, and kept in the snapshot, but no step of their own.
-_BOOKKEEPING = frozenset({"step-start", "step-finish", "snapshot", "patch", "file", "agent", "retry"})
+_BOOKKEEPING = frozenset({"step-start", "step-finish", "snapshot", "patch", "file", "agent", "retry", "output"})
 _TYPED_COMMAND = "The following tool was executed by the user"
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
 # `opencode run` quotes an argument that has a space, and adds what was piped to it on a new line.

@@ -149,3 +149,20 @@ def test_reads_and_results_show_a_files_content(jcr, store, output, account, con
     result = jcr("recover", "/srv/shop/b.py", exits=None)
     assert content is None or result.stdout == content
     assert is_exact is None or ("Exact." in result.stderr) == is_exact
+
+
+def test_the_whole_of_a_cut_output_is_kept_redacted_and_outlasts_its_file(jcr, store, session):
+    secret, file = "ghp_" + "k3Jd8Qw2Lx9Vb4Nm7Rt5Yu1Zc6Hf0Pa8Se2G", store.path.parent / "tool-output" / "tool_1a"
+    file.parent.mkdir()
+    file.write_text(f"the very last line {secret}", "utf-8")
+    session.prompt("Build").run("make", output="cut", truncated=True, outputPath=str(file))
+    jcr("import")
+    file.unlink()
+    session.prompt("Again").run("make")
+    assert not jcr.json("import")["unknown"]
+    assert "the very last line" in exported(jcr, session.id) and secret not in exported(jcr, session.id)
+    assert jcr.rows("SELECT rewritten, removed_steps FROM sessions") == [(0, 0)]
+    jcr("erase", session.id, "--yes")
+    session.prompt("Once more").run("make")
+    jcr("import")
+    assert "the very last line" not in exported(jcr, session.id)
