@@ -4,36 +4,17 @@ from functools import cache
 
 import msgspec
 
-from jcr_ledger.clients.actions import Action
 from jcr_ledger.clients.pairing import Ending, HookRecord, Script
-from jcr_ledger.clients.records import Json
-from jcr_ledger.clients.registry import client_named, kind_of
+from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.agents import Agents
 from jcr_ledger.derive.copies import Copies
 from jcr_ledger.derive.facts import Facts, is_from_hook
+from jcr_ledger.derive.inputs import Input
 from jcr_ledger.derive.record import Record
 from jcr_ledger.derive.scripts import Scripts
 from jcr_ledger.record.event import StoredEvent
 
 _MAX_DEPTH = 100
-
-
-class Input:
-    """The input that really ran. Several rules want it, so it is read once."""
-
-    def __init__(self, record: Record, step: StoredEvent) -> None:
-        self.step, self.text = step, record.text(step)
-        self.arguments: Json | None = record.arguments(step, self.text)
-        # The kind of action that the tool's name shows.
-        self.kind = kind_of(step.client, step.tool_name, step.mcp_server)
-        self._action: Action | None = None
-
-    @property
-    def action(self) -> Action:
-        if self._action is None:
-            step = self.step
-            self._action = client_named(step.client).classify(step.tool_name, step.mcp_server, self.arguments or {})
-        return self._action
 
 
 class Call(msgspec.Struct):
@@ -42,14 +23,12 @@ class Call(msgspec.Struct):
     # The script or the subagent's call that it was made in, and the person's words behind it.
     parent: StoredEvent | None
     prompt: StoredEvent | None
+    # The step that holds the input that really ran.
+    given: StoredEvent
     input: Input
     # The steps that hold a truer mode and server, and a request for approval.
     context: StoredEvent | None
     request: StoredEvent | None
-
-    @property
-    def given(self) -> StoredEvent:
-        return self.input.step
 
 
 class Calls:
@@ -62,7 +41,7 @@ class Calls:
         ending, hooks, script = self._copies.ending(step), self._copies.hooks(step), self._script(step)
         parent, prompt = self._origins(step)
         if hooks is None:
-            return Call(step, ending, parent, prompt, Input(self._record, step), None, None)
+            return Call(step, ending, parent, prompt, step, Input.of(self._record, step), None, None)
         pairing = client_named(step.client).pairing
         # An inner call has its script's mode.
         context = hooks.call if pairing.hooks_know_context else script.call if script else None
@@ -70,7 +49,8 @@ class Calls:
         if script and not ending.result:
             unrecorded = pairing.unrecorded_ending(step, hooks, script, self._facts.records_inner_calls)
         ending = unrecorded or _with_hooks(step, ending, hooks, (context or step).permission_mode)
-        return Call(step, ending, parent, prompt, Input(self._record, hooks.changed or step), context, hooks.request)
+        given = hooks.changed or step
+        return Call(step, ending, parent, prompt, given, Input.of(self._record, given), context, hooks.request)
 
     def _script(self, call: StoredEvent) -> Script | None:
         is_unlinked = is_from_hook(call) and client_named(call.client).is_scripted(call.call_id)

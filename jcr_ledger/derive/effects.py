@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from jcr_ledger.clients.call_effects import MAX_STORED_VALUE, Effect, call_effects, stored_risk
+from jcr_ledger.clients.call_effects import Effect, stored_risk
 from jcr_ledger.clients.registry import kind_of
 from jcr_ledger.derive.calls import Call
 from jcr_ledger.derive.later_facts import branch_of
 from jcr_ledger.derive.record import Record
-from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.effects.git import known_branches
-from jcr_ledger.effects.paths import from_uri, resolve
 from jcr_ledger.effects.risks.asked import KINDS_TO_ASK_FOR, was_asked_for
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import EFFECT_KINDS, Detail
@@ -63,34 +61,12 @@ def changed_paths(call: Call, effects: list[Row]) -> list[str | None]:
     return [path for _, _, kind, *_, path, _ in effects if kind == "file"]
 
 
-def named_folder(record: Record, call: Call) -> str | None:
-    """The working folder that a call's input names, if that is not the one it was made in."""
-    action, cwd = call.input.action, call.input.text.cwd
-    if not action.folder:
-        return None
-    folder = shown(resolve(from_uri(action.folder), cwd) if is_known(action.folder) else action.folder)
-    return None if folder == cwd else record.hide(folder[:MAX_STORED_VALUE])
-
-
 def _effects(record: Record, call: Call, project_of: ProjectOf) -> list[Effect]:
-    given, text = call.given, call.input.text
-    if (arguments := call.input.arguments) is None:
+    effects, text = call.input.effects(partial(project_of, call.step), _branches(record, call)), call.input.text
+    if effects is None:
         # The input was not kept, so what its import made of it stands.
         return [_as_recorded(detail, text.cwd) for detail in text.details if detail.kind in EFFECT_KINDS]
-    if call.input.action.is_inert:
-        return []
-    effects_in = partial(
-        call_effects,
-        given.client,
-        given.tool_name or "",
-        given.mcp_server,
-        arguments,
-        text.cwd,
-        branches=_branches(record, call),
-    )
-    effects = effects_in()
-    # Only risks depend on the project, and few calls have one, so it is looked up for those alone.
-    return effects_in(project_of(call.step)) if any(each.kind == "risk" for each in effects) else effects
+    return effects
 
 
 def _branches(record: Record, call: Call) -> dict[str | None, str]:

@@ -114,6 +114,12 @@ class Record:
 
     def arguments(self, call: StoredEvent, text: Text | None = None) -> Json | None:
         """A call's whole input, unless it was erased or never kept."""
-        value = self.whole(call, text or self.text(call))
-        arguments = None if value is None else as_arguments(value)
-        return None if arguments is None or arguments.keys() == {"preview"} else arguments
+        return whole_arguments(self.whole(call, text or self.text(call)))
+
+    def prepared(self, step: StoredEvent) -> bytes | None:
+        return self._recent.prepared.get(step.seq)
+
+
+def whole_arguments(value: str | None) -> Json | None:
+    arguments = None if value is None else as_arguments(value)
+    return None if arguments is None or arguments.keys() == {"preview"} else arguments

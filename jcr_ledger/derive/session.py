@@ -20,12 +20,11 @@ from jcr_ledger.derive.calls import Call, Calls
 from jcr_ledger.derive.commit_calls import may_commit
 from jcr_ledger.derive.copies import Copies, position
 from jcr_ledger.derive.deciders import Deciders
-from jcr_ledger.derive.effects import changed_paths, effect_rows, named_folder
+from jcr_ledger.derive.effects import changed_paths, effect_rows
 from jcr_ledger.derive.facts import Facts, caught_up
 from jcr_ledger.derive.handovers import APPROVED, handed_over, session_before
 from jcr_ledger.derive.later_facts import long_cache_writes
 from jcr_ledger.derive.prices import Prices, Pricing
-from jcr_ledger.derive.reads import read_rows
 from jcr_ledger.derive.record import Record
 from jcr_ledger.derive.repositories import shows_checkout
 from jcr_ledger.derive.secrets import holders_among, secret_rows
@@ -107,7 +106,7 @@ class SessionDeriver:
                         rows["summary_commit_calls"].append((step.seq,))
                     effects = list(effect_rows(self._record, call, self._deciders.project_of))
                     rows["summary_effects"] += effects
-                    rows["summary_reads"] += read_rows(self._record, call)
+                    rows["summary_reads"] += _read_rows(self._record, call)
                     activity.add_call(step, changed_paths(call, effects))
             elif step.intent == "agent_task" and (earlier := session_before(step)):
                 self.copies.related.add(earlier)
@@ -126,8 +125,9 @@ class SessionDeriver:
 
 def _call_row(record: Record, call: Call, inferred: Inference | None, is_counted: bool) -> Row:
     step, ending = call.step, call.ending
-    linked = ending.result, ending.basis, call.parent, call.prompt, call.input.step, call.context, call.request
+    linked = ending.result, ending.basis, call.parent, call.prompt, call.given, call.context, call.request
     kind = kind_of(step.client, step.tool_name, step.mcp_server)
+    folder = call.input.folder() if kind == "shell" else None
     return (
         step.seq,
         int(is_counted),
@@ -136,8 +136,14 @@ def _call_row(record: Record, call: Call, inferred: Inference | None, is_counted
         inferred and INFERRED + inferred.reason,
         *[each.seq if each else None for each in linked],
         kind,
-        named_folder(record, call) if kind == "shell" else None,
+        folder and record.hide(folder),
     )
+
+
+def _read_rows(record: Record, call: Call) -> list[Row]:
+    """The files that a call showed to the agent, so that `recover` can find those calls by a path."""
+    paths = call.input.reads() if call.ending.outcome == "ok" else ()
+    return [(call.step.seq, n, record.hide(path)) for n, path in enumerate(paths) if path]
 
 
 def session_ids(db: sqlite3.Connection) -> list[str]:

@@ -172,12 +172,16 @@ class TaskRunner:
 
 def parcels(runner: TaskRunner, ledger: Path, task: Task) -> Iterator[bytes]:
     """A task's messages, as a worker sends them. MessagePack is several times as quick as pickle."""
+    from jcr_ledger.derive.inputs import Preparer
+
     parcel: list[Message] = []
-    size = 0
+    size, preparer = 0, Preparer()
     with explained(ledger):
         for message in runner.run(task):
             parcel.append(message)
-            size += message.size if isinstance(message, Batch) else 0
+            if isinstance(message, Batch):
+                preparer.prepare(message.entries)
+                size += message.size
             if size >= _PARCEL_BYTES:
                 yield msgspec.msgpack.encode(parcel)
                 parcel, size = [], 0

@@ -11,18 +11,20 @@ _EVENT_BYTES = 1200
 
 
 class Recent:
-    """Both are by `seq`. Whatever is missing here is in the database."""
+    """All are by `seq`. Whatever is missing here is in the database."""
 
     def __init__(self) -> None:
         self.events: dict[int, StoredEvent] = {}
         self.texts: dict[int, Text] = {}
+        self.prepared: dict[int, bytes] = {}
         self._runs: deque[tuple[list[int], int]] = deque()
         self._bytes = 0
 
-    def add(self, events: dict[int, StoredEvent], texts: dict[int, Text]) -> None:
+    def add(self, events: dict[int, StoredEvent], texts: dict[int, Text], prepared: dict[int, bytes]) -> None:
         size = _EVENT_BYTES * len(events) + sum([len(text.text or "") for text in texts.values()])
         self.events |= events
         self.texts |= texts
+        self.prepared |= prepared
         self._runs.append((list(events), size))
         self._bytes += size
         while self._bytes > MAX_BYTES:
@@ -33,4 +35,5 @@ class Recent:
     def forget(self, seqs: Iterable[int]) -> None:
         for seq in seqs:
             self.events.pop(seq, None)
-            self.texts.pop(seq, None)
+            if self.texts.pop(seq, None):
+                self.prepared.pop(seq, None)

@@ -30,6 +30,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     text: Text | None = None
     snapshot: Snapshot | None = None
     chunk: bytes | None = None
+    # What a worker has worked out for the deriver. It is not stored.
+    prepared: bytes | None = None
 
 
 _TABLES = ("events", "texts", "details", "snapshots", "chunks", "tree_nodes")
@@ -85,7 +87,7 @@ class Writer:
     def append(self, entries: Sequence[Entry]) -> None:
         rows: list[list[tuple[Any, ...]]] = [[] for _ in _TABLES]
         events, texts, details, snapshots, chunks, nodes = rows
-        stored, inputs = {}, {}
+        stored, inputs, prepared = {}, {}, {}
         for seq, entry in enumerate(entries, self._frontier.size + 1):
             columns = astuple(entry.event)
             events.append((seq, *columns))
@@ -93,6 +95,8 @@ class Writer:
             if text := entry.text:
                 if entry.event.intent == "tool_call":
                     inputs[seq] = text
+                if entry.prepared:
+                    prepared[seq] = entry.prepared
                 texts.append((seq, text.salt, text.text, text.cwd))
                 if text.details:
                     details += [(seq, n, *astuple(detail)) for n, detail in enumerate(text.details)]
@@ -106,7 +110,7 @@ class Writer:
         self.begin()
         for table, values in zip(_TABLES, rows, strict=True):
             insert_rows(self.db, table, values)
-        self.recent.add(stored, inputs)
+        self.recent.add(stored, inputs, prepared)
 
     def append_own(self, chain: str, intent: str, actor: str, data: dict[str, object]) -> Event:
         """Add an event to one of the ledger's own chains. `data` can never be erased, so it holds no free text."""
