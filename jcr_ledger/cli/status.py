@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from jcr_ledger.cli.options import find_places, json_option, ledger_option
+from jcr_ledger.cli.options import find_places, json_option, ledger_option, named_ledger
 from jcr_ledger.cli.terminal import print_json
 
 
@@ -24,7 +24,7 @@ def status(ledger: Path | None, as_json: bool) -> None:
     from jcr_ledger.health.status import status_of
 
     places = find_places(ledger)
-    found = status_of(places)
+    found = status_of(places, named_ledger(ledger))
     if as_json:
         print_json(status_document(found, places))
     else:

@@ -81,7 +81,7 @@ def _waiting(waiting: list[Waiting]) -> str:
 
 def _pushes(status: Status) -> Iterator[str]:
     if not status.remotes:
-        yield "never: there is no remote. `jcr-ledger setup --remote` adds one"
+        yield "nowhere. `jcr-ledger setup --remote FOLDER-OR-BUCKET` adds a backup"
     for remote in status.remotes:
         behind = status.contents.events - remote.events if status.contents else 0
         when = f"{_ago(remote.pushed_at) if remote.pushed_at else 'never'} to {remote.address}"

@@ -1,5 +1,6 @@
 """The state of the recorder, and its faults. It takes the quick checks of a writer; the full ones are `verify`'s."""
 
+import shlex
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -71,7 +72,7 @@ class Status:
     faults: list[Fault] = field(default_factory=list)
 
 
-def status_of(places: Places) -> Status:
+def status_of(places: Places, named_ledger: Path | None = None) -> Status:
     status = Status(recording(places), last_verify(places))
     for file in (places.ledger, Path(f"{places.ledger}-wal")):
         with suppress(OSError):
@@ -93,8 +94,16 @@ def status_of(places: Places) -> Status:
         status.faults.append(Fault("push", str(error), "jcr-ledger push REMOTE"))
     for remote in status.remotes:
         if remote.error:
-            status.faults.append(Fault("push", f"The last push failed: {remote.error}", "jcr-ledger push"))
+            cause = remote.error.partition("\n")[0]
+            status.faults.append(Fault("push", f"The last push failed: {cause}", "jcr-ledger push"))
+    if named_ledger:
+        status.faults = [_for_ledger(each, named_ledger) for each in status.faults]
     return status
+
+
+def _for_ledger(fault: Fault, ledger: Path) -> Fault:
+    is_ours = fault.command.startswith("jcr-ledger ")
+    return fault._replace(command=f"{fault.command} --ledger {shlex.quote(str(ledger))}") if is_ours else fault
 
 
 def _read_ledger(places: Places, status: Status) -> None:

@@ -1,6 +1,5 @@
 """`clone`: making the ledger again from a remote, on a machine that has none."""
 
-import re
 import tempfile
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from jcr_ledger.record.event import utc_text
 from jcr_ledger.remote import settings
 from jcr_ledger.remote.encryption import Identities
 from jcr_ledger.remote.errors import DamagedError
+from jcr_ledger.remote.manifest import TEXT_NAME
 from jcr_ledger.remote.pushes import checkpoint_listing, ledger_names
 from jcr_ledger.remote.replica import Fetched, update_replica
 from jcr_ledger.remote.settings import Remote
@@ -28,7 +28,6 @@ from jcr_ledger.trust.tree import Frontier
 from jcr_ledger.verify.report import Verification
 
 _NAMED = 20
-_TEXT_SEGMENT = re.compile(r"\btext/[0-9a-f]{16}/")
 
 
 @dataclass
@@ -95,7 +94,7 @@ def _fetch(draft: Path, storage: Storage, name: str, identities: Identities, sal
         with display.get().bar("Cloning") as progress:
             fetched = update_replica(draft, storage, name, identities, progress, salvage).fetched
     except DamagedError as error:
-        way_on = " --salvage clones all but the text that is lost." if _TEXT_SEGMENT.search(str(error)) else ""
+        way_on = " --salvage clones all but the text that is lost." if TEXT_NAME.search(str(error)) else ""
         raise TamperedError(f"Nothing was cloned: {name} at {storage.address} is damaged: {error}.{way_on}") from None
     if identities.recipients and fetched.unread:
         recipients = ", ".join(fetched.newest.manifest.text.recipients)

@@ -20,13 +20,13 @@ FORMAT = 1
 MAX_NOTE = 64 << 20
 MAX_SEGMENT = 256 << 20
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}")
+TEXT_NAME = re.compile(r"text/[0-9a-f]{16}/[0-9a-f]{32}\.zst(\.age)?")
 
 _Digest = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 _Size = Annotated[int, msgspec.Meta(ge=0, le=MAX_SEGMENT)]
 _Time = Annotated[str, msgspec.Meta(pattern=r"\A\d{4}-\d\d-\d\dT[\d:.]{12}Z\Z")]
 _Folder = Annotated[str, msgspec.Meta(pattern=r"\Atext(/[0-9a-f]{16})?\Z")]
 _RecordName = r"record/\d{1,18}-\d{1,18}-[0-9a-f]{16}\.zst"
-_TextName = r"text/[0-9a-f]{16}/[0-9a-f]{32}\.zst(\.age)?"
 
 
 class TextChoice(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -45,7 +45,7 @@ class TextChoice(msgspec.Struct, frozen=True, omit_defaults=True):
 class Segment(msgspec.Struct, array_like=True, frozen=True):
     """An object that a push sent. The digest and the size are those from before any encryption."""
 
-    name: Annotated[str, msgspec.Meta(pattern=rf"\A({_RecordName}|{_TextName})\Z")]
+    name: Annotated[str, msgspec.Meta(pattern=rf"\A({_RecordName}|{TEXT_NAME.pattern})\Z")]
     digest: _Digest
     size: _Size
     unpacked: _Size

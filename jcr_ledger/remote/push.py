@@ -18,7 +18,7 @@ from jcr_ledger.record.event import utc_text
 from jcr_ledger.remote import settings
 from jcr_ledger.remote.errors import UnreachableError
 from jcr_ledger.remote.extending import EarlierPushes
-from jcr_ledger.remote.manifest import Push
+from jcr_ledger.remote.manifest import TEXT_NAME, Push
 from jcr_ledger.remote.outgoing_record import Changes
 from jcr_ledger.remote.pushes import live_segments
 from jcr_ledger.remote.sending import Sender
@@ -192,9 +192,15 @@ def _delete_replaced(storage: Storage, remote: Remote, pushes: list[Push]) -> in
     """This goes by the listing, and so also takes what stopped pushes left in those folders."""
     pushes = [each for each in pushes if each.number > remote.cleared]
     folders = {folder for each in pushes for folder in each.manifest.replaced}
-    live = {f"{remote.name}/{each.name}" for each in live_segments(pushes)}
+    live = {each.name for each in live_segments(pushes)}
+
+    def goes(key: str) -> bool:
+        # Only what a push can have made: the folder may be shared, and hold a user's files or a link to them.
+        name = key.removeprefix(f"{remote.name}/")
+        return name not in live and bool(TEXT_NAME.fullmatch(name.partition("#")[0]))
+
     try:
         chosen = ["text"] if "text" in folders else sorted(folders)
-        return sum(in_parallel(lambda folder: storage.delete_all_but(f"{remote.name}/{folder}", live), chosen))
+        return sum(in_parallel(lambda folder: storage.delete_where(f"{remote.name}/{folder}", goes), chosen))
     except UnreachableError as error:
         raise UnreachableError(f"{error} The push is made, but erased or replaced text is still there.") from None

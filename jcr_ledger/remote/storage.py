@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -137,13 +137,14 @@ class Storage:
                     os.fsync(file.fileno())
         return True
 
-    def delete_all_but(self, folder: str, kept: Container[str]) -> int:
+    def delete_where(self, folder: str, goes: Callable[[str], bool]) -> int:
         """Return how many objects went."""
-        going = [key for name in self.listing(folder) if (key := f"{folder}/{name}") not in kept]
+        going = [key for name in self.listing(folder) if goes(key := f"{folder}/{name}")]
         with self._explained():
             # A killed write leaves its draft, which no listing shows.
             for draft in (self._folder / folder).rglob("*#*") if self._folder else ():
-                draft.unlink(missing_ok=True)
+                if goes(f"{folder}/{draft.relative_to(Path(self.address, folder)).as_posix()}"):
+                    draft.unlink(missing_ok=True)
             if going:
                 self._short.delete(going)
         return len(going)

@@ -136,3 +136,10 @@ def test_a_broken_verdict_stands_until_verify_passes(healthy):
 def test_a_faulty_config_file_is_a_fault_and_no_error(healthy):
     configure(healthy, "[redaction")
     assert list(faults(healthy)) == ["config"] and "config.toml" in healthy("status", exits=1).stdout
+
+
+def test_the_command_that_mends_a_named_ledger_names_it(healthy, tmp_path):
+    named = ("--ledger", tmp_path / "my work.db")
+    (fault,) = healthy.json("status", *named, exits=1)["faults"]
+    healthy(*shlex.split(fault["command"])[1:], "--yes")
+    healthy("status", *named)

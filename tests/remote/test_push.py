@@ -269,3 +269,30 @@ def test_what_a_change_leaves_behind_is_said(shop):
     assert "old/text" in shop("push", "--name", "new").stderr
     Path("remote/new/checkpoints/0000000002").write_text("not a checkpoint")
     assert "go on as before. Text: not encrypted" in shop("push", "--no-text", exits=1).stderr
+
+
+def test_a_session_that_grows_out_of_the_period_sends_nothing_later(jcr, cloned):
+    day, session = timedelta(days=1), Claude("grows", start=START).prompt("first half").run("rm first.txt")
+    jcr("import", session.call("Bash", command="make first").write())
+    jcr("push", "remote", "--plain", "--until", START + day)
+    session._now += 5 * day
+    jcr("import", session.result("late output").prompt("late words").run("rm late.txt").write())
+    jcr("push")
+    assert not [word for word in (b"late output", b"late words", b"late.txt") if word in remote_bytes("remote")]
+    assert cloned().column("SELECT text FROM timeline WHERE intent = 'prompt'") == ["first half", None]
+    jcr("erase", "--value", "first half", "--yes")
+    jcr("push")
+    assert not [word for word in (b"first half", b"late words") if word in remote_bytes("remote")]
+    assert b"make first" in remote_bytes("remote")
+    cloned()("verify")
+
+
+def test_a_push_deletes_no_file_that_it_did_not_make(shop):
+    own = [Path("remote/work/text/thesis.txt"), Path("remote/work/text/#draft#"), Path("documents/letter.txt")]
+    for path in own:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+    Path("remote/work/text/0123456789abcdef").symlink_to(Path("documents").absolute())
+    shop("push", "remote", "--plain", "--name", "work")
+    assert pushed(shop, "--no-text")["deleted"] == 3
+    assert all(path.exists() for path in own)

@@ -24,7 +24,7 @@ def stopping_after(requests, patch):
 
         return run
 
-    for name in ("create", "delete_all_but"):
+    for name in ("create", "delete_where"):
         patch.setattr(Storage, name, limited(getattr(Storage, name)))
 
 
