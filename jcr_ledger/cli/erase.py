@@ -9,6 +9,7 @@ import click
 
 from jcr_ledger.cli.imported import existing_ledger, imported_session
 from jcr_ledger.cli.options import A_FILE, json_option, ledger_option, yes_option
+from jcr_ledger.cli.remote_text import warn_of_versions
 from jcr_ledger.cli.terminal import note, note_waiting, plain, print_json
 from jcr_ledger.errors import LedgerError
 from jcr_ledger.places import Places
@@ -17,6 +18,7 @@ from jcr_ledger.plurals import count_of
 if TYPE_CHECKING:
     from jcr_ledger.erase.eraser import Erasures
     from jcr_ledger.privacy.policy import Privacy
+    from jcr_ledger.remote.settings import Remote
     from jcr_ledger.store.writer import Writer
 
 LISTED = 20
@@ -91,8 +93,9 @@ def erase(
         print_json({"sessions": erasures.kinds, **counts, "copies_in": sorted(erasures.originals)})
     elif erasures.kinds:
         click.echo("Erased. Backups and exports made earlier still hold it.")
-        for address in _remotes_with_text(places):
-            click.echo(plain(f"So does {address}, until the next push. To push now, run `jcr-ledger push`."))
+        for remote in _remotes_with_text(places):
+            click.echo(plain(f"So does {remote.address}, until the next push. To push now, run `jcr-ledger push`."))
+            warn_of_versions(remote)
     else:
         click.echo("Nothing to erase.")
     if value and not erasures.kinds and not erasures.in_identifiers:
@@ -159,12 +162,12 @@ def _session_label(writer: "Writer", session_id: str) -> str:
     return session_id
 
 
-def _remotes_with_text(places: Places) -> list[str]:
+def _remotes_with_text(places: Places) -> list["Remote"]:
     from jcr_ledger.remote.settings import remembered
 
     # A damaged list of remotes must not stand in the way of an erasure.
     with suppress(LedgerError):
-        return [each.address for each in remembered(places) if each.text.mode != "none"]
+        return [each for each in remembered(places) if each.text.mode != "none"]
     return []
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from jcr_ledger.cli.options import find_places, json_option, ledger_option, remote_name_option
-from jcr_ledger.cli.remote_text import what_text_does
+from jcr_ledger.cli.remote_text import warn_of_versions, what_text_does
 from jcr_ledger.cli.terminal import fail, note, plain, print_json, print_result
 from jcr_ledger.cli.times import parse_period
 from jcr_ledger.errors import LedgerError, TamperedError
@@ -159,11 +159,8 @@ def _document(pushed: "Pushed") -> dict[str, Any]:
 
 def _tell(pushed: "Pushed", dry_run: bool, as_json: bool) -> None:
     remote = pushed.remote
-    if pushed.keeps_versions and (pushed.deleted or remote.number == 1) and remote.text.mode != "none":
-        note(
-            "Warning: this bucket keeps old versions, so erased text stays there until they expire. "
-            f"Add a lifecycle rule that expires noncurrent versions under {remote.name}/text/."
-        )
+    if pushed.deleted or (pushed.objects and remote.number == 1 and remote.text.mode != "none"):
+        warn_of_versions(remote)
     if as_json:
         return
     where = f"{remote.address} as {remote.name}"

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jcr_ledger.cli.terminal import MINUTE, local_time, plain
+from jcr_ledger.cli.terminal import MINUTE, local_time, note, plain
 from jcr_ledger.plurals import count_of
 
 if TYPE_CHECKING:
     from jcr_ledger.remote.anchor import Anchor
     from jcr_ledger.remote.manifest import TextChoice
+    from jcr_ledger.remote.settings import Remote
 
 
 def what_text_does(choice: "TextChoice", sessions: int | None = None) -> str:
@@ -22,6 +23,14 @@ def what_text_does(choice: "TextChoice", sessions: int | None = None) -> str:
     if period := " and ".join(f"{word} {local_time(time, MINUTE)}" for word, time in ends.items() if time):
         parts.append(f"only {period}")
     return f"Text: {', '.join(parts)}."
+
+
+def warn_of_versions(remote: "Remote") -> None:
+    if remote.keeps_versions:
+        note(
+            f"Warning: {remote.address} keeps old versions, so erased text stays there until they expire. "
+            f"Add a lifecycle rule that expires noncurrent versions under {remote.name}/text/."
+        )
 
 
 def anchor_document(anchor: "Anchor") -> list[dict[str, object]]:

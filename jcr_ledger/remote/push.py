@@ -87,7 +87,7 @@ def push(places: Places, remote: Remote, is_chosen: bool = False, resend: bool =
                 return Pushed(remote)
             remote = known
         elif known and known.name == remote.name:
-            remote.number, remote.digest = known.number, known.digest
+            remote.number, remote.digest, remote.keeps_versions = known.number, known.digest, known.keeps_versions
             # A push that was stopped may have left text under the earlier choices.
             remote.cleared = known.cleared if known.text == remote.text else 0
         try:
@@ -119,12 +119,14 @@ def _push_held(places: Places, remote: Remote, is_chosen: bool, resend: bool) ->
     last = earlier.pushes[-1]
     remote.number, remote.digest, remote.events = last.number, last.digest, last.checkpoint.size
     remote.pushed_at, remote.error = utc_text(datetime.now(UTC)), None
+    # Only a put shows it.
+    remote.keeps_versions = storage.keeps_versions if made else remote.keeps_versions
     settings.remember(places, remote)
     if remote.cleared < remote.number:
         pushed.deleted = _delete_replaced(storage, remote, earlier.pushes)
         remote.cleared = remote.number
         settings.remember(places, remote)
-    pushed.keeps_versions = storage.keeps_versions
+    pushed.keeps_versions = remote.keeps_versions
     return pushed
 
 

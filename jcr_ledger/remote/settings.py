@@ -27,6 +27,8 @@ class Remote(msgspec.Struct, omit_defaults=True):
     error: str | None = None
     # The last push whose replaced segments are known to be deleted.
     cleared: int = 0
+    # Whether the bucket keeps what is deleted. `erase` warns of it, since nobody reads what `watch` pushes.
+    keeps_versions: bool = False
 
 
 def _path(places: Places) -> Path:

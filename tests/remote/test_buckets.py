@@ -114,8 +114,9 @@ def test_a_bucket_that_keeps_old_versions_is_warned_of(shop, s3):
         "PUT", "/versioned?versioning", b"<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>"
     )
     assert "keeps old versions" in shop("push", "s3://versioned", "--plain").stderr
-    shop("erase", "last", "--yes")
+    assert "keeps old versions" in shop("erase", "last", "--yes").stderr
     assert "keeps old versions" in shop("push").stderr
+    assert "keeps old versions" in shop("push", "--no-text").stderr
 
 
 @pytest.mark.parametrize(
