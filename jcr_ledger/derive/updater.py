@@ -79,6 +79,8 @@ class Updater:
             if stored.own and stored.is_unsigned:
                 data = session_data([stored.own, *stored.blocks])
                 self._writer.append_own(DERIVED_CHAIN + session_id, "derivation", "ledger", data)
+        # They take megabytes, and only the cycle collector would free them.
+        self._record.values.forget()
 
     def update(self, session_id: str) -> None:
         self._affected.discard(session_id)

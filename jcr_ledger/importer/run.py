@@ -1,5 +1,6 @@
 """An import from end to end. This part finds out whether there is anything to do, which usually there is not."""
 
+import gc
 import os
 import stat
 from collections.abc import Callable
@@ -62,8 +63,10 @@ class Importer:
                 if isinstance(candidate.input.content, Spool):
                     stack.callback(candidate.input.content.close)
             if due := [*filter(self._is_due, found.candidates.values()), *parts]:
-                from jcr_ledger.importer.workers import workers_for
+                from jcr_ledger.importer.workers import OBJECTS_PER_COLLECTION, workers_for
 
+                stack.callback(gc.set_threshold, *gc.get_threshold())
+                gc.set_threshold(OBJECTS_PER_COLLECTION)
                 # First, so that they start up while this process loads the rest and identifies the files.
                 ledger = self._places.ledger if self._places else None
                 workers = stack.enter_context(

@@ -1,6 +1,5 @@
 """A worker's job: bring sessions up to date with their files."""
 
-import gc
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -186,7 +185,6 @@ def parcels(runner: TaskRunner, ledger: Path, task: Task) -> Iterator[bytes]:
                 yield msgspec.msgpack.encode(parcel)
                 parcel, size = [], 0
     yield msgspec.msgpack.encode(parcel)
-    gc.collect(0)
 
 
 def unpacked(results: Iterable[bytes | Message]) -> Iterator[Message]:

@@ -1,4 +1,4 @@
-"""Starting the worker processes, which redact, read and hash while the parent inserts."""
+"""Starting the worker processes, which redact, read, hash and follow commands while the parent inserts."""
 
 import gc
 from contextlib import AbstractContextManager, nullcontext
@@ -16,8 +16,10 @@ from jcr_ledger.store.database import open_for_reading
 
 # Less than this is read sooner than a worker starts.
 BYTES_PER_WORKER = 4 << 20
-# One writer cannot keep up with more.
-MAX_WORKERS = 6
+# One writer cannot keep up with more, and each takes about 70 MB.
+MAX_WORKERS = 3
+# Parsed records and rows hold no cycles. Python's default is to look for some after every 700 new objects.
+OBJECTS_PER_COLLECTION = 20_000
 
 Workers = Pool[Any, Any]
 
@@ -45,6 +47,5 @@ def _start(ledger: Path, privacy_key: bytes, privacy: Privacy) -> Work[Any, byte
     # Only now: the parent starts its workers first, and all of them then load the readers at once.
     from jcr_ledger.importer.tasks import TaskRunner, parcels
 
-    # Parsed records hold no cycles, and are freed at once. Looking for some would only take time.
-    gc.disable()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     return partial(parcels, TaskRunner(open_for_reading(ledger), privacy_key, privacy), ledger)

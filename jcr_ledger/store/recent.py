@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import Text
 
-MAX_BYTES = 16 << 20
+MAX_BYTES = 12 << 20
 _EVENT_BYTES = 1200
 
 
@@ -27,7 +27,13 @@ class Recent:
         self.prepared |= prepared
         self._runs.append((list(events), size))
         self._bytes += size
-        while self._bytes > MAX_BYTES:
+        self._shrink_to(MAX_BYTES)
+
+    def clear(self) -> None:
+        self._shrink_to(0)
+
+    def _shrink_to(self, limit: int) -> None:
+        while self._bytes > limit:
             seqs, size = self._runs.popleft()
             self.forget(seqs)
             self._bytes -= size

@@ -150,7 +150,7 @@ class Writer:
         if "deriver" in vars(self):
             self.deriver.finish()
             del self.deriver
-        self.recent = Recent()
+        self.recent.clear()
         if self._frontier.size == self.checkpoint.size:
             self.db.commit()
             return

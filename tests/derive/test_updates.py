@@ -9,6 +9,8 @@ from transcripts import Claude
 
 from jcr_ledger.derive import session
 from jcr_ledger.derive.record import Record
+from jcr_ledger.importer import intake, tasks
+from jcr_ledger.store import recent
 from jcr_ledger.store.database import reading
 from jcr_ledger.verify.derived import recompute
 
@@ -110,4 +112,13 @@ def test_an_edit_that_is_put_back_leaves_no_signed_trace(jcr, monkeypatch, edit)
     with edited_for_a_while(jcr, *edit):
         jcr("import", live.prompt("And now?").write(), exits=2)
     jcr("import", live.write())
+    jcr("verify", "--recompute")
+
+
+@pytest.mark.parametrize("limit", [0, 5000])
+def test_steps_that_the_writer_no_longer_holds_are_read_back(jcr, tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(recent, "MAX_BYTES", limit)
+    monkeypatch.setattr(intake, "SMALL_BATCH", 1)
+    monkeypatch.setattr(tasks, "CHUNK_BYTES", 500)
+    jcr("import", *(each.write() for each in entangled()))
     jcr("verify", "--recompute")

@@ -24,10 +24,11 @@ WHERE NOT (c.action = 'script' AND EXISTS (
     AND (same.value = d.value OR (same.label = d.label AND d.value LIKE 'tool %'))
 ));
 
+-- Without `likelihood`, SQLite expects ten effects of a kind, and reads them all to find those of one session.
 CREATE VIEW file_changes AS
 SELECT
   session_id, call_id, value AS path, label AS change, outcome, decided_by, tool, agent_id, started_at, event_id, seq
-FROM call_effects WHERE kind = 'file';
+FROM call_effects WHERE likelihood(kind = 'file', 0.001);
 
 CREATE VIEW risky_actions AS
 SELECT
@@ -41,7 +42,7 @@ SELECT
     ELSE severity
   END AS severity,
   folder, permission_mode
-FROM call_effects WHERE kind = 'risk';
+FROM call_effects WHERE likelihood(kind = 'risk', 0.001);
 
 CREATE VIEW web_requests AS
 SELECT
@@ -56,4 +57,4 @@ SELECT
   w.event_id, w.seq
 FROM call_effects w
 LEFT JOIN events r ON r.seq = w.result_seq
-WHERE w.kind = 'web';
+WHERE likelihood(w.kind = 'web', 0.001);
