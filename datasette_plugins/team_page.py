@@ -52,7 +52,7 @@ def _step_url(session: Record, event_id: str | None = None) -> str:
 
 
 def _in_order(snapshot: Snapshot, found: Overview | None, chosen: str | None, only_active: bool) -> list[LedgerState]:
-    """Those that fail or are silent come first, and then the costliest."""
+    """Those that fail or are silent come first."""
     places = {name: at for at, name in enumerate(found.tallies["ledger"] if found else ())}
 
     def rank(state: LedgerState) -> tuple[bool, bool, int]:

@@ -27,14 +27,14 @@ _REWRITTEN = """rewritten AND (
 
 
 class Origin(NamedTuple):
-    """In a team, the ledger that a session is in, and the file of its copy."""
+    """In a team, the ledger that a session is in, and the folder with its copy and its pin."""
 
     ledger: str
-    path: Path
+    home: Path
 
 
 def command_for(words: str, origin: Origin | None) -> str:
-    return f"jcr-ledger {words}" + (f" --ledger {shlex.quote(str(origin.path))}" if origin else "")
+    return (f"JCR_HOME={shlex.quote(str(origin.home))} " if origin else "") + f"jcr-ledger {words}"
 
 
 class Report(NamedTuple):

@@ -58,7 +58,7 @@ class Database:
             if len(statements) > 1 or statements[0].type != duckdb.StatementType.SELECT:
                 raise InputError("`query` only reads: use one SELECT.")
             used = {name: value for name, value in values.items() if name in statements[0].named_parameters}
-            reader = self._db.execute(statements[0], used).to_arrow_reader(_ROWS_AT_ONCE)
+            reader = self._db.sql(statements[0].query, params=used or None).to_arrow_reader(_ROWS_AT_ONCE)
         return reader.schema.names, _rows(reader)
 
 

@@ -40,7 +40,7 @@ class Overview(NamedTuple):
     sessions: dict[str, Record]
     total: Usage
     unpriced_models: dict[str | None, int]
-    # For `ledger` and for `repository`, the costliest first.
+    # For `ledger` and for `repository`, those with an incident or a secret first, and then the costliest.
     tallies: dict[str, dict[str | None, Tally]]
 
 
@@ -62,7 +62,7 @@ def overview(db: Database, period: Period, scope: Scope) -> Overview:
             found[name].secrets += 1
         for each in unchecked:
             found[group[each["session_id"]]].unchecked += 1
-        tallies[by] = dict(found)
+        tallies[by] = dict(sorted(found.items(), key=lambda pair: not (pair[1].incidents or pair[1].secrets)))
     total, unpriced = usage.total(), usage.unpriced_models()
     return Overview(incidents, each_secret(seen), unchecked, rewritten, sessions, total, unpriced, tallies)
 

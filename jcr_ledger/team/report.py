@@ -9,6 +9,7 @@ from typing import NamedTuple
 from jcr_ledger.derive.incidents import Incident
 from jcr_ledger.derive.rotation import by_secret
 from jcr_ledger.errors import InputError, LedgerError
+from jcr_ledger.places import Places
 from jcr_ledger.replay.reasons import Reasons
 from jcr_ledger.report.building import LIKELY, SECRET, Origin, Report, incidents_in, rewritten_in
 from jcr_ledger.report.views import Views
@@ -79,7 +80,7 @@ def team_report(db: Database, period: Period, by: str, scope: Scope) -> Report:
     incidents, rewritten = incidents_in(findings.views), rewritten_in(findings.views)
     secrets, usage = each_secret(findings.secret_rows()), findings.usage
     named = {*(each.session_id for each in incidents), *(each["session_id"] for each in (*secrets, *rewritten))}
-    origin = cache(lambda ledger: Origin(ledger, _shortest(db.snapshot.team.home(ledger).places.ledger)))
+    origin = cache(lambda ledger: Origin(ledger, _shortest(db.snapshot.team.home(ledger).path)))
     origins = {key: origin(row["ledger"]) for key, row in findings.sessions(named).items()}
     return Report(
         period, incidents, secrets, rewritten, usage.total(), by, usage.by(by), usage.unpriced_models(), origins
@@ -94,6 +95,6 @@ def with_reason(incident: Incident, origin: Origin | None) -> Incident:
     # A copy can hold anything anywhere, and the incident stands without its reason.
     with suppress(LedgerError, AttributeError, LookupError, TypeError, ValueError):
         if origin and incident.evidence:
-            with reading_copy(origin.path.resolve()) as db:
+            with reading_copy(Places.inside(origin.home).ledger) as db:
                 return incident._replace(reason=Reasons(db).line(incident.event_id, 150))
     return incident

@@ -15,7 +15,7 @@ from jcr_ledger.team.folder import TeamFolder
 LEDGER_COLUMNS = {
     **dict.fromkeys(("ledger", "verdict", "problem"), "STRING"),
     **dict.fromkeys(("silent", "events", "pushes"), "BIGINT"),
-    **dict.fromkeys(("pushed_at", "text", "key", "new_key_at", "path"), "STRING"),
+    **dict.fromkeys(("pushed_at", "text", "key", "new_key_at", "home"), "STRING"),
 }
 # The longest copy counts, and then the one with most text. Of two forks, the one that knows what it copied.
 _COPIES = """
@@ -53,7 +53,7 @@ class Snapshot:
         rows = (
             msgspec.structs.asdict(each)
             | {"silent": int(each.is_silent(self.collection))}
-            | {"path": str(self.team.home(each.ledger).places.ledger) if each.key else None}
+            | {"home": str(self.team.home(each.ledger).path) if each.key else None}
             for each in self.states
         )
         return [{name: row[name] for name in LEDGER_COLUMNS} for row in rows]
