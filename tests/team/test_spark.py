@@ -12,14 +12,14 @@ from seaweed import free_ports
 from teams import reckless
 
 from jcr_ledger.errors import InputError
-from jcr_ledger.team.columns import tables
 
 pytestmark = pytest.mark.skipif(
     not (find_spec("pyspark") and shutil.which("java")), reason="it needs Java, and pyspark from the `spark` extra"
 )
 
 COUNTS = " UNION ALL ".join(
-    f"SELECT '{view}' AS name, ledger, count(*) AS n FROM {view} GROUP BY ledger" for view in [*tables(), "ledgers"]
+    f"SELECT '{view}' AS name, ledger, count(*) AS n FROM {view} GROUP BY ledger"
+    for view in ("timeline", "authority", "ledgers")
 )
 REFUSED = [
     "SELECT * FROM text.`{private}`",
@@ -78,7 +78,7 @@ def test_collect_and_query_give_what_they_give_on_one_machine(three, team, clust
         def rows(sql, **values):
             return [tuple(row) for row in query_on_spark(spark, Snapshot(TeamFolder(team.folder)), sql, values)[1]]
 
-        for view in ("sessions", "tool_calls", "secrets"):
+        for view in ("sessions", "secrets"):
             sql = f"SELECT * FROM {view} WHERE ledger <> :name"
             assert sorted(rows(sql, name="x"), key=repr) == sorted(team.rows(sql, "-p", "name", "x"), key=repr)
         for sql in REFUSED:

@@ -21,7 +21,9 @@ WHERE NOT (c.action = 'script' AND EXISTS (
   SELECT 1 FROM summary_calls inner_call CROSS JOIN summary_effects same ON same.seq = inner_call.seq
   WHERE inner_call.parent_seq = c.seq AND +same.kind = d.kind
     -- A script spells the name of a server's tool in its own way.
-    AND (same.value = d.value OR (same.label = d.label AND d.value LIKE 'tool %'))
+    AND (same.value = d.value OR (same.label = d.label AND d.value LIKE 'tool %')
+      -- Without text, only the label and the severity are left to go by.
+      OR (coalesce(same.value, d.value) IS NULL AND same.label = d.label AND same.severity IS d.severity))
 ));
 
 -- Without `likelihood`, SQLite expects ten effects of a kind, and reads them all to find those of one session.
