@@ -31,10 +31,13 @@ class Marker:
     def __init__(self, key: bytes) -> None:
         self._key = key
         self._keyed = sha256(key.ljust(64, b"\0"))
+        self._keyed_for_texts = blake2b(digest_size=8, key=key)
         self.key_id = privacy_key_id(key)
 
     def text(self, text: str) -> str:
-        return blake2b(text.encode(errors="surrogatepass"), digest_size=8, key=self._key).hexdigest()
+        digest = self._keyed_for_texts.copy()
+        digest.update(text.encode("utf-8", "surrogatepass"))
+        return digest.hexdigest()
 
     def line(self, line: bytes) -> bytes:
         digest = self._keyed.copy()
@@ -63,11 +66,12 @@ class Fingerprint:
 
     def update(self, data: bytes) -> None:
         self.size += len(data)
-        data = self._rest + data
-        whole = len(data) - len(data) % _BLOCK
-        for at in range(0, whole, _BLOCK):
-            self._outer.update(self._tag(self._tag_key, data[at : at + _BLOCK]))
-        self._rest = data[whole:]
+        view, at = memoryview(data), _BLOCK - len(self._rest)
+        block: bytes | memoryview = self._rest + view[:at]
+        while len(block) == _BLOCK:
+            self._outer.update(self._tag(self._tag_key, block))
+            block, at = view[at : at + _BLOCK], at + _BLOCK
+        self._rest = bytes(block)
 
     def read(self, stream: IO[bytes], size: int) -> bytes:
         """Take in the stream up to `size` bytes in all, and return the last of them."""

@@ -5,6 +5,7 @@ Every reader of a chunk goes through `open_chunk`, which checks the lines agains
 
 import sqlite3
 from collections.abc import Iterator
+from io import BytesIO
 from typing import NamedTuple, TypeGuard
 
 from jcr_ledger.compression import zstd
@@ -12,6 +13,7 @@ from jcr_ledger.errors import TamperedError
 from jcr_ledger.record.texts import SALT_BYTES, salted_digest
 
 MAX_CHUNK = 1 << 30
+_BLOCK = 4 << 20
 
 _STORED = "SELECT c.data, t.salt FROM chunks c JOIN texts t USING (seq) WHERE seq = ?"
 _OF_VERSION = """
@@ -38,12 +40,15 @@ def open_chunk(data: object, salt: object, digest: object) -> bytes | None:
     """The lines, or None unless `data` is exactly one zstd frame that holds the lines with this salted digest."""
     if not isinstance(data, bytes) or not is_salt(salt):
         return None
-    decompressor = zstd.ZstdDecompressor()
+    decompressor, unpacked = zstd.ZstdDecompressor(), BytesIO()
     try:
-        lines = decompressor.decompress(data, MAX_CHUNK)
+        # In one call, a huge line would take twice its size in memory.
+        unpacked.write(decompressor.decompress(data, _BLOCK))
+        while not (decompressor.eof or decompressor.needs_input) and unpacked.tell() < MAX_CHUNK:
+            unpacked.write(decompressor.decompress(b"", _BLOCK))
     except zstd.ZstdError:
         return None
-    is_one_frame = decompressor.eof and not decompressor.unused_data
+    lines, is_one_frame = unpacked.getvalue(), decompressor.eof and not decompressor.unused_data
     return lines if is_one_frame and salted_digest(salt, lines) == digest else None
 
 
