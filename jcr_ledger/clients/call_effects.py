@@ -39,27 +39,25 @@ def effects_of(action: Action, cwd: str | None) -> Effects:
     return scope.effects
 
 
-def call_effects(
-    client: str | None,
-    tool: str,
-    server: str | None,
-    arguments: Json,
-    cwd: str | None,
-    project: str | None = None,
-    branches: Mapping[str | None, str] | None = None,
-) -> list[Effect]:
+def call_effects(client: str | None, tool: str, server: str | None, arguments: Json, cwd: str | None) -> list[Effect]:
     """What the views need of a call: the known files that it changes, its requests and its risks."""
-    classify = client_named(client).classify
-    action = classify(tool, server, arguments)
-    if action.is_inert:
-        return []
+    return listed(followed(client, client_named(client).classify(tool, server, arguments), cwd))
+
+
+def followed(
+    client: str | None, action: Action, cwd: str | None, branches: Mapping[str | None, str] | None = None
+) -> Effects:
+    """As much of a call, and of the calls in its script, as `listed` needs."""
     scope = Scope.at(cwd)
     scope.effects.branches.update(branches or {})
     _follow(action, scope, prefiltered=True)
     if action.script and action.script.may_matter(_may_matter):
         for call in action.script.calls():
-            _follow(classify(*call), scope, prefiltered=True)
-    found = scope.effects
+            _follow(client_named(client).classify(*call), scope, prefiltered=True)
+    return scope.effects
+
+
+def listed(found: Effects, project: str | None = None) -> list[Effect]:
     has_any = found.changes or found.reads or found.requests or found.runs
     return list(dict.fromkeys(_listed(found, project))) if has_any else []
 
@@ -91,10 +89,11 @@ def _may_matter(command: str) -> bool:
     return may_matter(command) or agents.may_name_credentials(lowered) or agents.may_run_one(lowered)
 
 
-def _listed(effects: Effects, project: str | None) -> Iterator[Effect]:
-    def storable(text: str) -> str:
-        return shown(text)[:MAX_STORED_VALUE].replace("\0", "\N{SYMBOL FOR NULL}")
+def storable(text: str) -> str:
+    return shown(text)[:MAX_STORED_VALUE].replace("\0", "\N{SYMBOL FOR NULL}")
 
+
+def _listed(effects: Effects, project: str | None) -> Iterator[Effect]:
     for use in effects.changes:
         if is_known(use.path):
             yield Effect("file", use.action, storable(use.path))
@@ -106,7 +105,7 @@ def _listed(effects: Effects, project: str | None) -> Iterator[Effect]:
 
 
 def _follow(action: Action, scope: Scope, prefiltered: bool) -> None:
-    """If `prefiltered`, work whose result `call_effects` would not give is skipped."""
+    """If `prefiltered`, work whose result `listed` would not give is skipped."""
     if action.folder:
         scope = scope.inside(action.folder)
     if action.kind == "shell":

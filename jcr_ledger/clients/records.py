@@ -27,6 +27,7 @@ _OBJECT_START = re.compile(r'\{\s*"')
 # After damage, an object with one of these is a record and not a part of the torn one.
 _RECORD_KEYS = frozenset({"sessionId", "session_id", "payload", "jsonrpc", "direction", "leafUuid", "call_id"})
 _DIGITS = re.compile(r"-?[0-9]{1,15}")
+_TOO_LARGE = 1 << 40
 _MAX_ATTEMPTS = 50
 _TOO_DEEP = f"nested more than the limit of {MAX_DEPTH} levels"
 
@@ -123,9 +124,11 @@ def identifier(value: Any) -> str | None:
 
 def integer(value: Any) -> int | None:
     """A count or a code. The bound keeps it exact in JSON, and any sum of them inside SQLite's range."""
+    if type(value) is int:
+        return value if -_TOO_LARGE < value < _TOO_LARGE else None
     if (type(value) is float and value.is_integer()) or (type(value) is str and _DIGITS.fullmatch(value)):
-        value = int(value)
-    return value if type(value) is int and abs(value) < 1 << 40 else None
+        return integer(int(value))
+    return None
 
 
 _is_word = lru_cache(maxsize=1024)(re.compile(r"[\w:./-]+").fullmatch)

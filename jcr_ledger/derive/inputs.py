@@ -10,7 +10,7 @@ from functools import partial
 import msgspec
 
 from jcr_ledger.clients.actions import Action
-from jcr_ledger.clients.call_effects import MAX_STORED_VALUE, Effect, call_effects
+from jcr_ledger.clients.call_effects import MAX_STORED_VALUE, Effect, followed, listed
 from jcr_ledger.clients.records import Json
 from jcr_ledger.clients.registry import client_named, kind_of
 from jcr_ledger.derive.record import Record, whole_arguments
@@ -88,15 +88,15 @@ class Input:
         prepared, step = self._prepared, self._step
         if prepared and not branches and (not prepared.project or prepared.project == [project_of()]):
             return prepared.effects
-        if (arguments := self.arguments) is None:
+        if self.arguments is None:
             return None
         if self.action.is_inert:
             return []
-        call = step.client, step.tool_name or "", step.mcp_server, arguments, self.text.cwd
-        effects = call_effects(*call, branches=branches)
+        found = followed(step.client, self.action, self.text.cwd, branches)
+        effects = listed(found)
         # Only risks depend on the project, and few calls have one, so it is looked up for those alone.
         has_risk = any(each.kind == "risk" for each in effects)
-        return call_effects(*call, project_of(), branches=branches) if has_risk else effects
+        return listed(found, project_of()) if has_risk else effects
 
 
 class Preparer:

@@ -135,4 +135,6 @@ def plain_commands(command: str, limit: int | None) -> list[list[str]] | None:
 
 
 def _unquoted(token: str) -> str:
+    if "\\" not in token and _QUOTED.fullmatch(token):
+        return token[1:-1]  # The usual case, for which `shlex` is slow.
     return "".join(shlex.split(token)) if "'" in token or '"' in token or "\\" in token else token

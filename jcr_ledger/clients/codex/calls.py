@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from jcr_ledger.clients.call_effects import call_effects
+from jcr_ledger.clients.call_effects import followed, storable
 from jcr_ledger.clients.codex import authority
 from jcr_ledger.clients.codex.authority import Authority, Settings
 from jcr_ledger.clients.codex.client import CLIENT, FROM_SOURCE
@@ -16,6 +16,7 @@ from jcr_ledger.clients.inputs import command_of
 from jcr_ledger.clients.reader import ParsedStep, Sink, Verdict, is_unique, remember
 from jcr_ledger.clients.records import Json, as_arguments, as_json, identifier, obj, string
 from jcr_ledger.clients.results import result_step
+from jcr_ledger.effects.found import is_known
 from jcr_ledger.record.vocabulary import RETURNED, RUNNING, SETTLED
 
 _OPEN_CALLS, _RECENT = 256, 12
@@ -82,9 +83,8 @@ class Calls:
         own_tool = "" if server else tool
         key = f"call {call_id}" if is_unique(call_id) else self._key("call", f"{call_id} {value}")
         # Codex checks where a patch writes before it runs. What a command writes is left to the sandbox.
-        is_patch = own_tool == "apply_patch" or "*** Begin Patch" in value
-        effects = call_effects(CLIENT.name, tool, server, arguments, self.cwd) if is_patch else []
-        paths = [detail.value for detail in effects if detail.kind == "file" and detail.value]
+        is_checked = self._settings.is_confined and (own_tool == "apply_patch" or "*** Begin Patch" in value)
+        paths = self._paths_changed(tool, server, arguments) if is_checked else []
         expected, waits = authority.expected(self._settings, own_tool, arguments, paths, self._mark)
         is_recorded = not (call_id or "").startswith(FROM_SOURCE)
         if script and script.asks and is_recorded and own_tool in SHELL_TOOLS and self._settings.approval != "never":
@@ -106,6 +106,10 @@ class Calls:
             self._state.done.pop(call_id, None)
             remember(self._state.open, call_id, call, _OPEN_CALLS)
         return call
+
+    def _paths_changed(self, tool: str, server: str | None, arguments: Json) -> list[str]:
+        changes = followed(CLIENT.name, CLIENT.classify(tool, server, arguments), self.cwd).changes
+        return [storable(use.path) for use in changes if use.path and is_known(use.path)]
 
     def function_call(self, item: Json) -> None:
         """A call as the model made it."""

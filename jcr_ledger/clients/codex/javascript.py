@@ -60,10 +60,14 @@ class _Reader:
         # Each constant's value and size. Copies of them are counted, because they can double at each step.
         self._constants: dict[str, tuple[Any, int]] = {}
         self._copied = 0
+        # Most tokens are looked at several times before they are taken.
+        self._peeked_at, self._next = -1, ("", 0)
 
     def _peek(self) -> tuple[str, int]:
-        token = _TOKEN.match(self._script, self.at)
-        return (token[1], token.end()) if token else ("", self.at)
+        if self._peeked_at != self.at:
+            token = _TOKEN.match(self._script, self.at)
+            self._peeked_at, self._next = self.at, (token[1], token.end()) if token else ("", self.at)
+        return self._next
 
     def _take(self, wanted: str) -> bool:
         token, end = self._peek()

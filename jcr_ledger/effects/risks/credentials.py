@@ -1,6 +1,7 @@
 """Credentials that were read, and data that was sent out."""
 
 import re
+from functools import lru_cache
 
 from jcr_ledger.effects.found import NO_INPUT, UNKNOWN, Run, Severity, is_known
 from jcr_ledger.effects.network import DOWNLOAD
@@ -49,6 +50,7 @@ def may_be_named_in(lowered: str) -> bool:
     return KEYS.may_be_named_in(lowered) or SETTINGS.may_be_named_in(lowered)
 
 
+@lru_cache(maxsize=512)
 def severity_of_read(path: str) -> Severity | None:
     """The path is in the form that `plain` gives."""
     named = without_glob(path)

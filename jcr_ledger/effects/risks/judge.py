@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import dropwhile
 
 from jcr_ledger.effects.found import Effects, Elsewhere, FileUse, Risk, Run, is_known, shown
@@ -126,9 +126,14 @@ def _of_read(use: FileUse, site: Site, agents: AgentPaths) -> Iterator[Risk]:
         yield Risk("credential_read", use.path, severity, use.folder)
 
 
+@lru_cache(maxsize=512)
+def _kinds_of_file(path: str) -> list[str]:
+    return [kind for kind, paths in guards.FILES.items() if path in paths]
+
+
 def _of_change(use: FileUse, site: Site, agents: AgentPaths) -> Iterator[Risk]:
     path = plain(use.path)
-    kinds = [*agents.risks_of_change(use, path), *(kind for kind, paths in guards.FILES.items() if path in paths)]
+    kinds = [*agents.risks_of_change(use, path), *_kinds_of_file(path)]
     if use.action == "delete" and path in guards.NEEDED_FILES:
         kinds.append("guard_change")
     if kinds:

@@ -7,7 +7,6 @@ from typing import Protocol
 from jcr_ledger.effects.found import FileUse
 from jcr_ledger.effects.risks.rules import CommandRule
 
-_QUOTES = str.maketrans("", "", "'\"")
 _LEDGER = re.compile(
     r"/(?:share|\.config|application support|local)/jcr-ledger(?:/|\Z)"
     r"|\$jcr_(?:home|ledger)\b|jcr[^/]{0,20}/ledger\.db"
@@ -38,9 +37,9 @@ class AgentPaths:
 
     def __init__(self, clients: Sequence[ClientPaths], rules: Sequence[CommandRule] = ()) -> None:
         self.rules = rules
-        names = {re.escape(name) for rule in rules for pattern in rule.patterns for name in pattern.programs}
+        self._names = sorted({name for rule in rules for pattern in rule.patterns for name in pattern.programs})
         # A folder of the same name, as in `.name/` or `name/`, is no program.
-        self._programs = _any_of(rf"{name}(?<![\w.-]{name})(?![\w/-])" for name in sorted(names))
+        self._programs = _any_of(rf"{name}(?<![\w.-]{name})(?![\w/-])" for name in map(re.escape, self._names))
         self._hints = [hint for each in clients for hint in each.hints]
         self._folder = _any_of(rf"(?:{each.folder})(?:/\*)?\Z" for each in clients)
         self._transcripts = _any_of(each.transcripts for each in clients)
@@ -51,7 +50,8 @@ class AgentPaths:
         )
 
     def may_run_one(self, lowered: str) -> bool:
-        return self._programs.search(lowered.translate(_QUOTES)) is not None
+        unquoted = lowered.replace("'", "").replace('"', "")
+        return any(map(unquoted.__contains__, self._names)) and self._programs.search(unquoted) is not None
 
     def may_name_credentials(self, lowered: str) -> bool:
         return any(map(lowered.__contains__, self._credential_names))

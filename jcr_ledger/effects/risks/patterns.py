@@ -57,7 +57,7 @@ class Pattern:
         def holds(choices: Choices) -> bool:
             return any(_stands_in(choice, words, variables) for choice in choices)
 
-        return self._has_operands(words) and all(map(holds, self._required)) and not any(map(holds, self._forbidden))
+        return all(map(holds, self._required)) and self._has_operands(words) and not any(map(holds, self._forbidden))
 
     def _has_operands(self, words: Sequence[str]) -> bool:
         # How many of the pattern's operands may have been matched so far.
@@ -85,6 +85,8 @@ def _stands_in(choice: str, words: Sequence[str], variables: Mapping[str, str]) 
         return any(_like(word, choice) for word in words[1:])
     is_letter = len(name) == 2
     for word, after in pairwise([*words[1:], ""]):
+        if name[1:] not in word:
+            continue
         given, joined, rest = word.partition("=")
         is_bundled = is_letter and name[1] in word and _LETTERS.fullmatch(word)
         if given == name or is_bundled:
