@@ -82,6 +82,7 @@ Message = Batch | Done
 class TaskRunner:
     def __init__(self, db: sqlite3.Connection, privacy_key: bytes, privacy: Privacy) -> None:
         self._db, self._sanitiser = db, Sanitiser.of(privacy_key, privacy)
+        _keep_freed_memory()
 
     def run(self, task: Task) -> Iterator[Message]:
         self._sanitiser.learn_erasures(self._db, task.checkpoint)
@@ -191,6 +192,14 @@ def unpacked(results: Iterable[bytes | Message]) -> Iterator[Message]:
     decode = msgspec.msgpack.Decoder(list[Message]).decode
     for result in results:
         yield from decode(result) if isinstance(result, bytes) else [result]
+
+
+def _keep_freed_memory() -> None:
+    """A chunk is copied a few times, and glibc would hand that memory back to the system after each chunk.
+
+    It keeps twice the largest block that was ever freed, as mallopt(3) says. This block is never touched.
+    """
+    bytes(8 << 20)
 
 
 def _ends_before(piece: bytes, run: list[bytes], run_bytes: int) -> bool:
