@@ -130,6 +130,7 @@ class _Envelope(msgspec.Struct, gc=False):
 _UNSIGNED = msgspec.Raw(b'{"alg":null,"kid":null,"value":null}')
 _VALID = msgspec.Raw(b'{"failure_codes":[],"valid":true,"warnings":[]}')
 _encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _STATES: dict[str | None, str] = {"ok": "passed", "error": "failed"}
 
 
@@ -168,7 +169,15 @@ def _embedded(data: str) -> msgspec.Raw:
 
 def canonical_json(value: Any) -> str:
     """RFC 8785 for values whose keys are not ours to fix."""
+    # Nearly all are a few counts. Those every sorting encoder writes alike, and `rfc8785` is slow.
+    if isinstance(value, dict) and all(map(_is_count, value.items())):
+        return _encode_sorted(value).decode()
     return rfc8785.dumps(value).decode()
+
+
+def _is_count(field: tuple[object, object]) -> bool:
+    name, value = field
+    return type(name) is str and name.isascii() and type(value) is int and abs(value) < 1 << 53
 
 
 def hash_event(event: Event) -> str:

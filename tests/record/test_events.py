@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from hashlib import sha256
 
 import pytest
@@ -61,3 +62,10 @@ def test_data_cannot_pose_as_the_next_column():
     honest = Event("id", "session", 1, "J", "prompt", "human", data="{}", exit_code=1)
     seal(honest, None)
     assert not holds_its_hash(replace(honest, data='{},"exit_code":1', exit_code=None))
+
+
+@pytest.mark.parametrize("count", [0, -1, 2**53 - 1, 1 - 2**53, True, 1.0])
+def test_counts_are_written_as_the_standard_says(count):
+    counts = Counter(dict.fromkeys(("b", "a", "B", "aa", "", *map(chr, range(128))), count))
+    for value in (counts, {**counts, "\uffff": 1, "\U00010000": 2}):
+        assert canonical_json(value) == rfc8785.dumps(value).decode()
