@@ -75,12 +75,14 @@ class News:
     def incidents(self) -> Iterator[Alert]:
         """One alert for each, and a second only if all that was reported of it was refused, and a new try was not."""
         groups: defaultdict[str, list[Record]] = defaultdict(list)
-        keys: dict[tuple[str, str, str | None], str] = {}
+        keys: dict[tuple[str, str | None], str] = {}
         for row in records(self.db, _ACTIONS, {"after": self.after, "since": self.since}) if self._changed else ():
             session_id, risk = row["session_id"], row["risk"]
-            # It is remembered by its first call, since a digest of the command would outlast an erasure.
-            what = session_id, risk, row["evidence"] if risk in _EACH_COMMAND else None
-            group = keys.setdefault(what, key_of("incident", session_id, _call_key(row)))
+            group = key_of("incident", session_id, risk)
+            if risk in _EACH_COMMAND:
+                # A digest of the command would outlast an erasure. Its first call's id is the same in a hook's record.
+                first = key_of(group, row["call_id"] or row["started_at"] or row["event_id"])
+                group = keys.setdefault((group, row["evidence"]), first)
             if self._is_recent(session_id, row["started_at"], row["seq"]):
                 groups[group].append(row)
         for group, actions in groups.items():
