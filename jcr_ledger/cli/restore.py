@@ -37,7 +37,7 @@ def restore(
     """
     from jcr_ledger.access.reading import reading
     from jcr_ledger.access.writing import writing
-    from jcr_ledger.recover.sessions import missing_sessions, plan, put_back
+    from jcr_ledger.recover.sessions import missing_sessions, needed_first, plan, put_back
     from jcr_ledger.sources.fingerprints import Marker
     from jcr_ledger.sources.settings import load_privacy
     from jcr_ledger.store.queries import find_session
@@ -55,11 +55,24 @@ def restore(
     refused: dict[str, InputError | TamperedError] = {}
     with reading(places.ledger) as db:
         check = session_checker(db, pin)
-        for session_id in dict.fromkeys(missing_sessions(db) if missing else [find_session(db, s) for s in sessions]):
+        named = list(missing_sessions(db)) if missing else [find_session(db, each) for each in sessions]
+        tried: set[str] = set()
+
+        def add(session_id: str) -> None:
+            if session_id in tried:
+                return
+            tried.add(session_id)
             try:
-                planned.append(plan(OpenSession(db, session_id, check(session_id)), marker, user))
+                restoration = plan(OpenSession(db, session_id, check(session_id)), marker, user)
+                for needed in needed_first(db, restoration):
+                    add(needed)
             except (InputError, TamperedError) as error:
                 refused[session_id] = error
+            else:
+                planned.extend([restoration] if session_id in named or not restoration.existing else [])
+
+        for session_id in named:
+            add(session_id)
         if missing and (planned := [each for each in planned if not each.existing]) and not yes:
             _confirm(planned)
         if planned:

@@ -36,6 +36,8 @@ class Excerpt(NamedTuple):
     hides_final_newline: bool = False
     # The tool changes tabs or spaces, so the lines can confirm a file's content but not supply it.
     changes_spaces: bool = False
+    # It does so only by leaving out the indentation that the lines share.
+    is_dedented: bool = False
 
 
 class Shown(NamedTuple):
@@ -56,23 +58,34 @@ class Shown(NamedTuple):
     deletes_newline: bool = False
     # Why the file may now differ from what the fields above give, such as "the user changed the edit".
     doubt: str | None = None
+    # The tool may give what it writes the line endings and byte order mark of the file that was there.
+    may_keep_form: bool = False
+    # The client may run the project's formatter afterwards, and the result would not show it.
+    may_format: bool = False
 
 
 class Noticed(NamedTuple):
-    """The client saw that a person or a program had changed a file."""
+    """The client saw that a person or a program had changed a file, or it ran a hook that may have."""
 
-    path: str
     timestamp: str
+    path: str | None = None
+    why: str = "the client noticed that a person or a program had changed it"
+    # The call that made the change, or whose edit the hook followed.
+    call_id: str | None = None
+    # The hook's command.
+    hook: str | None = None
 
 
 class Contents:
     """A client's subclass adds what its results show."""
 
-    # Every line that `noticed` knows holds these bytes. Empty if the client notes no such thing.
-    notice_mark = b""
+    # Every line that `noticed` knows holds one of these.
+    notice_marks: tuple[bytes, ...] = ()
+    # The text of the notice for a rewind that keeps the steps, and may have put files back.
+    rewind_notice = ""
 
-    def noticed(self, record: Json) -> Noticed | None:
-        return None
+    def noticed(self, record: Json) -> Iterator[Noticed]:
+        return iter(())
 
     def shown(self, call: FinishedCall) -> Iterator[Shown]:
         """By default, the edits as they were asked for. `recover` reads a shell's command line itself."""

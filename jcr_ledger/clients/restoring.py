@@ -63,6 +63,10 @@ class Restorer:
         """The main transcript first. Nothing if the session was kept in no format that the client can resume."""
         raise NotImplementedError
 
+    def needs(self, session: KeptSession) -> Iterator[str]:
+        """The ids of other sessions that the client reads in order to resume this one."""
+        return iter(())
+
     def existing(self, session: KeptSession) -> Iterator[Path]:
         """Other places than its placement where the client still has the main transcript, as in an archive."""
         return iter(())

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from jcr_ledger.effects.paths import is_windows, lies_in
 from jcr_ledger.git.checkouts import Checkouts
-from jcr_ledger.git.program import NO_DIFF_PROGRAMS, GitError, run_git
+from jcr_ledger.git.program import NO_DIFF_PROGRAMS, GitError, as_text, run_git
 from jcr_ledger.git.repository import Repository
 from jcr_ledger.record.event import utc_text
 
@@ -42,6 +43,37 @@ class Committed:
         """For a path in the ledger, in any checkout. None if `HEAD` has no such file, or it is not UTF-8."""
         blob = self.repository.files.get(self.checkouts.name_of(path) or "")
         return self._blob(blob) if blob else None
+
+    def texts_in(self, folder: str, ending: str, most: int) -> list[str]:
+        """Of some files with that ending in a folder of the ledger."""
+        if (top := self.checkouts.name_of(folder)) is None:
+            return []
+        alike = (name for name in self.repository.files if name.endswith(f".{ending}"))
+        names = [name for name in alike if name.rpartition("/")[0] == top][:most]
+        return list(map(as_text, self.repository.contents(names).values()))
+
+    def adds_cr(self, path: str) -> bool:
+        """Whether git checks the file out with CRLF, though it stores LF."""
+        if (name := self.checkouts.name_of(path)) is None:
+            return False
+        # The setting is this machine's, so it says nothing of a session that ran elsewhere.
+        is_automatic = self._converts and (is_windows(path) or lies_in(path, self.redact(str(self.repository.root))))
+        if not is_automatic and not self._has_crlf_rule:
+            return False
+        answer = run_git(
+            self.repository.root, "check-attr", "-z", "--stdin", "text", "eol", stdin=name.encode(errors="replace")
+        )
+        text, eol = as_text(answer).split("\0")[2::3]
+        return text != "unset" and (eol == "crlf" or (is_automatic and eol != "lf"))
+
+    @cached_property
+    def _converts(self) -> bool:
+        return self.repository.text("config", "--default", "", "--get", "core.autocrlf").strip().lower() == "true"
+
+    @cached_property
+    def _has_crlf_rule(self) -> bool:
+        names = [name for name in self.repository.files if name.endswith(".gitattributes")]
+        return any(b"eol=crlf" in each for each in self.repository.contents(names).values())
 
     def base(self, path: str, since: str, time: str) -> Base | None:
         """The file in `HEAD`, or as it stood at `time` if later commits changed it. Git reads back to `since`."""

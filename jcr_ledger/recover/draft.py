@@ -1,6 +1,5 @@
 """What is known of a file's content at one moment, and how each step adds to that."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -8,14 +7,13 @@ from typing import NamedTuple, Self
 
 from jcr_ledger.clients.contents import Excerpt
 from jcr_ledger.effects.found import UNKNOWN
-from jcr_ledger.effects.paths import is_windows
 from jcr_ledger.recover import editing
 from jcr_ledger.recover.calls import BEGINNING, Moment, RecordedCall
 from jcr_ledger.recover.steps import FileStep
 
 # A line that no call showed.
 GAP = UNKNOWN
-_USUALLY_CRLF = re.compile(r"(?i)\A/mnt/[a-z]/|\.(?:bat|cmd|ps[dm]?1|reg|sln|\w+proj|vbs?|resx|xaml|csv|eml|ics)\Z")
+_HIDES_END = "the tool does not show how the file ends"
 _MOST_LINES, _DRIFT = 2_000_000, 300
 
 
@@ -86,6 +84,9 @@ class Draft:
         draft = self
         if step.how == "write" and shown.edit:
             draft = Draft(shown.edit.content, True, seen=call.moment, likeness=self.likeness)
+            if shown.may_keep_form and _form(self.text or self.likeness) - _form(shown.edit.content):
+                why = "the tool may have kept the CRLF or the byte order mark that the file had"
+                draft = draft.doubting("bytes", why, call)
         elif step.how == "append" and shown.edit and (self.text is not None or self.is_gone):
             draft = replace(self._started(call), text=(self.text or "") + (shown.edit.content or ""))
         elif step.how == "edit":
@@ -132,13 +133,17 @@ class Draft:
             return self
         lines = [] if self.text is None else self.text.split("\n")
         if excerpt.hides_cr and editing.uses_crlf(self.text or ""):
-            seen = [line.removesuffix("\r") + "\r" for line in seen]
+            # What follows the last LF has no line ending.
+            last = len(lines) - 1 if self.has_end else None
+            seen = [_without_cr(line) + "\r" * (at != last) for at, line in enumerate(seen, start)]
         if not self.has_end:
             lines += [GAP] * ((excerpt.total_lines or start + len(seen)) - len(lines))
         draft = replace(self, has_end=self.has_end or excerpt.total_lines is not None, is_gone=False)
         simplify = _words if excerpt.changes_spaces else _without_cr
         held = lines[start : start + len(seen)]
         differing = [at for at, line in enumerate(held) if line != GAP and simplify(line) != simplify(seen[at])]
+        if excerpt.is_dedented and not differing:
+            differing = _differ_in_spacing([line.removeprefix(editing.BOM) for line in held], seen)
         if differing or len(held) < len(seen):
             at = start + (differing or [len(held)])[0] + 1
             draft = draft.doubting("misfit", f"line {at} was not as expected, so something else changed it", step.call)
@@ -162,8 +167,8 @@ class Draft:
             text = editing.with_crlf(text)
         elif excerpt.hides_cr and "\r\n" not in text and "\r\n" in like:
             draft = draft.doubting("bytes", "it had mixed line endings, which the tool does not show", step.call)
-        if like and like.startswith("\ufeff") and not text.startswith("\ufeff") and excerpt.hides_cr:
-            text = "\ufeff" + text
+        if like and like.startswith(editing.BOM) and excerpt.hides_cr:
+            text = editing.BOM + text.removeprefix(editing.BOM)
         if excerpt.hides_final_newline:
             if like is not None and like.strip() == text.strip():
                 text = like
@@ -171,24 +176,35 @@ class Draft:
                 draft = draft._doubting_bytes(excerpt._replace(hides_cr=False), step)
             if text != like and not text.endswith("\n"):
                 text += "\r\n" if editing.uses_crlf(text) else "\n"
-        if self.is_whole and text == self.text:
-            # A tool that hides some bytes settles no doubt about them.
-            is_blind = excerpt.hides_cr or excerpt.hides_final_newline
-            doubts = tuple(each for each in self.doubts if each.kind == "bytes" and is_blind)
-            draft = replace(draft, doubts=doubts or draft.doubts)
+        # A tool that hides some bytes settles no doubt about them.
+        doubts = tuple(each for each in self.doubts if each.kind == "bytes" and _hides(excerpt, each))
+        draft = replace(draft, doubts=doubts or draft.doubts)
         return replace(draft, text=text)
 
     def _doubting_bytes(self, excerpt: Excerpt, step: FileStep) -> "Draft":
         if excerpt.hides_final_newline:
-            return self.doubting("bytes", "the tool does not show how the file ends", step.call)
-        may_be_crlf = editing.uses_crlf(self.likeness) if self.likeness else _is_usually_crlf(step.shown.path)
+            return self.doubting("bytes", _HIDES_END, step.call)
+        may_be_crlf = editing.uses_crlf(self.likeness) if self.likeness else step.is_crlf_likely
         if excerpt.hides_cr and may_be_crlf and "\r" not in excerpt.text and not editing.uses_crlf(self.text or ""):
             return self.doubting("bytes", "its lines may end in CRLF, which the tool does not show", step.call)
         return self
 
 
-def _is_usually_crlf(path: str) -> bool:
-    return is_windows(path) or _USUALLY_CRLF.search(path) is not None
+def _differ_in_spacing(held: list[str], dedented: list[str]) -> list[int]:
+    """The lines that are not the dedented ones behind one and the same indentation."""
+    pairs = [
+        (at, _without_cr(line), _without_cr(dedented[at])) for at, line in enumerate(held) if line.strip(f"{GAP} \t\r")
+    ]
+    indent = next((line.removesuffix(seen) for _, line, seen in pairs), "")
+    return [at for at, line, seen in pairs if line != indent + seen or indent.strip()]
+
+
+def _form(text: str | None) -> set[str]:
+    return {mark for mark in ("\r\n", editing.BOM) if mark in (text or "")[:2000]}
+
+
+def _hides(excerpt: Excerpt, doubt: Doubt) -> bool:
+    return excerpt.hides_final_newline if doubt.why == _HIDES_END else excerpt.hides_cr
 
 
 def _words(line: str) -> str:

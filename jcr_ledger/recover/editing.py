@@ -7,6 +7,7 @@ from dataclasses import replace as copied
 
 from jcr_ledger.clients.actions import Replacement
 
+BOM = "\ufeff"
 _NUMBERED = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d")
 # A patch without line numbers is matched ever more loosely.
 _COMPARISONS: tuple[Callable[[str], str], ...] = (str, str.rstrip, str.strip)

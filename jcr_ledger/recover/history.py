@@ -3,7 +3,6 @@
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
@@ -11,21 +10,24 @@ from itertools import islice
 from jcr_ledger.recover.calls import BEGINNING, END, Calls, Moment, RecordedCall
 from jcr_ledger.recover.committed import Base, Committed
 from jcr_ledger.recover.draft import Draft, Source
-from jcr_ledger.recover.editing import uses_crlf
+from jcr_ledger.recover.editing import BOM, uses_crlf, with_crlf
+from jcr_ledger.recover.endings import Endings
 from jcr_ledger.recover.finding import paths_below
 from jcr_ledger.recover.from_git import better, from_git
+from jcr_ledger.recover.go_layout import is_laid_out
 from jcr_ledger.recover.notices import Notices
 from jcr_ledger.recover.placeholders import Placeholders
+from jcr_ledger.recover.project_files import ProjectFiles, start_on_disk
+from jcr_ledger.recover.rewinds import Rewinds
 from jcr_ledger.recover.steps import FileStep
 from jcr_ledger.recover.tool_steps import steps_of
 from jcr_ledger.recover.unseen import Unseen
 from jcr_ledger.recover.version import Version, finished
-from jcr_ledger.sources.moves import likely_path
 
 # How many calls are replayed at most, and how many copies and moves are followed back.
 MOST_CALLS, MOST_MOVES = 500, 8
 _DRAFTS_KEPT = 256
-_SUSPECTS_NAMED, _STEPS_FOR_ENDINGS, _BYTES_FOR_ENDINGS = 3, 40, 1 << 16
+_SUSPECTS_NAMED, _STEPS_FOR_ENDINGS = 3, 40
 
 
 class Recovery:
@@ -33,7 +35,10 @@ class Recovery:
 
     def __init__(self, db: sqlite3.Connection, committed: Committed | None) -> None:
         self.calls, self.committed = Calls(db), committed
-        self.unseen, self.notices = Unseen(self.calls), Notices(db)
+        self._kept_history = cache(self.history)
+        self.files = ProjectFiles(committed, lambda path, until: self._kept_history(path).roughly_at(until))
+        self.unseen, self.endings = Unseen(self.calls, self.files), Endings(self.calls, committed)
+        self.notices, self.rewinds = Notices(db), Rewinds(db)
 
     def history(self, path: str, moves: int = 0) -> "History":
         return History(self, path, moves)
@@ -43,6 +48,7 @@ class History:
     def __init__(self, recovery: Recovery, path: str, moves: int) -> None:
         self._recovery, self.path, self._moves = recovery, path, moves
         self.calls = recovery.calls.at_path(path)
+        self._unfilled = cache(lambda call: steps_of(call, recovery.calls.kept(call.seq), path))
         self._steps = cache(self._steps_of)
         self._copied = cache(self._copied_by)
         # One version after another replays the same first steps.
@@ -54,14 +60,25 @@ class History:
 
     @cached_property
     def _likeness(self) -> str | None:
-        """A file that is still on this machine shows its line endings, whatever else has become of it."""
-        with suppress(OSError, ValueError):
-            if (local := likely_path(self.path)).is_file():
-                with local.open("rb") as file:
-                    start = file.read(_BYTES_FOR_ENDINGS).decode(errors="replace")
-                if uses_crlf(start) and not uses_crlf(self._in_git or ""):
-                    return start
-        return self._in_git
+        """A text with the file's line endings: from the disk, whatever else has become of it there, or from git."""
+        on_disk = start_on_disk(self.path)
+        if on_disk and (uses_crlf(on_disk) or on_disk.startswith(BOM)):
+            return on_disk
+        if self._in_git is not None:
+            return self._recovery.endings.as_checked_out(self.path, self._in_git)
+
+        def steps() -> Iterator[FileStep]:
+            return (step for call in self.calls[:_STEPS_FOR_ENDINGS] for step in self._unfilled(call))
+
+        sights = next((step.shown.before for step in steps() if step.shows_whole), ())
+        if not (hidden := next((each.text for each in sights if each.is_whole and each.hides_cr), None)):
+            return None
+        changed = next((step.call.moment for step in steps() if step.how != "read"), END)
+        return self._recovery.endings.as_shown_elsewhere(self.path, hidden, self.calls, changed)
+
+    @cached_property
+    def _is_crlf_likely(self) -> bool:
+        return self._likeness is None and self._recovery.endings.is_crlf_likely(self.path, self.calls)
 
     @cached_property
     def _placeholders(self) -> Placeholders:
@@ -69,7 +86,15 @@ class History:
         return Placeholders(self._in_git or "", committed.redact if committed else str)
 
     def _steps_of(self, call: RecordedCall) -> list[FileStep]:
-        return list(map(self._placeholders.fill, steps_of(call, self._recovery.calls.kept(call.seq), self.path)))
+        steps = map(self._placeholders.fill, self._unfilled(call))
+        return [step._replace(is_crlf_likely=step.hides_cr and self._is_crlf_likely) for step in steps]
+
+    def roughly_at(self, until: Moment) -> str | None:
+        """From the calls alone, if they show all of it. Nothing is asked about what else may have changed it."""
+        draft = Draft()
+        for step in self._steps_before(until):
+            draft = self._advanced(draft, step)
+        return draft.text if draft.is_whole else None
 
     def at(self, until: Moment) -> Version:
         """The file just before that moment."""
@@ -195,15 +220,31 @@ class History:
         if draft.sources and draft.sources[0].how == "git":
             # Until the first edit, what git does to the work tree only brings it to some commit.
             suspects = (each for each in suspects if not each.is_git or each.call.moment > min(edited, default=until))
+        is_tidy = cache(partial(is_laid_out, draft.text, self._in_git or ""))
+        suspects = (each for each in suspects if not (each.only_lays_out_go and is_tidy()))
         draft, confirmed = self._held_to_hash(draft, max([draft.seen, *edited]), until)
         wanted = max(_SUSPECTS_NAMED - len(draft.doubts), 0)
         for suspect in islice((each for each in suspects if each.call.moment > confirmed), wanted):
             draft = draft.doubting("changed", suspect.why, suspect.call)
-        since, _ = max(draft.seen, confirmed)
-        noticed = self._recovery.notices.after([step.call for step in steps if step.call.moment >= draft.seen])
-        if not draft.doubts and any(each.path == self.path and since < each.timestamp < until[0] for each in noticed):
-            return draft.doubting("changed", "the client noticed that a person or a program had changed it", None)
+        if not draft.doubts and (doubt := self._clients_doubt(steps, draft.seen, max(draft.seen, confirmed), until)):
+            return draft.doubting("changed", *doubt)
         return draft
+
+    def _clients_doubt(
+        self, steps: list[FileStep], seen: Moment, since: Moment, until: Moment
+    ) -> tuple[str, RecordedCall | None] | None:
+        """What the client itself may have done to the file since it was last seen or confirmed."""
+        recovery, recent = self._recovery, [step for step in steps if step.call.moment >= seen]
+        changes = [step.call for step in recent if step.how != "read"]
+        # A read that followed an edit is as out of date as the edit, once that is undone.
+        for call in reversed([call for call in self.calls if call.moment < until][-_STEPS_FOR_ENDINGS:]):
+            if recovery.rewinds.took_back(call, since, until) and any(each.how != "read" for each in self._steps(call)):
+                return "the conversation was later rewound, which may have undone this change", call
+        for step in recent:
+            if step.shown.may_format and step.call.moment >= since and recovery.files.has_formatter(self.path, until):
+                return "the client may have run a formatter after this change", step.call
+        why = recovery.notices.doubt(self.path, [step.call for step in recent], changes, since[0], until[0])
+        return (why, None) if why else None
 
     def _held_to_hash(self, draft: Draft, since: Moment, until: Moment) -> tuple[Draft, Moment]:
         """Also returns the moment at which git confirmed it."""
@@ -224,7 +265,12 @@ class History:
     def _base(self, steps: list[FileStep], until: Moment) -> Base | None:
         time = steps[-1].call.time if until == END else until[0]
         committed = self._recovery.committed
-        return committed.base(self.path, self.calls[0].time, time) if committed else None
+        base = committed.base(self.path, self.calls[0].time, time) if committed else None
+        return base._replace(text=with_crlf(base.text)) if base and self._is_checked_out_with_crlf else base
+
+    @cached_property
+    def _is_checked_out_with_crlf(self) -> bool:
+        return uses_crlf(self._likeness or "") and "\r" not in (self._in_git or "")
 
     def _replayed(self, draft: Draft, steps: list[FileStep], upcoming: FileStep | None) -> Iterator[Draft]:
         for step in steps:

@@ -69,7 +69,7 @@ class Placeholders:
 
     def lines_left(self, text: str) -> list[int]:
         """The lines that still hold one. Text that only looks like one is known by being in git too."""
-        if not _LEFT_IN.search(text):
+        if not PLACEHOLDER.search(text):
             return []
         own = set(self._committed.split("\n"))
         return [number for number, line in enumerate(text.split("\n"), 1) if _LEFT_IN.search(line) and line not in own]

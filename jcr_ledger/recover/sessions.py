@@ -64,6 +64,12 @@ def missing_sessions(db: sqlite3.Connection) -> Iterator[str]:
         yield from (session_id for session_id, found in is_there.items() if not found)
 
 
+def needed_first(db: sqlite3.Connection, restoration: Restoration) -> list[str]:
+    """The sessions in the ledger without which the client cannot resume this one."""
+    sql = "SELECT 1 FROM summary_sessions WHERE session_id = ?"
+    return [each for each in restoration.restorer.needs(restoration.session) if db.execute(sql, (each,)).fetchone()]
+
+
 def plan(opened: OpenSession, marker: Marker, user: str | None) -> Restoration:
     """Raises `InputError`, which says why the session cannot be restored."""
     sql = "SELECT client, project, started_at FROM sessions WHERE session_id = ?"

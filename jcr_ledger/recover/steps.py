@@ -19,6 +19,12 @@ class FileStep(NamedTuple):
     shown: Shown
     # The file that was copied or moved here, or the one that a patch moved as it changed it.
     origin: str | None = None
+    # Its tool hides CRLF, and other signs point to that.
+    is_crlf_likely: bool = False
+
+    @property
+    def hides_cr(self) -> bool:
+        return any(each.hides_cr for each in (*self.shown.before, *self.shown.after))
 
     @property
     def shows_whole(self) -> bool:

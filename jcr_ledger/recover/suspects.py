@@ -9,9 +9,8 @@ from jcr_ledger.effects.options import split
 from jcr_ledger.effects.paths import base_name, lies_in, parents, program_name
 from jcr_ledger.recover.calls import RecordedCall
 from jcr_ledger.recover.command_steps import KEEP_CONTENT
+from jcr_ledger.recover.project_files import WEB_ENDINGS, ending_of
 
-_SCRIPTS = "js jsx ts tsx mjs cjs mts cts vue svelte astro"
-_WEB = f"{_SCRIPTS} json jsonc css scss less html md mdx yaml yml graphql"
 # The words that make a program rewrite files, and the endings of those files. No endings means any.
 _REWRITERS = [
     (re.compile(words), endings.split())
@@ -21,8 +20,8 @@ _REWRITERS = [
         r"go (?:mod (?:tidy|edit)|get)": "mod sum",
         r"(?:rustfmt|cargo (?:\+\S+ )?(?:fmt|fix|clippy.* --fix))": "rs",
         r"cargo (?:add|remove|update)": "toml lock",
-        r"(?:(?:prettier|biome)\b.* (?:-w|--write|--fix|--apply)|(?:deno|dprint) fmt)": _WEB,
-        r"(?:eslint|oxlint|stylelint|markdownlint\S*)\b.* --fix": _WEB,
+        r"(?:(?:prettier|biome)\b.* (?:-w|--write|--fix|--apply)|(?:deno|dprint) fmt)": WEB_ENDINGS,
+        r"(?:eslint|oxlint|stylelint|markdownlint\S*)\b.* --fix": WEB_ENDINGS,
         r"(?:npm|pnpm|yarn|bun) (?:install|i|add|remove|uninstall|update|version)": "json lock yaml",
         r"(?:uv|poetry) (?:add|remove|lock|sync)": "toml lock",
         r"mix format": "ex exs heex",
@@ -33,24 +32,8 @@ _REWRITERS = [
         r"(?:\S+ )+(?:--update-snapshots?|--snapshot-update|-update|-u)": "snap golden ambr",
     }.items()
 ]
-_TASK_RUNNERS = (
-    "make",
-    "just",
-    "task",
-    "mise",
-    "rake",
-    "npm",
-    "pnpm",
-    "yarn",
-    "bun",
-    "gradle",
-    "gradlew",
-    "mvn",
-    "tox",
-)
-_REWRITING_TASK = re.compile(
-    r"fmt|format|fix|gen(?:erate|\b)|codemod|spotless|tidy|prettier|bump|migrat", re.IGNORECASE
-)
+_FORMATS = re.compile(r"(?i)(?<!--)(?<![a-z])(?:auto)?format(?!.?check)|fmt\b|prettier|--fix\b|--write\b")
+_HOOK_LENGTH = 500
 _INTERPRETERS = ("python", "node", "ruby", "perl", "php", "deno", "tsx", "sh", "bash", "zsh")
 _EDITOR = re.compile(r"n?vim?|nano|e[dx]|emacs|sd|fastmod|comby|stylua|unix2dos|[\w-]+(?:fmt|format|formatter)")
 _REWRITING_OPTIONS = frozenset({"--write", "--fix", "--in-place", "--inplace", "--update-all", "--apply"})
@@ -83,14 +66,16 @@ class Suspect(NamedTuple):
     # It takes the agent's work away, as `git reset --hard` does, and does not add to it.
     discards: bool = False
     is_git: bool = False
+    # A task that could change it only by running `gofmt`.
+    only_lays_out_go: bool = False
 
 
 def suspect_in(call: RecordedCall, effects: Effects, path: str, top: str | None, is_own: bool) -> Suspect | None:
     """`top` is the top of the session's checkout. A call that names the file `is_own`, and has steps for that."""
     runs = [run for run in effects.runs if not run.started]
     for run in runs:
-        said = f"`{' '.join(shown(' '.join([run.program, *run.words[1:]])).split())[:60].strip()}`"
-        if run.program == "git" and (_is_near(run, path) or _share_checkout(run.folder or "", path, top)):
+        said = spoken(run)
+        if run.program == "git" and (is_near(run, path) or _share_checkout(run.folder or "", path, top)):
             words = " ".join(split(run.words, "C c git-dir work-tree", in_order=True).operands)
             if words.startswith("stash") and _takes_back_its_stash(effects):
                 continue
@@ -112,6 +97,21 @@ def suspect_in(call: RecordedCall, effects: Effects, path: str, top: str | None,
     return None
 
 
+def spoken(run: Run) -> str:
+    return f"`{' '.join(shown(' '.join([run.program, *run.words[1:]])).split())[:60].strip()}`"
+
+
+def is_known_rewriter(run: Run) -> bool:
+    return any(words.match(" ".join([run.program, *run.words[1:]])) for words, _ in _REWRITERS)
+
+
+def may_format(hook: str, path: str) -> bool:
+    """For a client's hook, which learns of the file on its standard input."""
+    starts = [match.start() for match in re.finditer(r"(?<![\w.-])\w", hook[:_HOOK_LENGTH])]
+    known = [endings for words, endings in _REWRITERS[:-1] if any(words.match(hook, at, _HOOK_LENGTH) for at in starts)]
+    return any(not each or ending_of(path) in each for each in known) if known else bool(_FORMATS.search(hook))
+
+
 def _share_checkout(folder: str, path: str, top: str | None) -> bool:
     """Git moves the whole work tree, from any folder in it. A hidden folder may hold another work tree."""
     return bool(top and lies_in(path, top) and lies_in(folder, top) and "/." not in folder[len(top) :])
@@ -123,7 +123,7 @@ def _is_rewriter_of(run: Run, path: str) -> bool:
         return False
     line = " ".join([run.program, *run.words[1:]])
     is_known_program = run.program in ("git", "gofmt", "shfmt", "clang-format")
-    if is_known_program or _ONLY_CHECKS.search(line) or any(pattern.match(line) for pattern, _ in _REWRITERS):
+    if is_known_program or _ONLY_CHECKS.search(line) or is_known_rewriter(run):
         return False
     places = (Scope.at(run.folder).path(word) for word in run.words[1:] if not word.startswith("-"))
     return any(lies_in(path, place) or _matches(path, place) for place in places)
@@ -139,25 +139,21 @@ def _takes_back_its_stash(effects: Effects) -> bool:
     return len(stashes) == 2 and "pop" not in stashes[0] and "pop" in stashes[1]
 
 
-def _is_near(run: Run, path: str) -> bool:
+def is_near(run: Run, path: str) -> bool:
     return run.folder is None or not is_known(run.folder) or lies_in(path, run.folder)
-
-
-def _ending(path: str) -> str:
-    return base_name(path).rpartition(".")[2]
 
 
 def _may_reach(target: str, run: Run, path: str) -> bool:
     if target.startswith(UNKNOWN):
         # Such as the files that `xargs sed -i` is given. A temporary folder's name is as unknown, and far more common.
-        return run.program not in ("rm", "mv", "cp", "git", "tar", "unzip", "ln") and _is_near(run, path)
+        return run.program not in ("rm", "mv", "cp", "git", "tar", "unzip", "ln") and is_near(run, path)
     pattern = re.sub(rf"{UNKNOWN}(?:\*\*/|[^/]*)", "*", target)
     depth = pattern.count("/")
     candidates = [path] if "**" in target else [each for each in (*parents(path), path) if each.count("/") == depth]
     if not any(_matches(each, pattern) for each in candidates):
         return False
     is_formatter = [endings for words, endings in _REWRITERS if words.match(" ".join([run.program, *run.words[1:]]))]
-    return not is_formatter or not is_formatter[0] or _ending(path) in is_formatter[0]
+    return not is_formatter or not is_formatter[0] or ending_of(path) in is_formatter[0]
 
 
 def _rewrites(run: Run, path: str) -> bool:
@@ -166,15 +162,13 @@ def _rewrites(run: Run, path: str) -> bool:
     line = " ".join(words)
     if _ONLY_CHECKS.search(line):
         return False
-    if run.program in _TASK_RUNNERS and _REWRITING_TASK.search(" ".join(split(words).operands[:2])):
-        return _is_near(run, path)
     for pattern, endings in _REWRITERS:
         if (match := pattern.match(line)) and not line[match.end() :][:1].isalnum():
             scope = Scope.at(run.folder)
             named = [word.removesuffix("/...") for word in words[1:] if re.search(r"[./]", word) and word[0] != "-"]
             places = [scope.path(word) for word in named] if "go" in endings or "py" in endings else []
             is_reached = any(lies_in(path, each) or "*" in each or not is_known(each) for each in places)
-            return (not endings or _ending(path) in endings) and (is_reached or (not places and _is_near(run, path)))
+            return (not endings or ending_of(path) in endings) and (is_reached or (not places and is_near(run, path)))
     return False
 
 
@@ -185,10 +179,10 @@ def _is_script(run: Run, path: str) -> bool:
     code = " ".join([*run.words[1:], run.stdin])
     if is_interpreter and _WRITES.search(code):
         return base_name(path) in code or (
-            _is_near(run, path) and re.search(r"glob|walk|listdir|readdir", code) is not None
+            is_near(run, path) and re.search(r"glob|walk|listdir|readdir", code) is not None
         )
     script = operands[0] if is_interpreter and operands else run.words[0]
     if not _SCRIPT_FILE.search(script) or "\n" in script or _IS_CHECK.search(program_name(script)):
         return False
     place = Scope.at(run.folder).path(script)
-    return place != path and (base_name(path) in code or (_is_near(run, path) and not _INSTALLED.search(place)))
+    return place != path and (base_name(path) in code or (is_near(run, path) and not _INSTALLED.search(place)))

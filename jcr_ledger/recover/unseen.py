@@ -1,6 +1,7 @@
 """The commands that ran while a file was out of sight, and what they may have done to it or shown of it."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
@@ -10,13 +11,16 @@ from jcr_ledger.effects.found import Effects
 from jcr_ledger.effects.paths import base_name, parents
 from jcr_ledger.recover.calls import CALL_COLUMNS, Calls, Moment, RecordedCall
 from jcr_ledger.recover.hashes import PrintedHash, printed_hashes
+from jcr_ledger.recover.project_files import ProjectFiles
 from jcr_ledger.recover.suspects import WORTH_PARSING, Suspect, suspect_in
+from jcr_ledger.recover.tasks import NAMES_A_RUNNER, Tasks
 
 # Past this many commands that need a closer look, the rest are not looked at and the file is not exact.
 MOST_COMMANDS = 600
 _MOST_LISTED, _MOST_DIFFS = 5000, 20
 
-_is_worth_parsing = lru_cache(maxsize=_MOST_LISTED)(WORTH_PARSING.search)
+# An MCP tool with such a word in its name may change a file that it is given.
+_CHANGING_TOOL = re.compile(r"(?i)write|edit|replace|insert|rename|refactor|format|fix|patch|apply|append|move")
 
 _SESSIONS = """
     SELECT s.session_id FROM summary_sessions s LEFT JOIN texts t ON t.seq = s.project_seq
@@ -30,6 +34,13 @@ _COMMANDS = f"""
     FROM summary_sessions s CROSS JOIN events e ON e.session_id = s.session_id AND e.reading = s.reading
     CROSS JOIN summary_calls c ON c.seq = e.seq CROSS JOIN texts t ON t.seq = c.input_seq
     WHERE s.session_id = ? AND c.action IN ('shell', 'script') AND c.counted AND c.outcome <> 'denied'
+"""
+_MCP_CALLS = f"""
+    SELECT {CALL_COLUMNS}, t.text
+    FROM summary_sessions s CROSS JOIN events e ON e.session_id = s.session_id AND e.reading = s.reading
+    CROSS JOIN summary_calls c ON c.seq = e.seq CROSS JOIN texts t ON t.seq = c.input_seq
+    WHERE s.session_id = ? AND e.mcp_server IS NOT NULL AND c.action NOT IN ('shell', 'script') AND c.counted
+      AND c.outcome NOT IN ('denied', 'error')
 """
 # What a person typed into the client to run in its shell. It is recorded behind `! `.
 _TYPED = """
@@ -48,8 +59,9 @@ _TYPED_COMMAND = """
 class Unseen:
     """Looks in the sessions that touched the file, and in those that ran meanwhile in a folder above it."""
 
-    def __init__(self, calls: Calls) -> None:
-        self._calls = calls
+    def __init__(self, calls: Calls, files: ProjectFiles) -> None:
+        self._calls, self._tasks = calls, Tasks(files, self._output_of)
+        self._suspect = cache(self._suspect_in)
         self._commands = cache(self._commands_of)
         self._effects = cache(self._effects_of)
 
@@ -60,9 +72,7 @@ class Unseen:
         found = [call for call, text in commands if name in text or _is_worth_parsing(text)]
         # A script's commands are calls of their own.
         for call in filter(self._is_no_script, found[:MOST_COMMANDS]):
-            if suspect := suspect_in(
-                call, self._effects(call.seq), path, self._top(call.session_id), call.seq in named
-            ):
+            if suspect := self._suspect(call, path, call.seq in named):
                 yield suspect
         if len(found) > MOST_COMMANDS or len(commands) > _MOST_LISTED:
             yield Suspect(commands[-1][0], "too many commands ran afterwards to check them all")
@@ -70,11 +80,22 @@ class Unseen:
     def last_hash(self, path: str, own: list[RecordedCall], since: Moment, until: Moment) -> PrintedHash | None:
         diffs = [call for call, text in self._commands_between(path, own, since, until) if " diff" in text]
         for call in diffs[: -_MOST_DIFFS - 1 : -1]:
-            output = kept.finished.output if (kept := self._calls.kept(call.seq)) else ""
+            output = self._output_of(call)
             if f"{base_name(path)}\n" in output:
                 for printed in printed_hashes(call, self._effects(call.seq), output, path):
                     return printed
         return None
+
+    def _suspect_in(self, call: RecordedCall, path: str, is_own: bool) -> Suspect | None:
+        kept = self._calls.kept(call.seq, False)
+        if kept and kept.finished.action.kind != "shell":
+            names_it = not is_own and any(_is_end_of(path, each) for each in kept.finished.arguments.values())
+            return Suspect(call, f"the tool `{call.tool}` may have changed it") if names_it else None
+        effects, top = self._effects(call.seq), self._top(call.session_id)
+        return suspect_in(call, effects, path, top, is_own) or self._tasks.suspect_in(call, effects, path)
+
+    def _output_of(self, call: RecordedCall) -> str:
+        return kept.finished.output if (kept := self._calls.kept(call.seq)) else ""
 
     def _commands_between(
         self, path: str, own: list[RecordedCall], since: Moment, until: Moment
@@ -97,8 +118,13 @@ class Unseen:
         return next((folder for (folder,) in self._calls.db.execute(sql, (session_id,))), None)
 
     def _commands_of(self, session_id: str) -> list[tuple[RecordedCall, str]]:
-        rows = (row for sql in (_COMMANDS, _TYPED) for row in self._calls.db.execute(sql, (session_id,)))
-        return [(RecordedCall._make(call), text or "") for *call, text in rows]
+        def found(sql: str) -> list[tuple[RecordedCall, str]]:
+            return [
+                (RecordedCall._make(call), text or "") for *call, text in self._calls.db.execute(sql, (session_id,))
+            ]
+
+        tools = [(call, text) for call, text in found(_MCP_CALLS) if _CHANGING_TOOL.search(call.tool or "")]
+        return found(_COMMANDS) + found(_TYPED) + tools
 
     def _effects_of(self, seq: int) -> Effects:
         """Of a command, or of those in a script one after another."""
@@ -110,3 +136,14 @@ class Unseen:
             return effects_of(action, kept.cwd)
         each = [effects_of(kept.client.classify(*call), kept.cwd) for call in action.script.calls()]
         return Effects([use for one in each for use in one.changes], runs=[run for one in each for run in one.runs])
+
+
+@lru_cache(maxsize=_MOST_LISTED)
+def _is_worth_parsing(command: str) -> bool:
+    return bool(WORTH_PARSING.search(command) or NAMES_A_RUNNER.search(command))
+
+
+def _is_end_of(path: str, given: object) -> bool:
+    """A tool's path may be relative to a folder that only its server knows."""
+    name = given.replace("\\", "/").removeprefix("./").lstrip("/") if isinstance(given, str) else ""
+    return bool(name) and f"/{path}".replace("\\", "/").endswith(f"/{name}")

@@ -3,42 +3,8 @@
 import json
 
 import pytest
+from recovering import PATH, TEXT, edit, gist, patched, read, wrote
 from transcripts import Claude, Codex
-
-PATH = "/srv/shop/cart.py"
-TEXT = "def total(items):\n\treturn sum(items)\n"
-
-
-def wrote(text=TEXT, path=PATH, name="session"):
-    return Claude(name).prompt("Write the cart").call("Write", file_path=path, content=text).result()
-
-
-def edit(session, old, new, **result):
-    session.call("Edit", file_path=PATH, old_string=old, new_string=new)
-    return session.result(toolUseResult=result) if result else session.result()
-
-
-def read(session, text, first=1, total=None, path=PATH):
-    file = {"filePath": path, "content": text, "startLine": first, "totalLines": total or text.count("\n") + 1}
-    return session.call("Read", file_path=path).result("…", toolUseResult={"type": "text", "file": file})
-
-
-def patched(session, body):
-    patch = f"*** Begin Patch\n{body}\n*** End Patch"
-    return session.call("apply_patch", input=patch).result("Exit code: 0\nOutput:\nSuccess.")
-
-
-@pytest.fixture
-def recover(jcr, home):
-    def run(*sessions, path=PATH, options=(), exits=0):
-        jcr("import", *(each.write(home) for each in sessions))
-        return jcr.json("recover", path, *options, exits=exits)
-
-    return run
-
-
-def gist(found):
-    return found["content"], found["exact"]
 
 
 def test_the_last_content_before_a_deletion_is_exact(recover):
@@ -223,6 +189,26 @@ def test_the_default_is_the_content_before_it_was_lost(recover, command):
 def test_a_command_that_failed_after_deleting_leaves_it_exact(recover):
     session = wrote().call("Bash", command="rm cart.py && make").result("Exit code 2", is_error=True)
     assert gist(recover(session)) == (TEXT, True)
+
+
+@pytest.mark.parametrize(
+    ("output", "content"), [("1 failed", "new\n"), ("bash: line 1: cart.py: Permission denied\n1 failed", TEXT)]
+)
+def test_a_here_document_in_a_command_that_failed_later_is_given_with_a_doubt(recover, output, content):
+    session = wrote().call("Bash", command="cat > cart.py <<'E'\nnew\nE\npytest")
+    assert gist(recover(session.result(f"Exit code 1\n{output}", is_error=True))) == (content, False)
+
+
+def test_a_line_that_a_read_may_have_cut_is_not_passed_off_as_whole(recover):
+    found = recover(read(Claude(), f"a\n{'x' * 2000}\nc\n"))
+    assert gist(found) == ("a\nc\n", False) and found["doubts"][0]["lines"] == [[2, 2]]
+
+
+@pytest.mark.parametrize("text", ["a\udcb2b\n", f"url(data:image/png;base64,iVBORw0K{'Zm9v' * 200})\n"], ids=range(2))
+def test_what_the_ledger_cannot_keep_is_not_exact(jcr, home, text):
+    jcr("import", wrote(text).write(home))
+    found = jcr("recover", PATH)
+    assert "Exact." not in found.stderr or found.stdout_bytes == text.encode(errors="surrogateescape")
 
 
 def test_a_patch_adds_moves_and_deletes(recover):

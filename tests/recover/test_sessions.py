@@ -103,6 +103,22 @@ def test_a_rollout_goes_to_its_day_with_this_users_name(jcr, home):
     assert not jcr.json("import")["rewritten"]
 
 
+@pytest.mark.parametrize("recording", ["codex-07-fork", "codex-07-rewind"])
+def test_a_rollout_that_goes_on_from_another_points_to_the_same_line(jcr, home, data, recording):
+    shutil.copytree(data / "recordings" / recording / "sessions", home / "copies")
+    jcr("import", home / "copies")
+    shutil.rmtree(home / "copies")
+    before = jcr.rows(COUNTS)
+    # A longer name than the recording has moves every offset.
+    jcr("restore", "last", "--user", "augusta")
+    base, heir = (path.read_bytes() for path in sorted((home / ".codex").rglob("*.jsonl")))
+    pointer = json.loads(heir.splitlines()[0])["payload"]["history_base"]
+    inherited = base[: pointer["end_byte_offset"]]
+    assert b"/home/augusta/" in inherited and inherited.endswith(b"\n")
+    assert json.loads(inherited.splitlines()[-1])["ordinal"] == pointer["end_ordinal_exclusive"] - 1
+    assert not jcr.json("import")["rewritten"] and jcr.rows(COUNTS) == before
+
+
 def test_an_archived_rollout_is_not_missing(jcr, home):
     session = Codex().prompt("Hello")
     jcr("import", path := session.write(home / "copies"))

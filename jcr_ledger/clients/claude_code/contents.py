@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from jcr_ledger.clients.actions import Edit, Replacement
+from jcr_ledger.clients.claude_code.reader import REWOUND
 from jcr_ledger.clients.contents import Contents, Excerpt, FinishedCall, Noticed, Shown
 from jcr_ledger.clients.inputs import first_text
 from jcr_ledger.clients.records import Json, integer, obj, objects, string, timestamp
@@ -11,22 +12,39 @@ from jcr_ledger.clients.records import Json, integer, obj, objects, string, time
 _NUMBERED = re.compile(r" *(\d{1,9})[\t→](.*)")
 # A read cuts a line at this length, and stops after this many lines.
 _READ_LIMIT = 2000
+_HOOK_CHANGED = re.compile(r"PostToolUse hook modified (.+?) after your edit")
 _CUT_OUTPUT = re.compile(r"<persisted-output>|\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\.")
 
 
 class ClaudeContents(Contents):
-    notice_mark = b'"edited_text_file"'
+    notice_marks = (
+        b'"edited_text_file"', b'"bashEditDiff"', b"PostToolUse hook modified ", b'"stop_hook_summary"',
+        b'"PostToolUse:Edit"', b'"PostToolUse:MultiEdit"', b'"PostToolUse:Write"',
+    )  # fmt: skip
+    rewind_notice = REWOUND
 
-    def noticed(self, record: Json) -> Noticed | None:
-        attachment, time = obj(record.get("attachment")), timestamp(record.get("timestamp"))
-        is_notice = attachment.get("type") == "edited_text_file"
-        return Noticed(string(attachment.get("filename")), time) if is_notice and time else None
+    def noticed(self, record: Json) -> Iterator[Noticed]:
+        note, time = obj(record.get("attachment") or record.get("data")), timestamp(record.get("timestamp")) or ""
+        if note.get("type") == "edited_text_file":
+            yield Noticed(time, string(note.get("filename")))
+        for text in _texts(note.get("content")):
+            if changed := _HOOK_CHANGED.search(text):
+                yield Noticed(time, changed[1], "the client noticed that a hook had changed it")
+        if note.get("hookEvent") == "PostToolUse" and (
+            call := string(note.get("toolUseID") or record.get("toolUseID"))
+        ):
+            yield Noticed(time, call_id=call, hook=string(note.get("command")))
+        yield from (Noticed(time, hook=string(each.get("command"))) for each in objects(record.get("hookInfos")))
+        for path in _texts(obj(obj(record.get("toolUseResult")).get("bashEditDiff")).get("changedFiles")):
+            for block in objects(obj(record.get("message")).get("content")):
+                call = string(block.get("tool_use_id"))
+                yield Noticed(time, path, f"the client noticed that call {call} had changed it", call)
 
     def shown(self, call: FinishedCall) -> Iterator[Shown]:
         result = _result(call)
         if call.tool == "Read" and call.action.reads:
             if excerpt := (_read(result) if result else _numbered(call)):
-                yield Shown(call.action.reads[0], (excerpt,))
+                yield Shown(call.action.reads[0], tuple(_without_cut_lines(excerpt)))
         elif call.tool == "NotebookEdit":
             yield from (_notebook(edit, result) for edit in call.action.edits)
         elif call.tool in ("Write", "Edit", "MultiEdit"):
@@ -44,6 +62,19 @@ class ClaudeContents(Contents):
         return Excerpt(text, is_whole=True, hides_final_newline=True)
 
 
+def _texts(value: object) -> list[str]:
+    return list(map(string, value if isinstance(value, list) else [value] if value else []))
+
+
+def _without_cut_lines(excerpt: Excerpt) -> Iterator[Excerpt]:
+    """The runs of lines between those that a read may have cut short."""
+    lines, start = excerpt.text.split("\n"), 0
+    for end in [*(at for at, line in enumerate(lines) if len(line) == _READ_LIMIT), len(lines)]:
+        if start < end:
+            yield excerpt._replace(text="\n".join(lines[start:end]), first_line=excerpt.first_line + start)
+        start = end + 1
+
+
 def _result(call: FinishedCall) -> Json:
     """As a transcript, a stream and a hook name it. A subagent's transcript may have none."""
     fields = ("toolUseResult", "tool_use_result", "tool_response")
@@ -56,7 +87,11 @@ def _read(result: Json) -> Excerpt | None:
         return None
     first, total = max(integer(file.get("startLine")) or 1, 1), integer(file.get("totalLines"))
     lines = text.split("\n")
-    is_cut = file.get("truncatedByTokenCap") or any(len(line) == _READ_LIMIT for line in lines)
+    if file.get("truncatedByTokenCap"):
+        # It may stop within a line.
+        text = "\n".join(lines[:-1])
+        return Excerpt(text, first, total_lines=total, hides_cr=True) if lines[1:] else None
+    is_cut = any(len(line) == _READ_LIMIT for line in lines)
     is_whole = first == 1 and total is not None and len(lines) >= total and not is_cut
     return Excerpt(text, first, is_whole, total, hides_cr=True)
 
@@ -94,6 +129,7 @@ def _edited(edit: Edit, result: Json, output: str) -> Shown:
         was_changed=bool(result.get("staleRecovered")) or "contains other changes not in your context" in output,
         deletes_newline=True,
         doubt="the user changed the edit before accepting it" if was_modified else None,
+        may_keep_form=not is_new,
     )
 
 

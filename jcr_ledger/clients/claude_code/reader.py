@@ -56,7 +56,7 @@ _OPEN_CALLS, _RECENT = 512, 16
 _NO_TOKENS = Tokens(None, None, None, None)
 # What a fork subagent is told in place of the result of each call that its parent was making, and then its task.
 _FORK_PLACEHOLDER, _FORK_TASK = "Fork started — processing in background", "<fork-boilerplate>"
-_REWOUND = "The conversation went back to an earlier point. What was done since then stands."
+REWOUND = "The conversation went back to an earlier point. What was done since then stands."
 
 
 class ClaudeReader(Reader[State]):
@@ -335,7 +335,7 @@ class ClaudeReader(Reader[State]):
 
     def _said(self, intent: str, actor: str, text: str) -> None:
         if intent == "prompt" and self._is_rewind():
-            self._emit(ParsedStep("notice", "client", _REWOUND, self._record_key("rewind", "")))
+            self._emit(ParsedStep("notice", "client", REWOUND, self._record_key("rewind", "")))
         step = ParsedStep(intent, actor, text, self._record_key("input", text))
         if intent == "agent_task" and (earlier := planned_in(text)):
             step = handover(earlier, text)

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from jcr_ledger.clients.codex.client import CLIENT
 from jcr_ledger.clients.codex.hook_settings import codex_home
-from jcr_ledger.clients.records import Json
+from jcr_ledger.clients.records import Json, identifier, integer, obj, parse_line, string
 from jcr_ledger.clients.restoring import NO_MEDIA, KeptFile, KeptSession, Placement, Restorer, with_media_as_text
 
 _NAME = re.compile(r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-[\w-]+\.jsonl")
+_OFFSET = re.compile(rb'(?<="end_byte_offset":) ?\d+')
 
 
 class CodexRestorer(Restorer):
@@ -21,7 +23,14 @@ class CodexRestorer(Restorer):
         if any(not each.agent for each in rollouts):
             for file in rollouts:
                 name = _name(session, file)
-                yield Placement(self.home().joinpath(*name.removeprefix("rollout-")[:10].split("-"), name), file)
+                path = self.home().joinpath(*name.removeprefix("rollout-")[:10].split("-"), name)
+                yield Placement(path, file._replace(lines=partial(_lines, session, file, ())))
+
+    def needs(self, session: KeptSession) -> Iterator[str]:
+        """A fork holds no copy of its history, and names the rollout that has it."""
+        for meta in (_meta(next(file.lines(), b"")) for file in session.files if file.format == "codex"):
+            if "history_base" in meta and (origin := identifier(meta.get("forked_from_id"))):
+                yield origin
 
     def existing(self, session: KeptSession) -> Iterator[Path]:
         """It may have been archived or compressed."""
@@ -35,6 +44,42 @@ class CodexRestorer(Restorer):
 
     def resume_command(self, session: KeptSession) -> list[str]:
         return ["codex", "resume", session.id]
+
+
+def _record(line: bytes) -> Json:
+    return next(iter(parse_line(line).records), {})
+
+
+def _meta(first_line: bytes) -> Json:
+    return obj(_record(first_line).get("payload"))
+
+
+def _lines(session: KeptSession, file: KeptFile, heirs: tuple[KeptFile, ...]) -> Iterator[bytes]:
+    """A forked or rewound rollout goes on from a byte offset in an earlier one, and redaction has moved that."""
+    lines = file.lines()
+    first = next(lines, b"")
+    if (base := obj(_meta(first).get("history_base"))) and file not in heirs:
+        end, offset = integer(base.get("end_ordinal_exclusive")) or 0, 0
+        for line in _base_lines(session, string(base.get("thread_id")), (*heirs, file)):
+            offset += len(line)
+            if _record(line).get("ordinal") == end - 1:
+                first = _OFFSET.sub(b"%d" % offset, first, count=1)
+                break
+    yield first
+    yield from lines
+
+
+def _base_lines(session: KeptSession, rollout_id: str, heirs: tuple[KeptFile, ...]) -> Iterator[bytes]:
+    """As they are on disk, or else as they are about to be. A rollout's id ends its name."""
+    if not re.fullmatch(r"[\w-]{1,100}", rollout_id):
+        return
+    for path in (path for root in CLIENT.roots() for path in root.rglob(f"rollout-*{rollout_id}.jsonl")):
+        with path.open("rb") as on_disk:
+            yield from on_disk
+        return
+    for file in session.files:
+        if file.format == "codex" and _name(session, file).endswith(f"{rollout_id}.jsonl"):
+            yield from _lines(session, file, heirs)
 
 
 def _name(session: KeptSession, file: KeptFile) -> str:

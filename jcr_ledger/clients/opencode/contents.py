@@ -68,7 +68,9 @@ def _edited(edit: Edit, account: Json) -> Shown:
         wholes = [(Excerpt(text, is_whole=True),) if text else () for text in (before, after)]
         return Shown(edit.path, wholes[0], edit, wholes[1], is_new)
     diff = string(account.get("patch") or account.get("diff"))
-    return Shown(edit.path, _side(diff, leaving_out="+"), edit, _side(diff, leaving_out="-"), is_new)
+    shown = Shown(edit.path, _side(diff, leaving_out="+"), edit, _side(diff, leaving_out="-"), is_new)
+    # Only the diff of an edit is made after the formatter has run.
+    return shown._replace(may_keep_form=not is_new, may_format=not edit.replacements or not diff)
 
 
 def _side(diff: str, leaving_out: str) -> tuple[Excerpt, ...]:
@@ -77,5 +79,6 @@ def _side(diff: str, leaving_out: str) -> tuple[Excerpt, ...]:
     for old_start, new_start, hunk in _HUNK.findall(diff):
         if lines := [line[1:] for line in hunk.removesuffix("\n").split("\n") if line[:1] not in (leaving_out, "\\")]:
             first = int(old_start if leaving_out == "+" else new_start)
-            excerpts.append(Excerpt("\n".join(lines), max(first, 1), hides_cr=True, changes_spaces=True))
+            excerpt = Excerpt("\n".join(lines), max(first, 1), hides_cr=True, changes_spaces=True, is_dedented=True)
+            excerpts.append(excerpt)
     return tuple(excerpts)
