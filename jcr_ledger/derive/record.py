@@ -87,8 +87,8 @@ class Record:
     def text(self, event: StoredEvent) -> Text:
         if event.text_digest is None:
             return _NO_TEXT
-        if text := self._recent.texts.get(event.seq):
-            return text
+        if recent := self._recent.inputs.get(event.seq):
+            return recent.text
         if self._prover and event.seq <= self._prover.size:
             return checked_text(self.db, event.seq, event)
         return read_text(self.db, event.seq) or _NO_TEXT
@@ -117,7 +117,8 @@ class Record:
         return whole_arguments(self.whole(call, text or self.text(call)))
 
     def prepared(self, step: StoredEvent) -> bytes | None:
-        return self._recent.prepared.get(step.seq)
+        recent = self._recent.inputs.get(step.seq)
+        return recent.prepared if recent else None
 
 
 def whole_arguments(value: str | None) -> Json | None:

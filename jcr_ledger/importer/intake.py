@@ -1,6 +1,7 @@
 """The reading part of an import: identify the files that are due, have them read, and commit as it goes."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -27,6 +28,10 @@ COMMIT_SECONDS = 2.0
 _WORK_PER_COMMIT = 10
 # Rows are inserted many at a time, so those of small files wait for company.
 SMALL_BATCH = 200
+# A long session is derived as it comes, while the writer has its steps in memory and the workers have room to go on.
+# Each part may search the steps before it, so the parts of a very long one grow.
+STEPS_PER_PART = 3000
+_PARTS_PER_DOUBLING = 16
 _COUNTED_AS = {
     "diverged": "appended",
     "restored": "appended",
@@ -49,7 +54,10 @@ class Intake:
         self._writer, self._privacy, self._seen, self._report = writer, privacy, seen, report
         self._marker = Marker(writer.keys.privacy)
         self._waiting: list[Entry] = []
-        self._finished: set[str] = set()
+        self._to_derive: set[str] = set()
+        # By session, how many events have come, and at how many its next part is derived.
+        self._appended: Counter[str] = Counter()
+        self._part_ends: dict[str, int] = {}
         self._session_of = cache(_session_of)
         # For each job, its file, and the place and stamp to remember once it is done.
         self._planned: list[tuple[Input, Path | str | None, str]] = []
@@ -91,7 +99,7 @@ class Intake:
                     self._finish(message)
                     advance = left[message.job]
                     if last_jobs.get(message.session_id) == message.job:
-                        self._finished.add(message.session_id)
+                        self._to_derive.add(message.session_id)
                 left[message.job] -= advance
                 progress(done := done + advance, total)
         for store, seen in self._stores.items():
@@ -181,8 +189,8 @@ class Intake:
         entries, self._waiting = self._waiting, []
         if entries:
             self._writer.append(entries)
-        self._writer.summarise(self._finished)
-        self._finished.clear()
+        self._writer.summarise(self._to_derive)
+        self._to_derive.clear()
 
     def _commit(self) -> None:
         self._insert()
@@ -190,6 +198,11 @@ class Intake:
 
     def _append(self, batch: Batch) -> None:
         self._waiting += batch.entries
+        session_id = batch.entries[0].event.session_id
+        count = self._appended[session_id] = self._appended[session_id] + len(batch.entries)
+        if count >= self._part_ends.get(session_id, STEPS_PER_PART):
+            self._part_ends[session_id] = count + max(STEPS_PER_PART, count // _PARTS_PER_DOUBLING)
+            self._to_derive.add(session_id)
         if len(self._waiting) >= SMALL_BATCH or batch.size > 1 << 16:
             self._insert()
         self._report.events += len(batch.entries)

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Iterable
 
+import msgspec
+
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import Text
 
@@ -10,21 +12,26 @@ MAX_BYTES = 12 << 20
 _EVENT_BYTES = 1200
 
 
+class RecentInput(msgspec.Struct, gc=False):
+    """A call's text, and what a worker has made of it."""
+
+    text: Text
+    prepared: bytes | None
+
+
 class Recent:
-    """All are by `seq`. Whatever is missing here is in the database."""
+    """Both are by `seq`. Whatever is missing here is in the database."""
 
     def __init__(self) -> None:
         self.events: dict[int, StoredEvent] = {}
-        self.texts: dict[int, Text] = {}
-        self.prepared: dict[int, bytes] = {}
+        self.inputs: dict[int, RecentInput] = {}
         self._runs: deque[tuple[list[int], int]] = deque()
         self._bytes = 0
 
-    def add(self, events: dict[int, StoredEvent], texts: dict[int, Text], prepared: dict[int, bytes]) -> None:
-        size = _EVENT_BYTES * len(events) + sum([len(text.text or "") for text in texts.values()])
+    def add(self, events: dict[int, StoredEvent], inputs: dict[int, RecentInput]) -> None:
+        size = _EVENT_BYTES * len(events) + sum([len(each.text.text or "") for each in inputs.values()])
         self.events |= events
-        self.texts |= texts
-        self.prepared |= prepared
+        self.inputs |= inputs
         self._runs.append((list(events), size))
         self._bytes += size
         self._shrink_to(MAX_BYTES)
@@ -41,5 +48,4 @@ class Recent:
     def forget(self, seqs: Iterable[int]) -> None:
         for seq in seqs:
             self.events.pop(seq, None)
-            if self.texts.pop(seq, None):
-                self.prepared.pop(seq, None)
+            self.inputs.pop(seq, None)

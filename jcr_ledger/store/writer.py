@@ -16,11 +16,11 @@ from jcr_ledger.record.snapshot import Snapshot
 from jcr_ledger.record.texts import Text
 from jcr_ledger.record.vocabulary import KEY_CHAIN, OWN_READING, VERB_OF_INTENT
 from jcr_ledger.store.database import insert_rows
-from jcr_ledger.store.proofs import LOWEST_STORED_LEVEL, StoredTree, leaf_of, proven_event
-from jcr_ledger.store.recent import Recent
+from jcr_ledger.store.proofs import LOWEST_STORED_LEVEL, StoredTree, proven_event
+from jcr_ledger.store.recent import Recent, RecentInput
 from jcr_ledger.trust.keys import Keys
 from jcr_ledger.trust.notes import Checkpoint, VerifierKey, sign_checkpoint
-from jcr_ledger.trust.tree import Frontier
+from jcr_ledger.trust.tree import Frontier, leaf_hash
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -34,7 +34,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     prepared: bytes | None = None
 
 
-_TABLES = ("events", "texts", "details", "snapshots", "chunks", "tree_nodes")
+_TABLES = ("events", "texts", "details", "snapshots", "chunks")
 
 
 class Deriver(Protocol):
@@ -86,31 +86,34 @@ class Writer:
 
     def append(self, entries: Sequence[Entry]) -> None:
         rows: list[list[tuple[Any, ...]]] = [[] for _ in _TABLES]
-        events, texts, details, snapshots, chunks, nodes = rows
-        stored, inputs, prepared = {}, {}, {}
+        events, texts, details, snapshots, chunks = rows
+        stored, inputs = {}, {}
         for seq, entry in enumerate(entries, self._frontier.size + 1):
             columns = astuple(entry.event)
             events.append((seq, *columns))
             stored[seq] = StoredEvent(*columns, seq)  # type: ignore[call-arg]
             if text := entry.text:
-                if entry.event.intent == "tool_call":
-                    inputs[seq] = text
-                if entry.prepared:
-                    prepared[seq] = entry.prepared
                 texts.append((seq, text.salt, text.text, text.cwd))
                 if text.details:
                     details += [(seq, n, *astuple(detail)) for n, detail in enumerate(text.details)]
+                if entry.event.intent == "tool_call":
+                    inputs[seq] = RecentInput(text, entry.prepared)
             if entry.snapshot:
                 snapshots.append((seq, *astuple(entry.snapshot)))
                 if entry.chunk is not None:
                     chunks.append((seq, entry.chunk))
-        completed = self._frontier.extend([leaf_of(entry.event.event_hash) for entry in entries])
-        nodes += [node for node in completed if node[0] >= LOWEST_STORED_LEVEL]
-        self._touched.update([entry.event.session_id for entry in entries if entry.event.reading != OWN_READING])
         self.begin()
         for table, values in zip(_TABLES, rows, strict=True):
             insert_rows(self.db, table, values)
-        self.recent.add(stored, inputs, prepared)
+        self._extend_tree([entry.event.event_hash for entry in entries])
+        self._touched.update([entry.event.session_id for entry in entries if entry.event.reading != OWN_READING])
+        self.recent.add(stored, inputs)
+
+    def _extend_tree(self, hashes: list[str]) -> None:
+        """With hashes that the trigger has accepted, and that are therefore well formed."""
+        leaves = [leaf_hash(bytes.fromhex(each.removeprefix("sha256:"))) for each in hashes]
+        nodes = [node for node in self._frontier.extend(leaves) if node[0] >= LOWEST_STORED_LEVEL]
+        insert_rows(self.db, "tree_nodes", nodes)
 
     def append_own(self, chain: str, intent: str, actor: str, data: dict[str, object]) -> Event:
         """Add an event to one of the ledger's own chains. `data` can never be erased, so it holds no free text."""

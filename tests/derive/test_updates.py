@@ -115,6 +115,14 @@ def test_an_edit_that_is_put_back_leaves_no_signed_trace(jcr, monkeypatch, edit)
     jcr("verify", "--recompute")
 
 
+def test_long_sessions_are_derived_in_parts(jcr, monkeypatch):
+    monkeypatch.setattr(intake, "STEPS_PER_PART", 4)
+    monkeypatch.setattr(intake, "SMALL_BATCH", 1)
+    monkeypatch.setattr(tasks, "CHUNK_BYTES", 500)
+    jcr("import", *(each.write() for each in entangled()))
+    jcr("verify", "--recompute")
+
+
 @pytest.mark.parametrize("limit", [0, 5000])
 def test_steps_that_the_writer_no_longer_holds_are_read_back(jcr, tmp_path, monkeypatch, limit):
     monkeypatch.setattr(recent, "MAX_BYTES", limit)
