@@ -27,7 +27,7 @@ def rows(jcr, sql):
 def test_the_writer_follows_no_command_again(jcr, monkeypatch):
     live = Claude().prompt("go").run("cat notes.md").run("echo hi > out.txt").run("rm -rf ~/Documents")
     with monkeypatch.context() as patch:
-        patch.setattr(inputs, "call_effects", None)
+        patch.setattr(inputs, "followed", None)
         jcr("import", live.write())
     assert rows(jcr, RISKS) == [("rm -rf ~/Documents", "high")]
     assert [path.rpartition("/")[2] for (path,) in rows(jcr, "SELECT path FROM summary_reads")] == ["notes.md"]

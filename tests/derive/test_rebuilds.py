@@ -10,6 +10,7 @@ from histories import views, write_shop
 from transcripts import Claude
 
 from jcr_ledger import derive
+from jcr_ledger.clients.actions import Action
 from jcr_ledger.derive import inputs, schema
 
 STEPS = "SELECT seq, event_id, event_hash FROM events WHERE reading > 0"
@@ -33,13 +34,13 @@ def later_release(monkeypatch, tmp_path):
             file.write_text(text.replace("CREATE VIEW agents AS\nSELECT", "CREATE VIEW agents AS\nSELECT 7 AS depth,"))
         monkeypatch.setattr(schema, "FOLDER", folder)
         monkeypatch.setattr(derive, "NUMBER", derive.NUMBER + 1)
-        rules = inputs.call_effects
+        rules = inputs.followed
 
-        def stricter(client, tool, server, arguments, *rest, **named):
-            is_make = str(arguments.get("command")).startswith("make ")
-            return rules(client, tool, server, {"command": "sudo make"} if is_make else arguments, *rest, **named)
+        def stricter(client, action, *rest):
+            is_make = str(action.command).startswith("make ")
+            return rules(client, Action("shell", "sudo make", "posix") if is_make else action, *rest)
 
-        monkeypatch.setattr(inputs, "call_effects", stricter)
+        monkeypatch.setattr(inputs, "followed", stricter)
 
     return install
 
@@ -107,7 +108,7 @@ def test_an_earlier_release_verifies_and_reads_a_later_derivation_but_does_not_u
 
 
 def test_recomputing_finds_signed_rows_that_the_rules_do_not_give(jcr, monkeypatch):
-    monkeypatch.setattr(inputs, "call_effects", lambda *_, **named: [])
+    monkeypatch.setattr(inputs, "listed", lambda *_: [])
     jcr("verify")
     assert jcr.json("verify", "--recompute", exits=1)["failure_codes"] == ["summary_mismatch"]
 
