@@ -54,6 +54,7 @@ def one_round(options: argparse.Namespace, scratch: Path) -> dict[str, tuple[flo
         shutil.rmtree(home)
     return {
         "First import, s": (first[0].seconds, first[1].seconds),
+        "First import, processor s": (first[0].processor_seconds, first[1].processor_seconds),
         "Import with nothing new, s": (again[0].seconds, again[1].seconds),
         "Full verify, events a second": (
             json.loads(verified.output)["events"] / verified.seconds,

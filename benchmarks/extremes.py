@@ -1,12 +1,14 @@
 """Awkward shapes of input: one 2 GB transcript, a 50 MB line, and 20,000 small files.
 
-python benchmarks/extremes.py
+python benchmarks/extremes.py [--megabytes 2000]
 """
 
+import argparse
 import json
 import random
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from measuring import megabytes_in, ours
@@ -24,10 +26,10 @@ def output(chance: random.Random, size: int) -> str:
     return TEXT[start : start + size]
 
 
-def one_huge_transcript(folder: Path) -> None:
+def one_huge_transcript(folder: Path, megabytes: float) -> None:
     session, chance = Claude("huge"), random.Random(1)
     with (folder / session.file_name).open("wb") as file:
-        while file.tell() < 2e9:
+        while file.tell() < megabytes * 1e6:
             session.prompt("Go on")
             for number in range(20):
                 session.run(f"cat src/file{number}.py", output(chance, chance.randrange(24_000)))
@@ -46,15 +48,22 @@ def many_small_files(folder: Path) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--megabytes", type=float, default=2000, help="the size of the one huge transcript")
+    inputs = {
+        "One huge line": one_huge_line,
+        "Many small files": many_small_files,
+        "One huge transcript": partial(one_huge_transcript, megabytes=parser.parse_args().megabytes),
+    }
     print("| Input | MB | Events | Import, s | MB | Verify, s | MB | Nothing new, s |\n" + "|---" * 8 + "|")
-    for write in (one_huge_line, many_small_files, one_huge_transcript):
+    for name, write in inputs.items():
         with tempfile.TemporaryDirectory() as scratch:
             home, folder = Path(scratch, "home"), Path(scratch, "input")
             folder.mkdir()
             write(folder)
             imported, verified = ours(home, "import", folder), ours(home, "verify", "--json")
             cells = (
-                write.__name__.replace("_", " ").capitalize(),
+                name,
                 f"{megabytes_in(folder):,.0f}",
                 f"{json.loads(verified.output)['events']:,}",
                 *(f"{run.seconds:.1f} | {run.megabytes:.0f}" for run in (imported, verified)),

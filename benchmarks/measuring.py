@@ -19,12 +19,19 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float
     output: str
+    # Of all its processes. It varies less than `seconds` does when the machine has other work.
+    processor_seconds: float
 
 
 def scratch_environment(home: Path) -> dict[str, str]:
     home.mkdir(parents=True, exist_ok=True)
     folders = {"HOME": "", "JCR_HOME": "jcr", "CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex"}
     return {"PATH": os.environ["PATH"], **{name: str(home / folder) for name, folder in folders.items()}}
+
+
+def _used_by_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def measure(command: list[str], environment: dict[str, str]) -> Run:
@@ -38,7 +45,7 @@ def measure(command: list[str], environment: dict[str, str]) -> Run:
                 peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
 
     with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
+        started, used_before = time.perf_counter(), _used_by_children()
         process = subprocess.Popen(command, env=environment, stdout=output, stderr=subprocess.STDOUT)
         Thread(target=sample, args=(psutil.Process(process.pid),), daemon=True).start()
         status = process.wait()
@@ -48,7 +55,7 @@ def measure(command: list[str], environment: dict[str, str]) -> Run:
         printed = output.read()
     if status:
         sys.exit(f"{' '.join(command)} exited with {status}:\n{printed[-2000:]}")
-    return Run(seconds, peak / 1e6, printed)
+    return Run(seconds, peak / 1e6, printed, _used_by_children() - used_before)
 
 
 def ours(home: Path, *arguments: object) -> Run:
