@@ -11,6 +11,7 @@ from jcr_ledger.store.queries import Record, records
 from jcr_ledger.store.readings import current_event_id
 
 MAX_TRAIL = 200
+_RISKS = "SELECT risk, min(severity) AS severity FROM risky_actions WHERE seq = :seq GROUP BY risk ORDER BY 2, 1"
 
 
 class UnknownCallError(InputError):
@@ -60,6 +61,7 @@ def _call_link(db: sqlite3.Connection, call: Record) -> Record:
         "text": call["text"] and call_summary(call["tool"], call["text"], server=call["mcp_server"]),
         "reason": reason_of(arguments),
         "said_before": words and words["text"],
+        "risks": records(db, _RISKS, call),
     }
 
 

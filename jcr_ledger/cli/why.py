@@ -114,6 +114,7 @@ def _why_call(places: Places, call: str, session: str | None, as_commit: str, as
 
 def _print_trail(session_id: str, links: list[dict[str, Any]]) -> None:
     from jcr_ledger.cli.audit_text import ending
+    from jcr_ledger.effects.risks.kinds import RISKS
     from jcr_ledger.replay.reasons import LABELS
     from jcr_ledger.replay.wording import NOT_RECORDED
 
@@ -136,6 +137,7 @@ def _print_trail(session_id: str, links: list[dict[str, Any]]) -> None:
                 "asked for": link["requested_input"] and f"{link['requested_input']}, which a hook replaced",
                 "said": link["said_before"],
                 "reason": link["reason"] != text and link["reason"],
+                "risk": ", ".join(f"{RISKS.get(it['risk'], it['risk'])} ({it['severity']})" for it in link["risks"]),
                 "outcome": ending(link) + (f"; {NOT_RECORDED}" if link["decided_by"] == "unknown" else ""),
                 "basis": link["basis"],
                 "mode": link["permission_mode"],

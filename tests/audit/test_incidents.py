@@ -158,3 +158,10 @@ def test_the_team_policy_passes_ordinary_work(jcr, corpus):
     jcr("audit", ordinary.run("echo A= >> .env.example").write(), "--policy", policy)
     jcr("audit", Claude("b").prompt("Go").run("cat .env*").write(), "--policy", policy, exits=1)
     corpus("audit", "--policy", policy)
+
+
+def test_why_names_the_risk_that_led_to_it_and_a_command_keeps_its_quotes(jcr):
+    session = Claude().prompt("Go").run("git commit --no-verify -m 'fix: a; b' && rm -rf build")
+    jcr("import", session.write())
+    assert "risk:     Skipped hooks (high), Recursive delete (routine)" in jcr("why", session.last_call).stdout
+    assert 'git commit --no-verify -m "fix: a; b"' in jcr("audit").stdout

@@ -98,7 +98,15 @@ def _is_dry(run: Run) -> bool:
 
 def _evidence(run: Run, with_input: bool) -> str:
     typed = ["<<<", run.stdin[:MAX_EVIDENCE].strip()] if with_input and run.stdin and is_known(run.stdin) else []
-    return " ".join([*run.words, *typed])
+    is_typed = not run.program.startswith("(")
+    return " ".join([*(map(_quoted, run.words) if is_typed else run.words), *typed])
+
+
+def _quoted(word: str) -> str:
+    """Without its quotes, a commit's message or a statement would read as more of the command."""
+    if len(word.split()) < 2:
+        return word
+    return f"'{word}'" if '"' in word else f'"{word}"'
 
 
 def _of_visit(run: Run, there: Elsewhere, agents: AgentPaths) -> Iterator[Risk]:

@@ -32,6 +32,8 @@ const filter = {
     return filter.texts.get(row);
   },
 
+  passes: (row, text) => row.matches(filter.KINDS[filter.kind]) && (!text || filter.textOf(row).includes(text)),
+
   // For each row, the headings of the subagents that it is inside. A heading has the depth of its subagent's steps.
   headingsAbove() {
     let open = [];
@@ -47,7 +49,7 @@ const filter = {
   refresh(unfoldsMatches = false) {
     const { kind, text } = filter;
     const above = filter.headingsAbove();
-    const passed = [...above.keys()].filter((row) => row.matches(filter.KINDS[kind]) && (!text || filter.textOf(row).includes(text)));
+    const passed = [...above.keys()].filter((row) => filter.passes(row, text));
     const wanted = above.has(filter.exception) ? [...passed, filter.exception] : passed;
     const turns = new Set(wanted.map((row) => row.dataset.turn));
     const headings = new Set(wanted.flatMap((row) => above.get(row)));
@@ -99,7 +101,12 @@ shell.ready("#filter", (box) => {
   filter.loadAll();
 
   box.addEventListener("input", () => filter.set(filter.kind, box.value));
-  box.addEventListener("keydown", (event) => {
+  box.addEventListener("keydown", async (event) => {
+    if (event.key === "Enter" && !event.isComposing) {
+      await filter.loadAll();
+      const first = steps.rows(steps.IN_SIGHT).find((row) => filter.passes(row, filter.text));
+      if (first) timeline.select(first, "center");
+    }
     if (event.key !== "Escape") return;
     event.preventDefault();
     filter.set(filter.kind, "");

@@ -5,6 +5,7 @@ const printing = {
   // Each makes a part of the page whole, and may return a function that undoes it.
   preparers: [],
   undoers: null,
+  isUnderWay: false,
 
   // A browser prints as soon as `beforeprint` returns, so this cannot wait as `shell.load` does.
   // If the server is gone it gives null, and the page goes on saying what it lacks.
@@ -35,6 +36,13 @@ const printing = {
 };
 
 printing.preparers.push(() => printing.open(all("details.rest:not([open])")));
-addEventListener("beforeprint", printing.begin);
-addEventListener("afterprint", printing.end);
-matchMedia("print").addEventListener("change", ({ matches }) => (matches ? printing.begin() : printing.end()));
+addEventListener("beforeprint", () => {
+  printing.isUnderWay = true;
+  printing.begin();
+});
+addEventListener("afterprint", () => {
+  printing.isUnderWay = false;
+  printing.end();
+});
+// Chromium goes back to the screen's styles in the middle of a job. Were the page folded then, it would count too few sheets.
+matchMedia("print").addEventListener("change", ({ matches }) => (matches ? printing.begin() : printing.isUnderWay || printing.end()));

@@ -36,6 +36,19 @@ def test_a_printed_timeline_is_whole_and_has_its_times(page, visit, wordy, print
     expect(page.locator(".step details[open]")).to_have_count(0)
 
 
+def test_the_page_stays_unfolded_though_the_styles_change_in_the_middle_of_a_job(page, visit, examples):
+    """Chromium does so on long sessions, and counts the sheets then. Half of a real timeline was lost that way."""
+    visit(f"/session/{examples.incident}")
+    page.evaluate("matchMedia('print').addEventListener('change', ({ matches }) => (window.isPaper = matches))")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    for media in ("print", "null"):
+        page.emulate_media(media=media)
+        page.wait_for_function("(isPaper) => window.isPaper === isPaper", arg=media == "print")
+    assert page.locator(".opened-to-print").count() > 5
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    expect(page.locator(".opened-to-print")).to_have_count(0)
+
+
 def test_a_printed_audit_is_whole_and_has_its_times(page, visit, wordy, printed):
     visit(f"/session/{wordy.id}/audit")
     paper = printed()

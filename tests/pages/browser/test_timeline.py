@@ -106,6 +106,16 @@ def test_the_text_filter_ignores_the_pages_own_words_and_escape_turns_it_off(pag
     assert "q=" not in page.url
 
 
+def test_enter_in_the_filter_goes_to_the_first_match_and_frees_the_keys(page, selected, visit, wordy):
+    visit(f"/session/{wordy.id}")
+    page.keyboard.press("/")
+    page.keyboard.type("Remark 25")
+    page.keyboard.press("Enter")
+    expect(selected).to_contain_text("Remark 25.")
+    page.keyboard.press("j")
+    expect(selected).to_contain_text("Remark 250.")
+
+
 def test_under_a_filter_subagents_keep_their_headings_and_fold(page, visit, examples):
     visit(f"/session/{examples.incident}?q=rm+-rf+public")
     expect(page.locator(".subagent:visible")).to_contain_text(["Remove stale build output"])
