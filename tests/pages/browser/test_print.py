@@ -15,7 +15,8 @@ def printed(page):
 
     def text():
         run = subprocess.run(["pdftotext", "-raw", "-", "-"], input=page.pdf(), capture_output=True, check=True)
-        return run.stdout.decode()
+        # With some fonts the spaces are lost, so none are compared.
+        return run.stdout.decode().replace(" ", "")
 
     return text
 
@@ -30,9 +31,9 @@ def test_a_printed_timeline_is_whole_and_has_its_times(page, visit, wordy, print
     page.keyboard.press("i")
     expect(page.locator("#inspector")).to_be_visible()
     paper = printed()
-    assert len(re.findall(r"Remark \d+", paper)) == 260 and len(re.findall(r"\b18:0\d:\d\d\b", paper)) >= 300
+    assert len(re.findall(r"Remark\d+", paper)) == 260 and len(re.findall(r"18:0\d:\d\d", paper)) >= 300
     assert all(end in joined(paper) for end in ("THEEND", "LASTARGUMENT", "bottom34"))
-    assert "Skip to the content" not in paper and "event_hash" not in paper
+    assert "Skiptothecontent" not in paper and "event_hash" not in paper
     expect(page.locator(".step details[open]")).to_have_count(0)
 
 
@@ -53,7 +54,7 @@ def test_a_printed_audit_is_whole_and_has_its_times(page, visit, wordy, printed)
     visit(f"/session/{wordy.id}/audit")
     paper = printed()
     assert all(f"bottom{number}" in joined(paper) for number in range(35))
-    assert paper.count("2 Mar 2026, 18:0") > 35
+    assert paper.count("2Mar2026,18:0") > 35
 
 
 def test_a_printed_graph_has_its_right_half(page, visit, examples, printed):
