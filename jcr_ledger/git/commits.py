@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from jcr_ledger.git.program import NO_DIFF_PROGRAMS, GitError
+from jcr_ledger.git.program import NO_DIFF_PROGRAMS, GitError, run_git
 from jcr_ledger.git.repository import Repository
 
 # A larger file is taken to be generated.
@@ -25,7 +25,7 @@ _LAYOUT = re.compile(
 )
 _BOT = re.compile(r"\[bot\]|(?:^|[\s<_-])bot[\s@]|^(?:dependabot|renovate|github.actions)\b", re.IGNORECASE)
 _CHANGE = re.compile(r"([0-9a-f]{40,64})\0|:\d+ (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
-_PATCH_PART = re.compile(r"\n(?:index (\w+)\.\.(\w+).*(?:\n--- .*\n\+\+\+ .*)?|([+-].*))")
+_PATCH_HEADING = re.compile(rb"\nindex (\w+)\.\.(\w+).*(?:\n--- .*\n\+\+\+ .*)?")
 
 
 class Commit(NamedTuple):
@@ -105,8 +105,8 @@ def changed_files(repository: Repository, commits: Iterable[Commit]) -> dict[str
     return changes
 
 
-def patches_of(repository: Repository, wanted: dict[str, list[FileChange]]) -> dict[tuple[str, str], list[str]]:
-    """By a file's hashes before and after, the lines that changed, each after its `+` or `-`.
+def patches_of(repository: Repository, wanted: dict[str, list[FileChange]]) -> dict[tuple[str, str], bytes]:
+    """By a file's hashes before and after, its patch, in which only the lines that changed start with `+` or `-`.
 
     Files that are very large, or that a partial clone lacks, are left out.
     """
@@ -121,14 +121,12 @@ def patches_of(repository: Repository, wanted: dict[str, list[FileChange]]) -> d
     for commit in wanted.keys() - whole:
         names = [f":(top,literal){each.name}" for each in wanted[commit] if is_readable(each)]
         batches += [([commit], names[at : at + 200]) for at in range(0, len(names), 200)]
-    patches: dict[tuple[str, str], list[str]] = {}
+    patches = {}
     for hashes, names in batches:
         options = ("--stdin", "--root", "-r", "-p", "-U0", "--full-index", "--no-renames", "--diff-filter=AM")
-        patch = repository.text("diff-tree", *options, *NO_DIFF_PROGRAMS, "--", *names, stdin="\n".join([*hashes, ""]))
-        lines: list[str] = []
-        for before, after, line in _PATCH_PART.findall(patch):
-            if after:
-                lines = patches[before, after] = []
-            else:
-                lines.append(line)
+        asked = "\n".join([*hashes, ""]).encode()
+        patch = run_git(repository.folder, "diff-tree", *options, *NO_DIFF_PROGRAMS, "--", *names, stdin=asked)
+        parts = _PATCH_HEADING.split(patch)
+        for before, after, changes in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+            patches[before.decode(), after.decode()] = changes
     return patches

@@ -1,5 +1,6 @@
 """From commits to the sessions behind them. Naming none is better than naming a wrong one."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from jcr_ledger.git.checkouts import Checkouts, is_stock_file
 from jcr_ledger.git.commits import Commit, FileChange, as_iso, changed_files, patches_of
 from jcr_ledger.git.committing import CommitCall, CommitCalls
 from jcr_ledger.git.repository import Repository
-from jcr_ledger.git.written import has_words, squeezed
+from jcr_ledger.git.written import has_words, lines_in_versions, squeezed
 from jcr_ledger.store.queries import Record
 
 # The surest first.
@@ -27,6 +28,7 @@ _FEW_LINES = 12
 _WAITING_SECONDS = 14 * 86400
 # Git compares this many commits at a time, in this many processes.
 _BATCH, _PROCESSES = 100, 3
+_ADDED, _REMOVED = re.compile(rb"\n\+(.*)"), re.compile(rb"\n-(.*)")
 
 
 class Place(NamedTuple):
@@ -110,22 +112,25 @@ class Tracer:
                 sessions.setdefault(session_id, "message")
         return origin
 
-    def _add_writers(self, origins: list[Origin], patches: dict[tuple[str, str], list[str]], with_lines: bool) -> None:
+    def _add_writers(self, origins: list[Origin], patches: dict[tuple[str, str], bytes], with_lines: bool) -> None:
         """The patch alone rules most sessions out. For the rest, the whole files are read."""
         likely = []
         for origin in origins:
-            files = {file: _lines_in(patches.get(file[1:], [])) for file in origin.files}
-            size = sum(_size(each.new) for each in files.values())
+            files = {file: _lines_in(patches.get(file[1:], b"")) for file, places in origin.files.items() if places}
             lines = self._lines_by_change(origin, files, authored="~")
-            if with_lines or self._may_credit(origin, lines, size):
+            # Files that no call changed only make a session's share smaller, so most need not be looked at.
+            if not (with_lines or self._may_credit(origin, lines, files)):
+                continue
+            files |= {file: _lines_in(patches.get(file[1:], b"")) for file in origin.files if file not in files}
+            if with_lines or self._may_credit(origin, lines, files):
                 paths = {change.path for change in lines}
                 hit = [file for file, places in origin.files.items() if any(p.changes[0].path in paths for p in places)]
                 likely.append((origin, files, hit))
-        before = self._repository.blobs(file.before for _, _, hit in likely for file in hit)
+        before = lines_in_versions(self._repository.blobs(file.before for _, _, hit in likely for file in hit))
         for origin, files, hit in likely:
             for file in hit:
                 # A line that the file had already may have been copied or moved by anyone.
-                old = set(squeezed(before.get(file.before, b"")))
+                old = before.get(file.before, {""})
                 files[file] = _Lines(files[file].new - old, old)
             authored = as_iso(origin.commit.authored + CLOCK_SECONDS)
             lines = self._lines_by_change(origin, {file: files[file] for file in hit}, authored)
@@ -165,8 +170,9 @@ class Tracer:
                 break
         return writers
 
-    def _may_credit(self, origin: Origin, lines: dict[Change, set[str]], size: int) -> bool:
-        """A looser test than `_credit`'s, since `size` still counts lines that the files had already."""
+    def _may_credit(self, origin: Origin, lines: dict[Change, set[str]], files: dict[FileChange, _Lines]) -> bool:
+        """A looser test than `_credit`'s, since lines that the files had already still count as new."""
+        size = sum(_size(each.new) for each in files.values())
         others = {change: its for change, its in lines.items() if change.session_id not in origin.sessions}
         if not (origin.commit.looks_squashed or 10 * _sizes(lines).total() >= size):
             others = {change: its for change, its in others.items() if self._is_waiting(change, origin.commit)}
@@ -197,8 +203,8 @@ def _other_sessions(origin: Origin) -> set[str]:
     return {change.session_id for place in origin.places for change in place.changes}.difference(origin.sessions)
 
 
-def _lines_in(patch: list[str]) -> _Lines:
-    added, removed = (set(squeezed("\n".join([line[1:] for line in patch if line[0] == sign]))) for sign in "+-")
+def _lines_in(patch: bytes) -> _Lines:
+    added, removed = (set(squeezed(b"\n".join(each.findall(patch)))) for each in (_ADDED, _REMOVED))
     return _Lines(set(filter(has_words, added - removed)), removed)
 
 

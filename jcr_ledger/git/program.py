@@ -17,10 +17,12 @@ _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
+    # Or the GNU C library gives memory back after each large file, and git waits to be given it again.
+    "MALLOC_TOP_PAD_": str(16 << 20),
 }
 _SETTINGS = (
     "core.fsmonitor=false", "core.quotePath=false", "color.ui=never", "log.showSignature=false", "log.showRoot=true",
-    "i18n.logOutputEncoding=UTF-8", "diff.relative=false",
+    "i18n.logOutputEncoding=UTF-8", "diff.relative=false", "core.deltaBaseCacheLimit=24m",
 )  # fmt: skip
 # For every command that compares files.
 NO_DIFF_PROGRAMS = ("--no-ext-diff", "--no-textconv")

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from jcr_ledger.audit.patterns import PLACEHOLDER
@@ -13,7 +15,8 @@ from jcr_ledger.effects.found import is_known, shown
 # Less of a line than this could be part of any line.
 _SHORTEST_PART = 8
 _ONE_KIND_OF_QUOTES = bytes.maketrans(b"'", b'"')
-_WORD = re.compile(r"\w")
+
+has_words = re.compile(r"\w").search
 
 
 def squeezed(text: str | bytes) -> list[str]:
@@ -22,8 +25,10 @@ def squeezed(text: str | bytes) -> list[str]:
     return raw.translate(_ONE_KIND_OF_QUOTES, b" \t\r").decode(errors="replace").split("\n")
 
 
-def has_words(line: str) -> bool:
-    return _WORD.search(line) is not None
+def lines_in_versions(contents: dict[str, bytes]) -> dict[str, set[str]]:
+    """The `squeezed` lines of each. Versions of a file share most paragraphs, and each of those is read once."""
+    lines_of = cache(squeezed)
+    return {key: {"", *chain.from_iterable(map(lines_of, content.split(b"\n\n")))} for key, content in contents.items()}
 
 
 class Written(NamedTuple):
