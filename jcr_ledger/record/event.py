@@ -129,6 +129,7 @@ class _Envelope(msgspec.Struct, gc=False):
 
 _UNSIGNED = msgspec.Raw(b'{"alg":null,"kid":null,"value":null}')
 _VALID = msgspec.Raw(b'{"failure_codes":[],"valid":true,"warnings":[]}')
+_NOT_AN_EVENT = (AttributeError, TypeError, ValueError, RecursionError, msgspec.MsgspecError)
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _STATES: dict[str | None, str] = {"ok": "passed", "error": "failed"}
@@ -190,7 +191,16 @@ def holds_its_hash(event: Event) -> bool:
         # JSON spells a blob in base64, so one could hash like a column's text and yet not equal it in a query.
         msgspec.convert(astuple(event), Event, builtin_types=(bytes,))
         return hash_event(event) == event.event_hash
-    except (AttributeError, TypeError, ValueError, RecursionError, msgspec.MsgspecError):
+    except _NOT_AN_EVENT:
+        return False
+
+
+def all_hold_their_hashes(rows: list[Any]) -> bool:
+    """As `holds_its_hash`, but much quicker for many rows. Each has the columns and then `seq`."""
+    try:
+        events = msgspec.convert(rows, list[StoredEvent], builtin_types=(bytes,))
+        return [each.event_hash for each in events] == list(map(hash_event, events))
+    except _NOT_AN_EVENT:
         return False
 
 

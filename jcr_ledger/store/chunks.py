@@ -4,16 +4,17 @@ Every reader of a chunk goes through `open_chunk`, which checks the lines agains
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from hashlib import sha256
 from io import BytesIO
 from typing import NamedTuple, TypeGuard
 
 from jcr_ledger.compression import zstd
 from jcr_ledger.errors import TamperedError
-from jcr_ledger.record.texts import SALT_BYTES, salted_digest
+from jcr_ledger.record.texts import SALT_BYTES
 
 MAX_CHUNK = 1 << 30
-_BLOCK = 4 << 20
+_PIECE = 1 << 15
 
 _STORED = "SELECT c.data, t.salt FROM chunks c JOIN texts t USING (seq) WHERE seq = ?"
 _OF_VERSION = """
@@ -38,18 +39,24 @@ def pack_chunk(lines: bytes) -> bytes:
 
 def open_chunk(data: object, salt: object, digest: object) -> bytes | None:
     """The lines, or None unless `data` is exactly one zstd frame that holds the lines with this salted digest."""
+    lines = BytesIO()
+    return lines.getvalue() if is_intact(data, salt, digest, lines.write) else None
+
+
+def is_intact(data: object, salt: object, digest: object, take: Callable[[bytes], object] = len) -> bool:
+    """The check of `open_chunk`. The lines go to `take` piece by piece, so they need not be held in memory."""
     if not isinstance(data, bytes) or not is_salt(salt):
-        return None
-    decompressor, unpacked = zstd.ZstdDecompressor(), BytesIO()
+        return False
+    decompressor, found = zstd.ZstdDecompressor(), sha256(salt)
     try:
-        # In one call, a huge line would take twice its size in memory.
-        unpacked.write(decompressor.decompress(data, _BLOCK))
-        while not (decompressor.eof or decompressor.needs_input) and unpacked.tell() < MAX_CHUNK:
-            unpacked.write(decompressor.decompress(b"", _BLOCK))
+        for number in range(MAX_CHUNK // _PIECE):
+            found.update(piece := decompressor.decompress(b"" if number else data, _PIECE))
+            take(piece)
+            if decompressor.eof or decompressor.needs_input:
+                break
     except zstd.ZstdError:
-        return None
-    lines, is_one_frame = unpacked.getvalue(), decompressor.eof and not decompressor.unused_data
-    return lines if is_one_frame and salted_digest(salt, lines) == digest else None
+        return False
+    return decompressor.eof and not decompressor.unused_data and found.digest() == digest
 
 
 def is_salt(value: object) -> TypeGuard[bytes]:

@@ -1,6 +1,5 @@
 """What is kept beside the events is what their digests cover, with nothing missing and nothing added."""
 
-import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -8,19 +7,20 @@ from jcr_ledger.privacy.policy import POLICIES
 from jcr_ledger.record.erasure import Ranges
 from jcr_ledger.record.texts import Detail, Text
 from jcr_ledger.store.absent import absent_ranges
-from jcr_ledger.store.chunks import open_chunk
+from jcr_ledger.store.chunks import is_intact
 from jcr_ledger.store.content import read_snapshot
 from jcr_ledger.store.erasures import all_erased
 from jcr_ledger.verify.report import Fault, Subject
 
 _TEXTS = """
     SELECT e.seq, e.text_digest, t.salt, t.text, t.cwd FROM events e LEFT JOIN texts t ON t.seq = e.seq
-    WHERE e.text_digest IS NOT NULL ORDER BY e.seq
+    WHERE e.text_digest IS NOT NULL AND e.seq BETWEEN ? AND ? ORDER BY e.seq
 """
+_DETAILS = "SELECT seq, n, kind, label, value, line FROM details WHERE seq BETWEEN ? AND ? ORDER BY seq, n"
 _SNAPSHOTS = """
     SELECT e.seq, e.input_digest, e.output_digest, t.salt, c.data
     FROM events e LEFT JOIN texts t ON t.seq = e.seq LEFT JOIN chunks c ON c.seq = e.seq
-    WHERE e.intent = 'snapshot' ORDER BY e.seq
+    WHERE e.intent = 'snapshot' AND e.seq BETWEEN ? AND ? ORDER BY e.seq
 """
 # Each table, and what an event must have for a row to stand beside it.
 _BESIDE = {
@@ -31,20 +31,21 @@ _BESIDE = {
 }
 
 
-def _uncovered_rows(db: sqlite3.Connection) -> Iterator[Fault]:
+def _uncovered_rows(subject: Subject) -> Iterator[Fault]:
     for table, condition in _BESIDE.items():
         covered = f"SELECT 1 FROM events e WHERE e.seq = x.seq AND {condition}"
-        for (seq,) in db.execute(f"SELECT DISTINCT seq FROM {table} x WHERE NOT EXISTS ({covered})"):
+        sql = f"SELECT DISTINCT seq FROM {table} x WHERE seq BETWEEN ? AND ? AND NOT EXISTS ({covered})"
+        for (seq,) in subject.db.execute(sql, subject.stretch):
             yield Fault("unexpected_evidence", f"{table} has a row for event number {seq}, which no event covers", seq)
 
 
 def check_texts(subject: Subject) -> Iterator[Fault]:
     db, erased, absent = subject.db, all_erased(subject.db), Ranges(absent_ranges(subject.db))
-    yield from _uncovered_rows(db)
-    rows = db.execute("SELECT seq, n, kind, label, value, line FROM details ORDER BY seq, n")
+    yield from _uncovered_rows(subject)
+    rows = db.execute(_DETAILS, subject.stretch)
     groups = ((seq, list(group)) for seq, group in groupby(rows, key=lambda row: row[0]))
     waiting = next(groups, None)
-    for seq, digest, salt, text, cwd in db.execute(_TEXTS):
+    for seq, digest, salt, text, cwd in db.execute(_TEXTS, subject.stretch):
         while waiting and waiting[0] < seq:
             waiting = next(groups, None)
         own = waiting[1] if waiting and waiting[0] == seq else []
@@ -64,7 +65,7 @@ def check_texts(subject: Subject) -> Iterator[Fault]:
 
 def check_snapshots(subject: Subject) -> Iterator[Fault]:
     db, erased, absent = subject.db, all_erased(subject.db), Ranges(absent_ranges(subject.db))
-    for seq, snapshot_digest, chunk_digest, salt, data in db.execute(_SNAPSHOTS):
+    for seq, snapshot_digest, chunk_digest, salt, data in db.execute(_SNAPSHOTS, subject.stretch):
         snapshot = read_snapshot(db, seq)
         if snapshot is None:
             yield Fault("missing_evidence", "the snapshot's record is missing", seq)
@@ -76,7 +77,7 @@ def check_snapshots(subject: Subject) -> Iterator[Fault]:
         elif data is None:
             if snapshot.policy in POLICIES and POLICIES[snapshot.policy].keeps_lines:
                 yield Fault("missing_evidence", f"the kept lines from line {snapshot.first_line} on are missing", seq)
-        elif isinstance(salt, bytes) and open_chunk(data, salt, chunk_digest) is None:
+        elif isinstance(salt, bytes) and not is_intact(data, salt, chunk_digest):
             yield Fault(
                 "evidence_digest_mismatch", f"kept lines {snapshot.first_line} to {snapshot.lines} were changed", seq
             )

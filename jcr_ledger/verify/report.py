@@ -8,7 +8,7 @@ from jcr_ledger.record.erasure import Erasure
 from jcr_ledger.trust.findings import Fault, Finding, Report
 from jcr_ledger.trust.pins import Pin
 
-__all__ = ["LAYERS", "TRUST_REASONS", "Fault", "Finding", "Subject", "Verification", "what_went"]
+__all__ = ["EVERY_EVENT", "LAYERS", "TRUST_REASONS", "Fault", "Finding", "Subject", "Verification", "what_went"]
 
 LAYERS = {
     "basic": "each event has its hash",
@@ -33,6 +33,7 @@ _ERASED = {
     "value": "{} in",
     "steps": "the steps that held {} in",
 }
+EVERY_EVENT = (-(1 << 63), (1 << 63) - 1)
 _FOUND_BY = {"redactor": "what a newer redactor found", "patterns": "what the user's patterns found"}
 
 
@@ -44,6 +45,8 @@ class Subject:
     pin: Pin | None
     # Checkpoints that the user kept elsewhere, by the name to report them under.
     kept: dict[str, str]
+    # For the checks that take each event by itself: the first and last `seq` to check.
+    stretch: tuple[int, int] = EVERY_EVENT
 
 
 @dataclass(kw_only=True)

@@ -115,12 +115,14 @@ def test_a_tail_cut_back_to_an_earlier_checkpoint(jcr):
     late = Claude("late").prompt("Delete everything").run("rm -rf /")
     jcr("import", late.write())
     with jcr.tampering() as db:
-        for table in ("events", "texts", "details", "snapshots", "chunks", "summary_calls", "summary_effects"):
-            db.execute(f"DELETE FROM {table} WHERE seq > ?", (size,))
+        first_columns = "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c ON cid = 0"
+        for table, column in db.execute(f"{first_columns} WHERE t.type = 'table'").fetchall():
+            if column == "seq":
+                db.execute(f"DELETE FROM {table} WHERE seq > ?", (size,))
+            elif column == "session_id":
+                db.execute(f"DELETE FROM {table} WHERE session_id = ?", (late.id,))
         db.execute("DELETE FROM checkpoints WHERE size > ?", (size,))
         db.execute("DELETE FROM tree_nodes WHERE (position + 1) << level > ?", (size,))
-        for table in ("summary_sessions", "summary_blocks"):
-            db.execute(f"DELETE FROM {table} WHERE session_id = ?", (late.id,))
     assert "are lost" in jcr("import", "transcripts", exits=2).stderr
     assert broken(jcr)["failure_codes"] == ["ledger_truncated"]
 
@@ -226,7 +228,7 @@ def test_a_fault_of_ours_is_an_error_and_never_reads_as_tampering(jcr, monkeypat
     def faulty(*_):
         raise error("no such thing")
 
-    monkeypatch.setattr(basic, "holds_its_hash", faulty)
+    monkeypatch.setattr(basic, "all_hold_their_hashes", faulty)
     assert "a fault in jcr-ledger" in jcr("verify", exits=2).stderr
 
 
@@ -237,8 +239,27 @@ def test_several_processes_find_what_one_does(jcr, monkeypatch):
     with jcr.tampering() as db:
         db.execute(f"DELETE FROM events WHERE seq = {PUSH}")
     alone = verify_ledger(jcr.places).findings
-    monkeypatch.setattr(parts, "_check", None)
+    checked_here, check = [], parts._check
+    monkeypatch.setattr(parts, "_check", lambda part, subject: checked_here.append(part) or check(part, subject))
     assert verify_ledger(jcr.places, in_parallel=True).findings == alone != []
+    assert len(checked_here) < len(parts._CHECKS)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "UPDATE events SET actor = 'x'",
+        "UPDATE texts SET cwd = 'x'",
+        "UPDATE chunks SET data = x'00'",
+        "INSERT INTO texts (seq, salt) VALUES (-5, x'00'), (1 << 60, x'00')",
+    ],
+)
+def test_stretches_leave_no_row_out(jcr, monkeypatch, sql):
+    with jcr.tampering() as db:
+        changed_rows = db.execute(sql).rowcount
+    whole = verify_ledger(jcr.places).findings
+    monkeypatch.setattr(parts, "_STRETCH", 2)
+    assert verify_ledger(jcr.places).findings == whole and len(whole) >= changed_rows > 0
 
 
 def changed(value):
