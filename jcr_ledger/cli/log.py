@@ -1,5 +1,6 @@
 """`log`: commits, and the sessions behind them."""
 
+import gc
 from pathlib import Path
 
 import click
@@ -41,6 +42,9 @@ def log(arguments: tuple[str, ...], ledger: Path | None, as_json: bool) -> None:
     from jcr_ledger.plurals import count_of
     from jcr_ledger.store.queries import short_ids
 
+    # Tracing makes large sets of lines, which the collector would search again and again.
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
     places, repository = find_places(ledger), Repository()
     is_glance = not arguments and not as_json
     commits = list_commits(repository, ("-30",) if is_glance else arguments)

@@ -41,12 +41,18 @@ class Change(NamedTuple):
     path: str
 
 
+def _actions_in(client_name: str | None, tool: str | None, server: str | None, text: str | None) -> tuple[Action, ...]:
+    client = client_named(client_name)
+    return tuple(actions_of(client, client.classify(tool, server, as_arguments(text))))
+
+
 class Calls:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db, self.values = db, Values(db)
         self.changes_to = cache(self._changes_to)
         # Sessions that were resumed or retried hold the same call many times.
         written: Callable[..., dict[str, Written]] = lru_cache(maxsize=1024)(written_by)
+        self._actions_in = lru_cache(maxsize=1024)(_actions_in)
         self._written = cache(lambda seq: written(*self.actions(seq)))
 
     def actions(self, seq: int) -> tuple[tuple[Action, ...], str | None]:
@@ -54,8 +60,7 @@ class Calls:
         if not (row := self.db.execute(_INPUT, (seq,)).fetchone()):
             return (), None
         client_name, tool, server, text, cwd, is_cut, event_id = row
-        client, arguments = client_named(client_name), as_arguments(self.values.whole(event_id) if is_cut else text)
-        return tuple(actions_of(client, client.classify(tool, server, arguments))), cwd
+        return self._actions_in(client_name, tool, server, self.values.whole(event_id) if is_cut else text), cwd
 
     def written(self, change: Change) -> Written:
         return self._written(change.seq).get(change.path, _NOTHING)
