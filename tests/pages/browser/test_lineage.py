@@ -89,7 +89,7 @@ def test_problems_shows_what_ended_or_expired_with_its_whole_scope(page, visit):
     expect(page.locator(".node.problem:visible .label")).to_have_text(["tool:rollout", "agent:reviewer", "tool:grep"])
     rollout = page.locator(".node.tone-interrupted")
     scope = "".join(rollout.locator(".note").all_text_contents()).strip()
-    assert scope == "expired · deploy on repo:shop until 2026-12-17 14:30:00 UTC"
+    assert scope == "expired · deploy on repo:shop until 2026-12-13 14:30:00 UTC"
     box, last = rollout.locator(".box").bounding_box(), rollout.locator(".note").last.bounding_box()
     assert last["y"] + last["height"] <= box["y"] + box["height"]
 
