@@ -15,10 +15,9 @@ from jcr_ledger.errors import LedgerError
 from jcr_ledger.report.wording import unpriced
 from jcr_ledger.store.queries import Period, Record
 from jcr_ledger.team import wording
-from jcr_ledger.team.database import opened
 from jcr_ledger.team.folder import LedgerState, TeamFolder
 from jcr_ledger.team.overview import Overview, overview
-from jcr_ledger.team.report import VIEWS, Scope
+from jcr_ledger.team.report import Scope, opened_for_reports
 from jcr_ledger.team.views import Snapshot
 
 TEAM_PAGE = "/"
@@ -68,7 +67,7 @@ def _content(snapshot: Snapshot, args: Mapping[str, str]) -> Record:
     repository, period = choice.values.get("repository"), Period(choice.values.get("since"), choice.values.get("until"))
     found, repositories = None, []
     if not snapshot.is_empty:
-        with opened(snapshot, VIEWS.__contains__) as db:
+        with opened_for_reports(snapshot) as db:
             found = overview(
                 db, period, Scope(ledger, [repository] if repository else None, args.get("client") or None)
             )

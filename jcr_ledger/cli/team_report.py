@@ -8,9 +8,7 @@ import click
 from jcr_ledger.cli.report_text import INCIDENTS, print_report, report_period, title_of
 from jcr_ledger.cli.team_text import print_warnings, snapshot_of, warnings
 from jcr_ledger.cli.terminal import MINUTE, local_time, note, print_json
-from jcr_ledger.replay.code_spans import as_code
 from jcr_ledger.report.building import Report
-from jcr_ledger.report.markdown import LISTED, as_markdown
 from jcr_ledger.team.wording import standing
 
 if TYPE_CHECKING:
@@ -31,10 +29,9 @@ def print_team_report(
     layout: str,
 ) -> None:
     period, snapshot = report_period(since, until), snapshot_of(team, ledger)
-    from jcr_ledger.team.database import opened
-    from jcr_ledger.team.report import VIEWS, Scope, repositories_named, team_report
+    from jcr_ledger.team.report import Scope, opened_for_reports, repositories_named, team_report
 
-    with opened(snapshot, VIEWS.__contains__) as db:
+    with opened_for_reports(snapshot) as db:
         scope = Scope(repositories=repositories_named(db, repository) if repository else None, client=client)
         found = team_report(db, period, by, scope)
     title, collection = title_of(period, "the team's"), snapshot.collection
@@ -42,6 +39,8 @@ def print_team_report(
     if layout == "json":
         print_json({**found.as_json(), "collected_at": collection.collected_at, "ledgers": snapshot.ledger_rows()})
     elif layout == "markdown":
+        from jcr_ledger.report.markdown import LISTED, as_markdown
+
         limit = None if show_all else LISTED
         click.echo(as_markdown(found, title, limit, [summary, _warnings_as_markdown(snapshot, limit)]), nl=False)
     else:
@@ -54,6 +53,8 @@ def print_team_report(
 
 
 def _warnings_as_markdown(snapshot: "Snapshot", limit: int | None) -> str:
+    from jcr_ledger.replay.code_spans import as_code
+
     found = warnings(snapshot.states, snapshot.collection)
     items = [f"- **{label}** {as_code(ledger)}: {as_code(said)}" for label, ledger, said, _ in found]
     hidden = len(items) - len(items[:limit])

@@ -1,7 +1,7 @@
 """The team's views in DuckDB, which can read the team's tables and nothing else."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ import msgspec
 from jcr_ledger.errors import InputError, LedgerError
 from jcr_ledger.store.queries import Record
 from jcr_ledger.team.columns import tables
-from jcr_ledger.team.views import LEDGER_COLUMNS, Snapshot, definitions
+from jcr_ledger.team.views import LEDGER_COLUMNS, Snapshot, definition
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -33,6 +33,22 @@ def _literal(text: object) -> str:
 class Database:
     def __init__(self, db: duckdb.DuckDBPyConnection, snapshot: Snapshot) -> None:
         self._db, self.snapshot = db, snapshot
+        # Whether any session is in two ledgers.
+        self.has_copies = True
+
+    def define(self, kind: str, view: str, ledgers: Collection[str] | None = None) -> None:
+        files = ", ".join(map(_literal, self.snapshot.files(view, ledgers)))
+        query = definition(view, f"read_parquet([{files}], hive_partitioning = false)", self.has_copies)
+        self.run(f"CREATE {kind} {view} AS {query}")
+
+    @contextmanager
+    def narrowed(self, views: Collection[str], ledgers: Collection[str]) -> Iterator[None]:
+        """Meanwhile, these views open the files of those ledgers only."""
+        for view in views:
+            self.define("TEMP VIEW", view, ledgers)
+        yield
+        for view in views:
+            self.run(f"DROP VIEW temp.{view}")
 
     def run(self, sql: str, values: Mapping[str, object] | None = None) -> list[tuple[Any, ...]]:
         return self._db.execute(sql, values or None).fetchall()
@@ -82,28 +98,24 @@ def _as_sql_error() -> Iterator[None]:
 
 
 @contextmanager
-def opened(snapshot: Snapshot, wanted: Callable[[str], bool] = lambda view: True) -> Iterator[Database]:
-    """Each view that is not `wanted` saves a look at its files."""
+def opened(snapshot: Snapshot, views: Collection[str] | None = None, held: Collection[str] = ()) -> Iterator[Database]:
+    """With `views` only, if they are given. Opening files takes most of the time, so those `held` are read once."""
     snapshot.require_tables()
-    allowed: list[str] = []
-
-    def files_of(table: str) -> str:
-        files = ", ".join(map(_literal, snapshot.files(table)))
-        allowed.append(files)
-        return f"read_parquet([{files}], hive_partitioning = false)"
-
     try:
         with closing(duckdb.connect(config=_SETTINGS)) as db:
             database = Database(db, snapshot)
-            for name, sql in definitions(files_of, wanted):
-                db.execute(f"CREATE VIEW {name} AS {sql}")
-            if wanted("ledgers"):
-                database.load("ledgers", LEDGER_COLUMNS, snapshot.ledger_rows())
+            names = [name for name in tables() if name != "session_copies" and (views is None or name in views)]
+            allowed = (_literal(path) for name in ("session_copies", *names) for path in snapshot.files(name))
             db.execute(f"""
-                SET enable_progress_bar = false; SET parquet_metadata_cache = true;
-                SET allowed_paths = [{", ".join(allowed)}]; SET enable_external_access = false;
-                SET lock_configuration = true
+                SET enable_progress_bar = false; SET allowed_paths = [{", ".join(allowed)}];
+                SET enable_external_access = false; SET lock_configuration = true
             """)
+            database.define("TABLE", "session_copies")
+            database.has_copies = bool(database.run("SELECT 1 FROM session_copies WHERE counted = 0 LIMIT 1"))
+            for name in names:
+                database.define("TABLE" if name in held else "VIEW", name)
+            if views is None:
+                database.load("ledgers", LEDGER_COLUMNS, snapshot.ledger_rows())
             yield database
     except duckdb.Error as error:
         cause = str(error).partition("\n")[0]

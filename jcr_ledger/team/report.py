@@ -1,7 +1,7 @@
 """The report on a team: that on one ledger, and for each finding the ledger that it is in."""
 
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,14 +15,14 @@ from jcr_ledger.report.building import LIKELY, SECRET, Origin, Report, incidents
 from jcr_ledger.report.views import Views
 from jcr_ledger.store.queries import Period, Record
 from jcr_ledger.team.copies import reading_copy
-from jcr_ledger.team.database import Database
-from jcr_ledger.team.usage import TeamUsage
+from jcr_ledger.team.database import Database, opened
+from jcr_ledger.team.usage import STEP_VIEWS, TeamUsage
+from jcr_ledger.team.views import Snapshot
 
-# The views that a report reads. The last four only for a part of a quarter of an hour.
-VIEWS = (
-    *("sessions", "activity", "risky_actions", "secrets", "versions"),
-    *("timeline", "tool_calls", "file_changes", "token_usage"),
-)
+
+def opened_for_reports(snapshot: Snapshot) -> AbstractContextManager[Database]:
+    held = ("sessions", "activity")
+    return opened(snapshot, (*held, "risky_actions", "secrets", "versions", *STEP_VIEWS), held)
 
 
 class Scope(NamedTuple):

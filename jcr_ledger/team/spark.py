@@ -20,7 +20,7 @@ from pyspark.sql import SparkSession
 from jcr_ledger.errors import InputError, LedgerError
 from jcr_ledger.team.columns import layout, tables
 from jcr_ledger.team.fetching import Collected, Fetcher
-from jcr_ledger.team.views import LEDGER_COLUMNS, Snapshot, definitions
+from jcr_ledger.team.views import LEDGER_COLUMNS, Snapshot, definition
 
 WORKER_SECONDS = 120
 _CONNECT_SECONDS = 10
@@ -122,8 +122,9 @@ def query_on_spark(
         files.createOrReplaceTempView(f"{table}_files")
         return f"{table}_files"
 
-    for name, query in definitions(files_of, lambda view: view in sql.lower()):
-        spark.sql(query).createOrReplaceTempView(name)
+    # Each view costs a look at all of its files, so only those that the query may name are made.
+    for view in dict.fromkeys(("session_copies", *(each for each in tables() if each in sql.lower()))):
+        spark.sql(definition(view, files_of(view))).createOrReplaceTempView(view)
     shape = ", ".join(f"{name} {kind}" for name, kind in LEDGER_COLUMNS.items())
     spark.createDataFrame([(*row.values(),) for row in snapshot.ledger_rows()], shape).createOrReplaceTempView(
         "ledgers"

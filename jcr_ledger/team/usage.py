@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Any
 
+from jcr_ledger.derive.activity import quarter_of
 from jcr_ledger.report.building import day_of, in_order
-from jcr_ledger.report.usage import COLUMNS, COUNTS, Usage, single_steps, split, usage_from
+from jcr_ledger.report.usage import COLUMNS, COUNTS, Row, Usage, single_steps, split, usage_from
 from jcr_ledger.report.views import Views
 from jcr_ledger.store.queries import Period
 from jcr_ledger.team.database import Database
 
+# They are read for a part of a quarter of an hour.
+STEP_VIEWS = ("timeline", "tool_calls", "file_changes", "token_usage")
 _TYPES = {
     "session_id": "STRING",
     **{name: "BIGINT" if name in COUNTS else "DOUBLE" if name == "cost_usd" else "STRING" for name in COLUMNS},
@@ -38,7 +41,7 @@ class TeamUsage:
     def __init__(self, db: Database, views: Views) -> None:
         self._db = db
         whole, rests = split(views.period)
-        steps = (row for rest in rests for row in single_steps(views.during(rest)))
+        steps = (row for rest in rests for row in self._single_steps(views.during(rest)))
         db.load("work", _TYPES, [dict(zip(_TYPES, row, strict=True)) for row in steps])
         # A session counts where it began, even if nothing was asked or done in it.
         condition, values = during("started_at", views.period)
@@ -48,6 +51,15 @@ class TeamUsage:
             condition, values = during("quarter_hour", whole)
             rows = f"SELECT {', '.join(_TYPES)} FROM activity SEMI JOIN chosen USING (session_id) WHERE {condition}"
             db.run(f"INSERT INTO work {rows}", values)
+
+    def _single_steps(self, views: Views) -> list[Row]:
+        since, until = views.period
+        condition, values = during("quarter_hour", Period(quarter_of(since or ""), until))
+        active = [row[0] for row in self._db.run(f"SELECT DISTINCT ledger FROM activity WHERE {condition}", values)]
+        if not active:
+            return []
+        with self._db.narrowed(STEP_VIEWS, active):
+            return list(single_steps(views))
 
     def total(self) -> Usage:
         return self._sums("SELECT '' AS name, * FROM work").get("") or usage_from(0, 0, 0, [0] * len(COUNTS))

@@ -1,6 +1,6 @@
 """The team's views over the Parquet files, in SQL that both DuckDB and Spark run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -24,7 +24,10 @@ _COPIES = """
     ) = 1 AS BIGINT) AS counted
     FROM {files}
 """
-_ONCE = "ANTI JOIN (SELECT ledger, session_id FROM session_copies WHERE counted = 0) other"
+_ONCE = """
+    ANTI JOIN (SELECT ledger, session_id FROM session_copies WHERE counted = 0) other
+    ON own.ledger = other.ledger AND own.session_id = other.session_id
+"""
 
 
 class Snapshot:
@@ -33,9 +36,9 @@ class Snapshot:
     def __init__(self, team: TeamFolder) -> None:
         self.team, self.collection, self.states = team, team.collection(), team.states()
         homes = {each.ledger: team.home(each.ledger).tables for each in self.states}
-        self._folders = [folder for folder in homes.values() if folder.is_dir()]
+        self._folders = {name: folder for name, folder in homes.items() if folder.is_dir()}
         # Those that were verified once, and are not in the views.
-        self.missing = [each.ledger for each in self.states if each.key and not homes[each.ledger].is_dir()]
+        self.missing = [each.ledger for each in self.states if each.key and each.ledger not in self._folders]
 
     @property
     def is_empty(self) -> bool:
@@ -45,8 +48,8 @@ class Snapshot:
         if self.is_empty:
             raise LedgerError(f"{self.team.path} has no ledger's tables for this release. Run `jcr-ledger collect`.")
 
-    def files(self, table: str) -> list[Path]:
-        return [folder / f"{table}.parquet" for folder in self._folders]
+    def files(self, table: str, ledgers: Collection[str] | None = None) -> list[Path]:
+        return [self._folders[name] / f"{table}.parquet" for name in ledgers or self._folders]
 
     def ledger_rows(self) -> list[Record]:
         """The rows of the view `ledgers`."""
@@ -59,16 +62,13 @@ class Snapshot:
         return [{name: row[name] for name in LEDGER_COLUMNS} for row in rows]
 
 
-def definitions(files_of: Callable[[str], str], wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
-    """The name and query of each view that is wanted. `files_of` gives the SQL for all files of a table."""
-    yield "session_copies", _COPIES.format(files=files_of("session_copies"))
-    for name, table in tables().items():
-        if name != "session_copies" and wanted(name):
-            columns = ", ".join(_column(name, column) for column in ("ledger", *table.columns))
-            sql = f"SELECT {columns} FROM {files_of(name)} own"
-            if "session_id" in table.columns:
-                sql += f" {_ONCE} ON own.ledger = other.ledger AND own.session_id = other.session_id"
-            yield name, sql
+def definition(view: str, files: str, has_copies: bool = True) -> str:
+    """`files` is the SQL for its Parquet files. Every other view needs `session_copies`, unless there are no copies."""
+    if view == "session_copies":
+        return _COPIES.format(files=files)
+    columns = tables()[view].columns
+    sql = f"SELECT {', '.join(_column(view, each) for each in ('ledger', *columns))} FROM {files} own"
+    return f"{sql} {_ONCE}" if has_copies and "session_id" in columns else sql
 
 
 def _column(table: str, column: str) -> str:

@@ -25,7 +25,7 @@ def assert_same_views(team, name, machine):
 
 def test_each_view_has_the_rows_of_each_ledger(three):
     assert_same_views(three, "desk", three.machines["desk"])
-    listed = {name for (name,) in three.rows("SELECT name FROM sqlite_master WHERE type = 'view'")}
+    listed = {name for (name,) in three.rows("SELECT name FROM sqlite_master")}
     assert listed >= tables().keys()
 
 
