@@ -33,7 +33,7 @@ def show(label: str, job: Callable[[], object], rounds: int = 5) -> None:
         return seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
     seconds, processor = map(median, zip(*(once() for _ in range(rounds)), strict=True))
-    print(f"| {label} | {seconds:.2f} | {f'{processor:.2f}' if processor else ''} |", flush=True)
+    print(f"| {label} | {seconds:.2f} | {f'{processor:.2f}' if processor > 0.005 else ''} |", flush=True)
 
 
 def make_sessions_distinct(team: Path) -> None:
