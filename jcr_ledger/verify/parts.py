@@ -48,12 +48,12 @@ _CHECKS = (
     _Check("store", store.check_indexes),
     _Check("signature", signature.check),
     _Check("chain", chain.check),
+    _Check("basic", basic.check, takes_a_stretch=True),
     _Check("store", store.check_storage),
-    _Check("replay", replay.check),
-    _Check("policy", policy.check),
     _Check("evidence", evidence.check_snapshots, takes_a_stretch=True),
     _Check("evidence", evidence.check_texts, takes_a_stretch=True),
-    _Check("basic", basic.check, takes_a_stretch=True),
+    _Check("replay", replay.check),
+    _Check("policy", policy.check),
 )
 # These say that the check could not run.
 _NOT_THE_FILES_FAULT = (
