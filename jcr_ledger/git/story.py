@@ -21,6 +21,7 @@ _SEVERE = """
     SELECT r.*, c.prompt_event_id FROM risky_actions r JOIN tool_calls c ON c.seq = r.seq
     WHERE r.session_id = ? AND r.severity = 'high' ORDER BY r.seq
 """
+_SCRIPTS = "SELECT parent_seq FROM summary_calls WHERE seq IN (SELECT value FROM json_each(?))"
 _USAGE = "SELECT timestamp, cost_usd FROM token_usage WHERE session_id = ?"
 
 
@@ -38,7 +39,9 @@ def described_calls(db: sqlite3.Connection, reasons: Reasons, seqs: Iterable[int
 def story_of(db: sqlite3.Connection, tracer: Tracer, origin: Origin) -> Record:
     files, reasons = _files_by_call(tracer, origin), Reasons(db)
     made = {call.seq for call in origin.makers}
-    calls = described_calls(db, reasons, {*files, *made})
+    # A script stands for nothing more than the calls that it made.
+    scripts = {seq for (seq,) in db.execute(_SCRIPTS, (json.dumps(list(files)),))}
+    calls = described_calls(db, reasons, files.keys() - scripts | made)
     prompts: dict[tuple[str, str | None], Record] = {}
     for call in calls:
         call["files"], call["made_commit"] = sorted(files.get(call["seq"], ())), call["seq"] in made

@@ -10,6 +10,7 @@ from jcr_ledger.effects.paths import base_name, lies_in, parents, program_name
 from jcr_ledger.recover.calls import RecordedCall
 from jcr_ledger.recover.command_steps import KEEP_CONTENT
 from jcr_ledger.recover.project_files import WEB_ENDINGS, ending_of
+from jcr_ledger.recover.task_files import TASK_FILES
 
 # The words that make a program rewrite files, and the endings of those files. No endings means any.
 _REWRITERS = [
@@ -37,6 +38,18 @@ _HOOK_LENGTH = 500
 _INTERPRETERS = ("python", "node", "ruby", "perl", "php", "deno", "tsx", "sh", "bash", "zsh")
 _EDITOR = re.compile(r"n?vim?|nano|e[dx]|emacs|sd|fastmod|comby|stylua|unix2dos|[\w-]+(?:fmt|format|formatter)")
 _REWRITING_OPTIONS = frozenset({"--write", "--fix", "--in-place", "--inplace", "--update-all", "--apply"})
+_REWRITING_COMMAND = re.compile(
+    r"\S+ (?:run |task )?(?:fmt|format|fix|codemod|pre-commit)(?: |\Z)|(?:jscodeshift|codemod)\b|codespell\b.* -w"
+    r"|(?:ast-grep|sg)\b.* -U|go run \S*gen"
+)
+_TAKE_ANY_WORD = frozenset(
+    ("echo", "printf", "grep", "rg", "find", "ls", "cd", "mkdir", "cat", "which", "man", "gh", *TASK_FILES)
+)
+# A script or module that has no ending, but whose name tells.
+_REWRITING_SCRIPT = re.compile(r"[\w./-]*[./][\w-]*(?:fmt|format|fix|rewrite|rename|codemod|generate|migrate)[\w-]*")
+_OTHER_CHECKOUT = re.compile(
+    r"gh pr checkout|jj (?:restore|edit|new|rebase|abandon|undo)|(?:hg|svn|sl) (?:revert|up|update|merge|switch|goto)\b"
+)
 _ONLY_CHECKS = re.compile(r"(?:^| )(?:--check|--diff|--dry-run|--verify-no-changes|--check-formatted)\b|:check\b")
 _IS_CHECK = re.compile(r"test|spec|check|lint|bench|verify", re.IGNORECASE)
 _SCRIPT_FILE = re.compile(r"\.(?:py|sh|bash|[cm]?[jt]s|rb|pl|php)\Z")
@@ -55,6 +68,7 @@ WORTH_PARSING = re.compile(
     r"\b(?:reset|stash|clean|pull|merge|rebase|cherry-pick|revert|am|apply|bisect|checkout|switch|restore|patch)\b"
     r"|fmt|format|fix|prettier|biome|black|isort|autopep8|autoflake|yapf|goimports|gofumpt|gen|tidy|rubocop|lint-staged"
     r"|--write|--in-?place|stylua|>[^&>\n]*\$|pre-commit|pint|ktlint|update"
+    r"|jscodeshift|codespell|ast-grep|rewrite|rename|\b(?:jj|hg|svn|sl|sg) "
     r"|codemod|spotless|bump|migrat|\b(?:add|get|remove|install|sync|lock)\b| -\w*i\b"
     r"|\b(?:rm|mv|cp|rsync|tar|unzip|python[\d.]*|node|ruby|perl|php|deno|tsx|sh|bash|zsh)\b|[\s\"]\./"
 )
@@ -83,6 +97,8 @@ def suspect_in(call: RecordedCall, effects: Effects, path: str, top: str | None,
                 return Suspect(call, f"{said} may have discarded it", discards=True, is_git=True)
             if _MOVING.match(words) and not any(is_known(use.path) for use in run.changes):
                 return Suspect(call, f"{said} may have changed it", words.startswith(("checkout", "switch")), True)
+        elif _OTHER_CHECKOUT.match(" ".join([run.program, *run.words[1:]])) and is_near(run, path):
+            return Suspect(call, f"{said} may have changed it", is_git=True)
         for use in run.changes if run.program not in KEEP_CONTENT else ():
             is_loss = use.action in ("delete", "move_from") or run.program == "git"
             has_step = is_own and lies_in(path, use.path) and (use.path == path or use.action != "modify")
@@ -119,18 +135,27 @@ def _share_checkout(folder: str, path: str, top: str | None) -> bool:
 
 def _is_rewriter_of(run: Run, path: str) -> bool:
     """A program that no rule knows, but whose name or options say that it rewrites what it is given."""
-    if not _EDITOR.fullmatch(run.program) and _REWRITING_OPTIONS.isdisjoint(run.words):
-        return False
     line = " ".join([run.program, *run.words[1:]])
+    is_told_to = not _REWRITING_OPTIONS.isdisjoint(run.words) or _REWRITING_COMMAND.match(line)
+    if run.program in _TAKE_ANY_WORD or not (is_told_to or _EDITOR.fullmatch(run.program)):
+        return False
     is_known_program = run.program in ("git", "gofmt", "shfmt", "clang-format")
     if is_known_program or _ONLY_CHECKS.search(line) or is_known_rewriter(run):
         return False
-    places = (Scope.at(run.folder).path(word) for word in run.words[1:] if not word.startswith("-"))
-    return any(lies_in(path, place) or _matches(path, place) for place in places)
+    given = [word for word in run.words[1:] if not word.startswith("-")]
+    # Without paths it takes the whole folder. Those in a container say nothing of this machine's.
+    if is_told_to and (run.elsewhere or run.program == "go" or not any(re.search(r"[./]", word) for word in given)):
+        return is_near(run, path)
+    return any(lies_in(path, place) or _matches(path, place) for place in map(Scope.at(run.folder).path, given))
 
 
 def _matches(path: str, glob: str) -> bool:
     """Square brackets are a placeholder's or a folder's own. `*` spans folders."""
+    if choice := re.search(r"\{([^{}]*,[^{}]*)\}", glob):
+        # Only one choice is spelled out, so that many cannot multiply.
+        rest = re.sub(r"\{[^{}]*,[^{}]*\}", "*", glob[choice.end() :])
+        return any(_matches(path, glob[: choice.start()] + each + rest) for each in choice[1].split(","))
+    glob = glob.replace("**/", "*")
     return fnmatchcase(path, glob.replace("[", "[[]")) if "*" in glob or "?" in glob else path == glob
 
 
@@ -147,7 +172,7 @@ def _may_reach(target: str, run: Run, path: str) -> bool:
     if target.startswith(UNKNOWN):
         # Such as the files that `xargs sed -i` is given. A temporary folder's name is as unknown, and far more common.
         return run.program not in ("rm", "mv", "cp", "git", "tar", "unzip", "ln") and is_near(run, path)
-    pattern = re.sub(rf"{UNKNOWN}(?:\*\*/|[^/]*)", "*", target)
+    pattern = re.sub(rf"{UNKNOWN}(?:\*\*/|[^/]*)|\*\*/", "*", target)
     depth = pattern.count("/")
     candidates = [path] if "**" in target else [each for each in (*parents(path), path) if each.count("/") == depth]
     if not any(_matches(each, pattern) for each in candidates):
@@ -177,12 +202,13 @@ def _is_script(run: Run, path: str) -> bool:
     operands = split(run.words, in_order=True).operands
     is_interpreter = run.program in _INTERPRETERS
     code = " ".join([*run.words[1:], run.stdin])
-    if is_interpreter and _WRITES.search(code):
+    script = operands[0] if is_interpreter and operands else run.words[0]
+    is_file = "\n" not in script and (_SCRIPT_FILE.search(script) or _REWRITING_SCRIPT.fullmatch(script))
+    if is_interpreter and not is_file and _WRITES.search(code):
         return base_name(path) in code or (
             is_near(run, path) and re.search(r"glob|walk|listdir|readdir", code) is not None
         )
-    script = operands[0] if is_interpreter and operands else run.words[0]
-    if not _SCRIPT_FILE.search(script) or "\n" in script or _IS_CHECK.search(program_name(script)):
+    if not is_file or _IS_CHECK.search(program_name(script)):
         return False
     place = Scope.at(run.folder).path(script)
     return place != path and (base_name(path) in code or (is_near(run, path) and not _INSTALLED.search(place)))

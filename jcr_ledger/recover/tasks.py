@@ -54,6 +54,8 @@ class Tasks:
                 continue
             followed.add((folder, run.program, task))
             is_rewriting = bool(_REWRITES.search(task)) and not _ONLY_CHECKS.search(task)
+            if not {"--fix", "--write"}.isdisjoint(run.words) and is_near(run, path):
+                yield task
             found = self._definition(call, run.program, folder, task) if is_defined_here else None
             if found is None and (is_rewriting or _MAY_REWRITE.fullmatch(task)) and is_near(run, path):
                 yield task

@@ -145,6 +145,8 @@ def test_a_placeholder_is_not_exact_and_its_line_is_named(recover):
         "./tools/rename.sh", "python - <<E\nfrom pathlib import Path\np = Path('cart.py')\np.write_text(f(p))\nE",
         "git pull", "cd docs && git rebase main", "git stash pop", "pre-commit run -a", "newfmt cart.py", "vim cart.py",
         "tidy --write .", "generate > cart.py", 'for f in *.py; do header > "$f"; done', "git apply fix.patch",
+        'sed -i s/a/b/ "**/*.py"', 'tidy --write "*.{js,py}"', "newlint --fix", "hatch fmt", "python tools/rewrite.py",
+        "python -m tools.rewrite", "scripts/format", "gh pr checkout 12", "hg revert --all", "npm run x -- --fix",
     ],
 )  # fmt: skip
 def test_a_command_that_may_have_changed_it_is_named(recover, command):
@@ -159,6 +161,7 @@ def test_a_command_that_may_have_changed_it_is_named(recover, command):
         "black --check .", "gofmt -w .", "black other.py", "cd /srv/other && git pull", "git checkout -b work",
         "git commit -am done", "python cart.py", "python test_cart.py", "chmod +x cart.py", "touch cart.py",
         "git stash && pytest; git stash pop", "npx prettier --write .", "wc -l cart.py", "cp cart.py /tmp/x",
+        "echo fix", "grep format", 'tidy --write "*.{js,ts}"', "scripts/format-check", "newlint --fix other.py",
     ],
 )  # fmt: skip
 def test_other_commands_leave_it_exact(recover, command):
