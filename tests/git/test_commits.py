@@ -258,3 +258,6 @@ def test_real_commits_are_traced_as_their_own_hooks_recorded(corpus, data, tmp_p
     assert not [row for row in rows if set(row["sessions"]) - set(truth[row["commit"]].split(","))]
     # These two were made hours after the last line of their sessions' transcripts.
     assert len(rows) == 51 and {row["commit"][:7] for row in rows if not row["sessions"]} == {"3f2e09c", "4a3eed4"}
+    # Scripts made its two patches and ran the formatter, and are not listed beside them.
+    calls = corpus.json("why", "7d5db0d4")["calls"]
+    assert [call["tool"] for call in calls if call["files"]] == ["apply_patch", "apply_patch", "exec_command"]
