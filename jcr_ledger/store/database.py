@@ -80,7 +80,8 @@ def open_for_writing(path: Path | None) -> sqlite3.Connection:
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     db = sqlite3.connect(path or ":memory:", isolation_level=None, timeout=30)
     db.create_function("jcr_event_hash", -1, _hash_columns, deterministic=True)
-    for pragma in ("synchronous=FULL", "trusted_schema=ON", "temp_store=MEMORY", "cache_size=-32000", "page_size=8192"):
+    # The cache's size is turned into a number of pages at once, so the size of a page comes first.
+    for pragma in ("page_size=8192", "cache_size=-32000", "synchronous=FULL", "trusted_schema=ON", "temp_store=MEMORY"):
         db.execute(f"PRAGMA {pragma}")
     return db
 
