@@ -4,7 +4,7 @@ from jcr_ledger.privacy.lines import content_before, lines_after
 from jcr_ledger.privacy.names import LONG_NAME, Holds, holds, name_around
 from jcr_ledger.privacy.spans import LINE_BREAK, QUOTE, Passage, Span, TextRule, any_of, pattern
 from jcr_ledger.privacy.values import hide, hide_if_secret, matched, value_at
-from jcr_ledger.privacy.words import word_share
+from jcr_ledger.privacy.words import CHANGES_CASE, is_generated
 
 _REACH = 100
 _MOST_ENTRIES = 100
@@ -12,9 +12,7 @@ _MOST_ENTRIES = 100
 _CANDIDATE = pattern(
     rb"(?<![\w/.+@%\\$#-])(?<!h1:)(?![a-z]{2,10}_|sha[0-9])[A-Za-z0-9][\w+/!@#$%^*-]{11,}+={0,2}(?![(\[]|\.\w)"
 )
-_CHANGES_CASE = rb"(?>.*?[a-z][A-Z]){3}"
-_NO_WORD = pattern(rb"(?=.*[A-Za-z])(?=.*[0-9])|", _CHANGES_CASE)
-_MIXED = pattern(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])|(?=[A-Za-z]{20})", _CHANGES_CASE)
+_NO_WORD = pattern(rb"(?=.*[A-Za-z])(?=.*[0-9])|", CHANGES_CASE)
 # Another field, statement or sentence, in which the name means nothing.
 _OTHER_TOPIC = rb"""[,&] ?["']?(?!value)[\w-]+["']? ?[:=]|;|&&|\. |(?i:\bid|hash|digest|fingerprint)\b"""
 _MOVES_ON = pattern(_OTHER_TOPIC)
@@ -23,10 +21,6 @@ _GOES_ON = (b",", b"(", b"=", b"||", b"??", b" or", b"?")
 # A line that goes on with the call or the expression above it.
 _ARGUMENT = pattern(rb"""(?:default ?= ?)?(["'])[^"']*\1(?! ?[:=])|[^:=]*[(|?]\Z""")
 _OPENS_ENTRIES = pattern(rb"""(?<=[sS])["']? ?[:=] ?[{\[]?[ \t\r]*+(?:\n|(?<=[{\[]))""")
-
-
-def is_generated(text: bytes) -> bool:
-    return _MIXED.match(text) is not None and word_share(text[:_REACH]) < 0.45
 
 
 def _generated_in(text: bytes, start: int, end: int) -> list[Span]:

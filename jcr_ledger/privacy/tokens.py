@@ -1,7 +1,7 @@
 """Values known by their own shape: provider tokens, JWTs, and a generated string that stands alone."""
 
-from jcr_ledger.privacy.nearby import is_generated
 from jcr_ledger.privacy.spans import Rule, Span, any_of, pattern, starts_word
+from jcr_ledger.privacy.words import is_generated
 
 _ALNUM, _URLSAFE = rb"[A-Za-z0-9]", rb"[A-Za-z0-9_-]"
 

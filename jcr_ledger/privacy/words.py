@@ -37,6 +37,9 @@ _LETTER = pattern(rb"[A-Za-z]")
 _JOINED_NAME = pattern(
     rb"[a-z]{1,12}[0-9]{0,2}(?:[_.:/-]+[a-z]{1,12}[0-9]{0,2})+|[A-Z]{1,12}[0-9]{0,3}(?:[_-][A-Z]{1,14}[0-9]{0,3})+"
 )
+CHANGES_CASE = rb"(?>.*?[a-z][A-Z]){3}"
+_MIXED = pattern(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])|(?=[A-Za-z]{20})", CHANGES_CASE)
+_JUDGED = 100
 _NOT_SPOKEN = pattern(rb"\A[^aeiouy]*\Z|[^aeiouy]{6}")
 
 
@@ -81,6 +84,10 @@ def is_random(text: bytes, least: int) -> bool:
     if len(text) < least or b" " in text or not _LETTER.search(text):
         return False
     return not is_joined_name(text) and not is_wordy(text)
+
+
+def is_generated(text: bytes) -> bool:
+    return _MIXED.match(text) is not None and word_share(text[:_JUDGED]) < 0.45
 
 
 def is_joined_name(text: bytes) -> bool:
