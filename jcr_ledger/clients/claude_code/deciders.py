@@ -45,13 +45,13 @@ _PROTECTED = re.compile(
 )
 # These asked even under `bypassPermissions`, from the first of these versions until before the second.
 _GUARDED = re.compile(
-    r"(?<![\w.-])\.(?:git|claude(?![\\/]worktrees[\\/])|vscode|idea|husky|gitconfig|gitmodules|bashrc|bash_profile"
+    r"\.(?<![\w.-]\.)(?:git|claude(?![\\/]worktrees[\\/])|vscode|idea|husky|gitconfig|gitmodules|bashrc|bash_profile"
     r"|zshrc|zprofile|profile|ripgreprc|mcp\.json)(?![\w-])"
 )
 _GUARDED_VERSIONS = (2, 1, 78), (2, 1, 126)
 # Removing the root, a folder just below it or the home folder asks in every mode.
 _DIRE_REMOVAL = re.compile(
-    r"""\brm(?:dir)?\s[^\n;&|]{0,500}?(?<=[\s"'])(?:/\w*|~|\$\{?HOME\}?)["']?/?\*?(?![^\s;&|"'])"""
+    r"""rm(?<!\wrm)(?:dir)?\s[^\n;&|]{0,500}?(?<=[\s"'])(?:/\w*|~|\$\{?HOME\}?)["']?/?\*?(?![^\s;&|"'])"""
 )
 
 
