@@ -167,6 +167,9 @@ class Reader(Generic[State]):
         """Emit the record's steps. Return its type, and whether that type is known."""
         raise NotImplementedError
 
+    def pause(self) -> None:
+        """No record follows for now. Let go of the last one, which may be huge."""
+
     def saved_state(self) -> str:
         return as_json(self.state)
 

@@ -84,6 +84,7 @@ class StepWriter:
             if line not in (b"", b"\n"):
                 self._line = number
                 self._read_line(line, counts)
+        self.reader.pause()
         return counts
 
     def _read_line(self, line: bytes, counts: Counter[str]) -> None:

@@ -130,6 +130,9 @@ class ClaudeReader(Reader[State]):
         self._note_context(record)
         return kind, self._dispatch(kind, record)
 
+    def pause(self) -> None:
+        self._record = {}
+
     def _queue_operation(self, record: Json) -> None:
         text = text_of(record.get("content"))
         if record.get("operation") != "enqueue":

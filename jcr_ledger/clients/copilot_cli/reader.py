@@ -54,6 +54,9 @@ class CopilotReader(TimelineReader):
     def is_summary(cls, record: Json) -> bool:
         return string(record.get("type")).startswith(_RETELLING)
 
+    def pause(self) -> None:
+        self._event = {}
+
     def read(self, record: Json) -> tuple[str, bool]:
         kind, data = word(record.get("type")) or "untyped", obj(record.get("data"))
         # Older releases know a subagent only by the call that started it.
