@@ -16,8 +16,8 @@ from jcr_ledger.store.database import open_for_reading
 
 # Less than this is read sooner than a worker starts.
 BYTES_PER_WORKER = 4 << 20
-# One writer cannot keep up with more, and each takes about 70 MB.
-MAX_WORKERS = 3
+# Each takes about 80 MB, and on most transcripts one writer cannot keep up with more.
+MAX_WORKERS = 2
 # Parsed records and rows hold no cycles. Python's default is to look for some after every 700 new objects.
 OBJECTS_PER_COLLECTION = 20_000
 
