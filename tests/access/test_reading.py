@@ -1,5 +1,6 @@
 import os
 import sqlite3
+from contextlib import closing
 
 from transcripts import Claude
 
@@ -7,9 +8,17 @@ from jcr_ledger.access.reading import reading
 from jcr_ledger.store import database
 
 
+def remove_side_files(jcr):
+    """A reader leaves SQLite's two files beside the ledger, and the last connection that can write takes them away."""
+    with closing(sqlite3.connect(jcr.ledger)) as db:
+        db.execute("SELECT 1 FROM events")
+    assert not list(jcr.folder.glob("ledger.db-*"))
+
+
 def test_a_reader_that_cannot_write_to_the_folder_sees_one_state_while_another_writes(jcr, monkeypatch):
     live = Claude().prompt("go")
     jcr("import", live.write())
+    remove_side_files(jcr)
     with monkeypatch.context() as patch:
         patch.setattr(os, "access", lambda *_: False)
         with reading(jcr.ledger) as db:
@@ -25,6 +34,7 @@ def test_a_reader_that_cannot_write_to_the_folder_sees_one_state_while_another_w
 
 def test_its_copy_is_made_again_if_a_writer_comes_meanwhile(jcr, monkeypatch):
     jcr("import", Claude().prompt("go").write())
+    remove_side_files(jcr)
     waiting = [Claude("late").prompt("Hello").write()]
 
     class Disturbed(sqlite3.Connection):
