@@ -1,7 +1,7 @@
 """Who allowed a call, for the many versions of Claude Code that do not record it.
 
 The signs follow the client's pages on permission modes, tools and subagents. A slow result proves nothing, and no sign
-is used where one of the client's known exceptions could apply. docs/sources.md lists both.
+is used where one of the client's known exceptions could apply. docs/deciders.md lists both.
 """
 
 import re
