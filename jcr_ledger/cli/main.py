@@ -141,9 +141,9 @@ def cli(ledger: Path | None) -> None:
     """A flight recorder for AI coding agents: what they did, who allowed it, and whether the record was changed.
 
     \b
-    jcr-ledger import        record every agent session on this machine
-    jcr-ledger replay last   read the newest one
-    jcr-ledger serve         browse them all
+    jcr-ledger setup         record every agent session, from now on
+    jcr-ledger report        what needs attention, and what it all cost
+    jcr-ledger recover PATH  get back a file that an agent destroyed
     jcr-ledger verify        check that the record was not changed
 
     Each command's --help has examples. Exit status 1 is a finding, and 2 an error.
