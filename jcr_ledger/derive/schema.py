@@ -13,6 +13,7 @@ FOLDER = Path(__file__).parent
 TEXT_COLUMNS = {
     "summary_activity": ["paths"],
     "summary_calls": ["folder"],
+    "summary_commit_calls": ["announced"],
     "summary_effects": ["method", "origin", "value", "folder"],
     "summary_reads": ["path"],
     "summary_repositories": ["folder", "name", "identity", "folders_around"],

@@ -17,7 +17,7 @@ from jcr_ledger.clients.registry import kind_of
 from jcr_ledger.derive.activity import Activity, cost_of
 from jcr_ledger.derive.agents import Agents, link_agents
 from jcr_ledger.derive.calls import Call, Calls
-from jcr_ledger.derive.commit_calls import may_commit
+from jcr_ledger.derive.commit_calls import commit_rows
 from jcr_ledger.derive.copies import Copies, position
 from jcr_ledger.derive.deciders import Deciders
 from jcr_ledger.derive.effects import changed_paths, effect_rows
@@ -102,8 +102,7 @@ class SessionDeriver:
                     totals.telling_calls.append((position(step), call.given.seq, result.seq))
                 if not copy:
                     totals.count(call.ending.outcome)
-                    if may_commit(call):
-                        rows["summary_commit_calls"].append((step.seq,))
+                    rows["summary_commit_calls"] += commit_rows(self._record, call)
                     effects = list(effect_rows(self._record, call, self._deciders.project_of))
                     rows["summary_effects"] += effects
                     rows["summary_reads"] += _read_rows(self._record, call)

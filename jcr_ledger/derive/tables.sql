@@ -97,10 +97,21 @@ CREATE TABLE summary_effects (
 ) WITHOUT ROWID;
 CREATE INDEX summary_effects_by_value ON summary_effects (kind, value);
 
--- A call that may have made a git commit.
+-- A call that may have made a git commit. It has a further row for each further commit that its output announces.
 CREATE TABLE summary_commit_calls (
-  seq INTEGER PRIMARY KEY
-);
+  seq INTEGER NOT NULL,
+  n INTEGER NOT NULL,
+  session_id TEXT NOT NULL,
+  started_at TEXT,
+  -- The later of its own time and its result's.
+  last_at TEXT,
+  -- The first seven digits of a hash.
+  announced TEXT,
+  PRIMARY KEY (seq, n)
+) WITHOUT ROWID;
+CREATE INDEX summary_commit_calls_by_session ON summary_commit_calls (session_id);
+CREATE INDEX summary_commit_calls_by_time ON summary_commit_calls (started_at, last_at);
+CREATE INDEX summary_commit_calls_by_hash ON summary_commit_calls (announced) WHERE announced IS NOT NULL;
 
 -- A file that a call showed to the agent.
 CREATE TABLE summary_reads (

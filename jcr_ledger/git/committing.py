@@ -5,21 +5,21 @@ other command that prints a hash has only read it.
 """
 
 import re
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 from jcr_ledger.audit.patterns import PLACEHOLDER
 from jcr_ledger.clients.actions import Action
 from jcr_ledger.clients.call_effects import effects_of
+from jcr_ledger.derive.commit_calls import ANNOUNCED
 from jcr_ledger.effects.found import is_known, shown
 from jcr_ledger.effects.options import split
 from jcr_ledger.git.calls import CLOCK_SECONDS
 from jcr_ledger.git.checkouts import Checkouts
-from jcr_ledger.git.commits import Commit, as_iso, as_seconds
-from jcr_ledger.git.squashes import TELLING_LENGTH, SubjectIndex, quoted_subjects
+from jcr_ledger.git.commit_calls import CommitCall, RecordedCommitCalls
+from jcr_ledger.git.commits import Commit, as_iso
+from jcr_ledger.git.squashes import TELLING_LENGTH, quoted_subjects
 from jcr_ledger.git.written import squeezed
 
 # Some clients note a call only when it is over, and some commands go on in the background.
@@ -29,37 +29,7 @@ _LONGEST_SECONDS = 12 * 3600
 # A branch may wait this long to be squashed.
 _SQUASH_SECONDS = 60 * 86400
 
-# `[main 1a2b3c4] Subject`, in which the line may end with an escape if the output is JSON.
-_ANNOUNCED = re.compile(r"\[[^\[\]\n]{1,300} ([0-9a-f]{7,64})\] ((?:(?!\\n)[^\n])*)")
 _HASH = re.compile(r"(?<![0-9a-f])[0-9a-f]{7}")
-_CALLS = """
-    SELECT e.timestamp, CASE WHEN r.weight > 0 THEN r.timestamp END, c.seq, e.session_id, c.outcome,
-      coalesce(t.text, ''), CASE WHEN length(t.text) < r.size THEN r.event_id END
-    FROM summary_commit_calls k CROSS JOIN summary_calls c ON c.seq = k.seq JOIN events e ON e.seq = c.seq
-    LEFT JOIN events r ON r.seq = c.result_seq LEFT JOIN texts t ON t.seq = c.result_seq
-    WHERE c.outcome <> 'denied'
-"""
-_INPUTS = """
-    SELECT c.seq, t.text FROM summary_commit_calls k CROSS JOIN summary_calls c ON c.seq = k.seq
-    JOIN texts t ON t.seq = c.input_seq WHERE t.text IS NOT NULL
-"""
-
-
-class CommitCall(NamedTuple):
-    started_at: str | None
-    ended_at: str | None
-    seq: int
-    session_id: str
-    outcome: str
-    output: str
-    # The result's event, if `output` is only the start of it.
-    longer_result: str | None
-
-    def seconds_from(self, moment: int) -> float:
-        """0 if it was running then."""
-        if (start := as_seconds(self.started_at)) is None:
-            return float("inf")
-        return max(start - moment, moment - (as_seconds(self.ended_at) or start), 0)
 
 
 class _Asked(NamedTuple):
@@ -82,16 +52,7 @@ class _Asked(NamedTuple):
 class CommitCalls:
     def __init__(self, checkouts: Checkouts) -> None:
         self._calls = checkouts.calls
-        calls = list(map(CommitCall._make, self._calls.db.execute(_CALLS)))
-        self._timed = sorted((each for each in calls if each.started_at), key=_start)
-        self._name_of = cache(checkouts.name_of)
-        self._by_seq = {call.seq: call for call in calls}
-        self._announced = defaultdict(list)
-        self.by_session = defaultdict(list)
-        for call in calls:
-            self.by_session[call.session_id].append(call)
-            for short, subject in _ANNOUNCED.findall(call.output):
-                self._announced[short[:7]].append((call, short, subject))
+        self.recorded, self._name_of = RecordedCommitCalls(self._calls.db), cache(checkouts.name_of)
         asked_of: Callable[..., _Asked] = cache(_asked_of)
         self._asked = cache(lambda seq: asked_of(*self._calls.actions(seq)))
 
@@ -104,7 +65,7 @@ class CommitCalls:
         return found
 
     def _announcers(self, commit: Commit) -> Iterator[CommitCall]:
-        for call, short, subject in self._announced.get(commit.hash[:7], ()):
+        for call, short, subject in self.recorded.announcing(commit.hash):
             asked, is_timely = self._asked(call.seq), call.seconds_from(commit.committed) <= _SLACK_SECONDS
             # Seven digits alone would be some other repository's now and then.
             if not (commit.hash.startswith(short) and asked.commits and (is_timely or _begins(commit, subject))):
@@ -114,10 +75,8 @@ class CommitCalls:
                 yield call
 
     def _made_at(self, commit: Commit, moment: int, is_only_hope: bool) -> dict[CommitCall, str]:
-        first = bisect_left(self._timed, as_iso(moment - _LONGEST_SECONDS), key=_start)
-        last = bisect_right(self._timed, as_iso(moment + _SLACK_SECONDS), key=_start)
-        earliest = as_iso(moment - _SLACK_SECONDS)
-        near = [call for call in self._timed[first:last] if (call.ended_at or _start(call)) >= earliest]
+        since, until = as_iso(moment - _SLACK_SECONDS), as_iso(moment + _SLACK_SECONDS)
+        near = self.recorded.running(since, until, started_since=as_iso(moment - _LONGEST_SECONDS))
         for call in sorted(near, key=lambda call: (call.seconds_from(moment), call.outcome != "ok")):
             is_during = call.seconds_from(moment) <= CLOCK_SECONDS
             may_be_late = is_only_hope and call.outcome != "error"
@@ -129,7 +88,7 @@ class CommitCalls:
         asked = self._asked(call.seq)
         if not asked.commits:
             return None
-        announced = _ANNOUNCED.findall(call.output)
+        announced = ANNOUNCED.findall(call.output)
         is_named = _gives_message(asked, commit) or (
             asked.has_unseen_message and "carry" not in asked.commands and any(_begins(commit, s) for _, s in announced)
         )
@@ -153,29 +112,17 @@ class CommitCalls:
     def _ran_here(self, asked: _Asked) -> bool:
         return any(self._name_of(folder) is not None for folder in asked.folders)
 
-    @cached_property
-    def _subjects(self) -> SubjectIndex:
-        return SubjectIndex(self._calls.db.execute(_INPUTS))
-
     def quoted_in(self, commit: Commit, changers: Container[str]) -> Iterator[str]:
         """The sessions that made a commit whose subject this one quotes. `changers` changed its files."""
         since, until = as_iso(commit.authored - _SQUASH_SECONDS), as_iso(commit.committed)
         for subject in sorted(quoted_subjects(commit)):
-            for call in (
-                self._by_seq[seq] for seq in sorted(self._subjects.calls_with(subject)) if seq in self._by_seq
-            ):
-                if not since <= _start(call) <= until:
-                    continue
+            for call in self.recorded.with_subject(subject, since, until):
                 asked = self._asked(call.seq)
                 if squeezed(subject)[0] in asked.subjects and (call.session_id in changers or self._ran_here(asked)):
                     yield call.session_id
 
     def commits_anything(self, call: CommitCall) -> bool:
         return call.outcome != "error" and self._asked(call.seq).commits
-
-
-def _start(call: CommitCall) -> str:
-    return call.started_at or ""
 
 
 def _asked_of(actions: tuple[Action, ...], cwd: str | None) -> _Asked:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from jcr_ledger.git.calls import CLOCK_SECONDS, Change
 from jcr_ledger.git.checkouts import Checkouts, is_stock_file
+from jcr_ledger.git.commit_calls import CommitCall
 from jcr_ledger.git.commits import Commit, FileChange, as_iso, changed_files, patches_of
-from jcr_ledger.git.committing import CommitCall, CommitCalls
+from jcr_ledger.git.committing import CommitCalls
 from jcr_ledger.git.repository import Repository
 from jcr_ledger.git.written import has_words, lines_in_versions, squeezed
 from jcr_ledger.store.queries import Record
@@ -193,7 +194,8 @@ class Tracer:
         origin.lines = {change: its for change, its in lines.items() if change.session_id in origin.sessions}
 
     def _is_waiting(self, change: Change, commit: Commit) -> bool:
-        authored, later = as_iso(commit.authored - CLOCK_SECONDS), self.commit_calls.by_session[change.session_id]
+        authored = as_iso(commit.authored - CLOCK_SECONDS)
+        later = self.commit_calls.recorded.of_session(change.session_id)
         is_committed = any(change.time < (call.started_at or "") < authored and call.outcome == "ok" for call in later)
         return not is_committed and change.time >= as_iso(commit.authored - _WAITING_SECONDS)
 

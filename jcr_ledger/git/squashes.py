@@ -39,11 +39,13 @@ class SubjectIndex:
 
     def __init__(self, inputs: Iterable[tuple[int, str]]) -> None:
         """`inputs` are each call's number and input."""
-        self._calls = defaultdict(set)
+        self._calls, alike = defaultdict[str, set[int]](set), defaultdict(list)
         for seq, text in inputs:
+            alike[text].append(seq)
+        for text, seqs in alike.items():
             for after in text.split("commit ")[1:]:
                 for key in _keys(after[:_SEARCHED_CHARACTERS]):
-                    self._calls[key].add(seq)
+                    self._calls[key].update(seqs)
 
     def calls_with(self, subject: str) -> set[int]:
         return self._calls.get(next(_keys(subject), ""), set())

@@ -78,7 +78,8 @@ def _files_by_call(tracer: Tracer, origin: Origin) -> dict[int, set[str]]:
 
 def _commit_before(tracer: Tracer, session_id: str, moment: str) -> str:
     """When the session last made a commit before that moment, or an empty text."""
-    calls = sorted(tracer.commit_calls.by_session[session_id], key=lambda call: call.started_at or "", reverse=True)
+    own = tracer.commit_calls.recorded.of_session(session_id)
+    calls = sorted(own, key=lambda call: call.started_at or "", reverse=True)
     earlier = (call for call in calls if (call.started_at or "") < moment)
     return next((call.started_at or "" for call in earlier if tracer.commit_calls.commits_anything(call)), "")
 
