@@ -3,8 +3,8 @@
     python benchmarks/team.py CORPUS [LEDGERS]
 
 CORPUS is imported and pushed once, encrypted, and its objects are linked under LEDGERS names (100 by default). Each is
-then fetched and verified in full. Since one session counts once, the copies' sessions are given ids of their own in the
-Parquet files before the reports. It takes about 40 MB of disk and 3 seconds of one core for each ledger.
+then fetched and verified in full. Since one session counts once, the copies' sessions and steps are given ids of
+their own in the Parquet files before the reports. Each ledger takes about 40 MB of disk and 3 seconds of one core.
 """
 
 import json
@@ -40,9 +40,11 @@ def make_sessions_distinct(team: Path) -> None:
     for number, home in enumerate(team.glob("ledgers/*")):
         for path in home.glob("tables-*/*.parquet"):
             table = parquet.ParquetFile(path).read()
-            if (at := table.schema.get_field_index("session_id")) >= 0:
-                ids = compute.binary_join_element_wise(pyarrow.scalar(str(number)), table["session_id"], "-")
-                parquet.write_table(table.set_column(at, "session_id", ids), path, compression="zstd")
+            for column in {"session_id", "step_key"} & set(table.column_names):
+                ids = compute.binary_join_element_wise(pyarrow.scalar(str(number)), table[column], "-")
+                table = table.set_column(table.schema.get_field_index(column), column, ids)
+            parquet.write_table(table, path, compression="zstd")
+    shutil.rmtree(team / "shared")
 
 
 def time_page(home: Path, team: Path) -> None:
@@ -91,8 +93,9 @@ def main(corpus: Path, count: int) -> None:
         (home / "more.jsonl").write_text(json.dumps(record) + "\n")
         ours(home, "import", home / "more.jsonl")
         ours(home, "push")
-        show("`collect` with one more turn in one ledger", collect, rounds=1)
+        show("`collect` with one more turn in one ledger, whose sessions all have", collect, rounds=1)
         make_sessions_distinct(team)
+        show("Comparing ledgers that share nothing", collect, rounds=1)
         time_reports(home, team)
         sizes = (megabytes_in(remote), megabytes_in(team, "ledger.db"), megabytes_in(team, "*.parquet"))
         print(

@@ -18,7 +18,7 @@ from jcr_ledger.team import wording
 from jcr_ledger.team.folder import LedgerState, TeamFolder
 from jcr_ledger.team.overview import Overview, overview
 from jcr_ledger.team.report import Scope, opened_for_reports
-from jcr_ledger.team.views import Snapshot
+from jcr_ledger.team.views import Snapshot, own_id
 
 TEAM_PAGE = "/"
 # How long each list is at first, and when it is asked for in full.
@@ -46,7 +46,7 @@ def _url(**query: object) -> str:
 
 
 def _step_url(session: Record, event_id: str | None = None) -> str:
-    path = f"{home_of(session['ledger'])}/session/{tilde_encode(session['session_id'])}"
+    path = f"{home_of(session['ledger'])}/session/{tilde_encode(own_id(session))}"
     return f"{path}?{urlencode({'at': event_id})}#e-{quote(event_id)}" if event_id else path
 
 

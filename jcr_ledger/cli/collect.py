@@ -90,20 +90,20 @@ def _print_document(outcome: "Outcome", folder: Path) -> None:
         for each in outcome.ledgers
     ]
     facts = {"remote": collection.remote, "folder": str(folder), "collected_at": collection.collected_at}
-    print_json({**facts, "ledgers": ledgers})
+    print_json({**facts, "ledgers": ledgers, "differences": [asdict(each) for each in outcome.differences]})
 
 
 def _print_summary(outcome: "Outcome", folder: Path) -> None:
     from jcr_ledger.cli.team_text import named, print_warnings
     from jcr_ledger.team.wording import standing
 
-    collection, ledgers = outcome
+    collection, ledgers, differences = outcome
     states, grown = [each.state for each in ledgers], [each.new_events for each in ledgers if each.new_events]
     news = f"{count_of(sum(grown), 'new event')} in {count_of(len(grown), 'ledger')}" if grown else "No new event"
     print_labelled("Collected", f"{standing(states, collection)}. {news}.")
     if first := [state.ledger for state, before in ledgers if state.key and not (before and before.key)]:
         print_labelled("New", f"{named(first)}. A ledger's key is taken on trust the first time.")
-    print_warnings(states, collection)
+    print_warnings(states, collection, differences)
     for state, before in ledgers:
         if state.new_key_at != (before and before.new_key_at):
             time = local_time(state.new_key_at, MINUTE)

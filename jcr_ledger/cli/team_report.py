@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from jcr_ledger.cli.report_text import INCIDENTS, print_report, report_period, title_of
 from jcr_ledger.cli.team_text import print_warnings, snapshot_of, warnings
@@ -36,8 +37,10 @@ def print_team_report(
         found = team_report(db, period, by, scope)
     title, collection = title_of(period, "the team's"), snapshot.collection
     summary = f"{standing(snapshot.states, collection)}. Collected on {local_time(collection.collected_at, MINUTE)}."
+    differences = snapshot.overlaps.differences
     if layout == "json":
-        print_json({**found.as_json(), "collected_at": collection.collected_at, "ledgers": snapshot.ledger_rows()})
+        facts = {"collected_at": collection.collected_at, "ledgers": snapshot.ledger_rows()}
+        print_json({**found.as_json(), **facts, "differences": msgspec.to_builtins(differences)})
     elif layout == "markdown":
         from jcr_ledger.report.markdown import LISTED, as_markdown
 
@@ -46,7 +49,7 @@ def print_team_report(
     else:
         click.secho(title, bold=True)
         click.echo(summary)
-        lines = 2 + print_warnings(snapshot.states, collection, None if show_all else _WARNINGS)
+        lines = 2 + print_warnings(snapshot.states, collection, differences, None if show_all else _WARNINGS)
         print_report(_with_reasons(found, None if show_all else INCIDENTS), show_all, lines)
         if not found.total.sessions and since != "all":
             note("Run `jcr-ledger collect` for what is new, or add `--since all`.")
@@ -55,7 +58,7 @@ def print_team_report(
 def _warnings_as_markdown(snapshot: "Snapshot", limit: int | None) -> str:
     from jcr_ledger.replay.code_spans import as_code
 
-    found = warnings(snapshot.states, snapshot.collection)
+    found = warnings(snapshot.states, snapshot.collection, snapshot.overlaps.differences)
     items = [f"- **{label}** {as_code(ledger)}: {as_code(said)}" for label, ledger, said, _ in found]
     hidden = len(items) - len(items[:limit])
     return "\n".join([*items[:limit], *[f"- and {hidden:,} more"] * bool(hidden)])

@@ -20,7 +20,8 @@ from jcr_ledger.remote.encryption import Identities
 from jcr_ledger.remote.pushes import ledger_names
 from jcr_ledger.remote.storage import Storage
 from jcr_ledger.team.fetching import Collected, Fetcher
-from jcr_ledger.team.folder import Collection, TeamFolder
+from jcr_ledger.team.folder import Collection, Difference, TeamFolder
+from jcr_ledger.team.overlaps import refresh_overlaps
 from jcr_ledger.trust.files import make_private_folder
 
 MAX_LEDGERS = 100_000
@@ -34,6 +35,7 @@ Runner = Callable[[Callable[[], Fetcher], Sequence[str]], Iterable[Collected]]
 class Outcome(NamedTuple):
     collection: Collection
     ledgers: list[Collected]
+    differences: list[Difference]
 
 
 def on_this_machine(start: Callable[[], Fetcher], names: Sequence[str]) -> Iterator[Collected]:
@@ -75,11 +77,12 @@ def collect(
             for each in run(partial(Fetcher, team.path, collection, identity and identity.resolve()), names):
                 ledgers.append(each)
                 progress(len(ledgers), len(names))
+        overlaps = refresh_overlaps(team)
         if not ledgers and not forgotten:
             raise LedgerError(f"{address} holds no ledger. `jcr-ledger push` puts one there.")
         collection = replace(collection, collected_at=utc_text(datetime.now(UTC)))
         team.save(collection)
-    return Outcome(collection, sorted(ledgers, key=lambda each: each.state.ledger))
+    return Outcome(collection, sorted(ledgers, key=lambda each: each.state.ledger), overlaps.differences)
 
 
 @contextmanager
@@ -104,5 +107,6 @@ def _forget(team: TeamFolder, names: Sequence[str]) -> None:
     trash = team.path / "forgotten"
     shutil.rmtree(trash, ignore_errors=True)
     for name in set(names):
+        shutil.rmtree(team.shared_tables, ignore_errors=True)
         team.home(name).path.rename(trash)
         shutil.rmtree(trash)

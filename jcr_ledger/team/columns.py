@@ -22,6 +22,8 @@ _COMPUTED: dict[str, Type] = {
 _QUERIES = {
     "secret_steps": "SELECT (SELECT session_id FROM events e WHERE e.seq = s.seq) AS session_id, * FROM secret_steps s",
     "secrets": "SELECT *, dense_rank() OVER (ORDER BY placeholder) AS number FROM secrets",
+    # The same step has the same key in every ledger.
+    "step_keys": "SELECT session_id, event_id, intent, step_key FROM events WHERE step_key IS NOT NULL",
     "session_copies": """
         SELECT session_id, count(seq) AS steps, count(copied_from) AS copied_steps, count(text) AS steps_with_text
         FROM (SELECT DISTINCT session_id FROM summary_sessions) LEFT JOIN (
@@ -45,6 +47,10 @@ def tables() -> dict[str, Table]:
         for _, sql in all_definitions().values():
             db.execute(sql)
         return {name: Table(query, _columns(db, name, query)) for name, query in (views | _QUERIES).items()}
+
+
+def view_names() -> list[str]:
+    return [name for name in tables() if name != "step_keys"]
 
 
 def _columns(db: sqlite3.Connection, table: str, query: str) -> dict[str, Type]:

@@ -1,8 +1,9 @@
 """The team's views in DuckDB, which can read the team's tables and nothing else."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -10,7 +11,7 @@ import msgspec
 
 from jcr_ledger.errors import InputError, LedgerError
 from jcr_ledger.store.queries import Record
-from jcr_ledger.team.columns import tables
+from jcr_ledger.team.columns import view_names
 from jcr_ledger.team.views import LEDGER_COLUMNS, Snapshot, definition
 
 _SETTINGS: dict[str, Any] = {
@@ -26,19 +27,21 @@ _PARAMETER = re.compile(r"""'[^']*'|"[^"]*"|--.*|/\*[\s\S]*?\*/|::|[:$](\w+)""")
 _ROWS_AT_ONCE = 2048
 
 
-def _literal(text: object) -> str:
+def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def scan_of(files: Iterable[Path]) -> str:
+    return f"read_parquet([{', '.join(map(literal, files))}], hive_partitioning = false)"
 
 
 class Database:
     def __init__(self, db: duckdb.DuckDBPyConnection, snapshot: Snapshot) -> None:
         self._db, self.snapshot = db, snapshot
-        # Whether any session is in two ledgers.
-        self.has_copies = True
 
     def define(self, kind: str, view: str, ledgers: Collection[str] | None = None) -> None:
-        files = ", ".join(map(_literal, self.snapshot.files(view, ledgers)))
-        query = definition(view, f"read_parquet([{files}], hive_partitioning = false)", self.has_copies)
+        shared = {name: scan_of([path]) for name, path in self.snapshot.shared_files(view).items()}
+        query = definition(view, scan_of(self.snapshot.files(view, ledgers)), shared)
         self.run(f"CREATE {kind} {view} AS {query}")
 
     @contextmanager
@@ -61,7 +64,7 @@ class Database:
     def load(self, table: str, columns: Mapping[str, str], rows: Sequence[Record]) -> None:
         """As one JSON value, because DuckDB takes about a millisecond to insert a row."""
         shape, content = (msgspec.json.encode(each).decode() for each in ([columns], rows))
-        query = f"SELECT unnest(from_json($rows, {_literal(shape)}), recursive := true)"
+        query = f"SELECT unnest(from_json($rows, {literal(shape)}), recursive := true)"
         self.run(f"CREATE OR REPLACE TABLE {table} AS {query}", {"rows": content})
 
     def query(self, sql: str, values: Mapping[str, str]) -> tuple[list[str], Iterator[Sequence[Any]]]:
@@ -93,32 +96,38 @@ def _as_sql_error() -> Iterator[None]:
     # Arrow passes on as OSError what goes wrong after the first rows.
     except (duckdb.Error, OSError, OverflowError, ValueError) as error:
         cause = str(error).partition("\n\nLINE")[0].replace("\n", " ").rstrip(".")
-        hint = f" The views are: {', '.join(sorted([*tables(), 'ledgers']))}." if "Table with name" in cause else ""
+        hint = f" The views are: {', '.join(sorted([*view_names(), 'ledgers']))}." if "Table with name" in cause else ""
         raise InputError(f"SQL error: {cause}{'' if cause.endswith(('?', '!')) else '.'}{hint}") from None
+
+
+@contextmanager
+def connected() -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with closing(duckdb.connect(config=_SETTINGS)) as db:
+            db.execute("SET enable_progress_bar = false")
+            yield db
+    except duckdb.Error as error:
+        cause = str(error).partition("\n")[0]
+        raise LedgerError(
+            f"{cause}\nIf `collect` is running, try again. If a Parquet file is damaged, delete it and run `collect`."
+        ) from None
 
 
 @contextmanager
 def opened(snapshot: Snapshot, views: Collection[str] | None = None, held: Collection[str] = ()) -> Iterator[Database]:
     """With `views` only, if they are given. Opening files takes most of the time, so those `held` are read once."""
     snapshot.require_tables()
-    try:
-        with closing(duckdb.connect(config=_SETTINGS)) as db:
-            database = Database(db, snapshot)
-            names = [name for name in tables() if name != "session_copies" and (views is None or name in views)]
-            allowed = (_literal(path) for name in ("session_copies", *names) for path in snapshot.files(name))
-            db.execute(f"""
-                SET enable_progress_bar = false; SET allowed_paths = [{", ".join(allowed)}];
-                SET enable_external_access = false; SET lock_configuration = true
-            """)
-            database.define("TABLE", "session_copies")
-            database.has_copies = bool(database.run("SELECT 1 FROM session_copies WHERE counted = 0 LIMIT 1"))
-            for name in names:
-                database.define("TABLE" if name in held else "VIEW", name)
-            if views is None:
-                database.load("ledgers", LEDGER_COLUMNS, snapshot.ledger_rows())
-            yield database
-    except duckdb.Error as error:
-        cause = str(error).partition("\n")[0]
-        raise LedgerError(
-            f"{cause}\nIf `collect` is running, try again. If a Parquet file is damaged, delete it and run `collect`."
-        ) from None
+    with connected() as db:
+        database, names = Database(db, snapshot), view_names() if views is None else views
+        allowed = {
+            literal(path) for name in names for path in (*snapshot.files(name), *snapshot.shared_files(name).values())
+        }
+        db.execute(f"""
+            SET allowed_paths = [{", ".join(allowed)}];
+            SET enable_external_access = false; SET lock_configuration = true
+        """)
+        for name in names:
+            database.define("TABLE" if name in held else "VIEW", name)
+        if views is None:
+            database.load("ledgers", LEDGER_COLUMNS, snapshot.ledger_rows())
+        yield database

@@ -1,6 +1,7 @@
 """The folder that `collect` keeps.
 
 team.json                  where and when it was last collected
+shared/                    what ledgers have in common: a cache, made from their tables
 ledgers/DIGEST/            one ledger, under the digest of its name, since a remote chooses the name
   ledger.db, trust/        its verified copy, and the pin of its key and newest checkpoint
   state.json               what `collect` last found
@@ -63,6 +64,23 @@ class LedgerState(msgspec.Struct):
         return self.verdict == "verified" and (self.pushed_at or "") < collection.silent_before
 
 
+class Difference(msgspec.Struct):
+    """A session whose copies do not agree. The first ledger's keeps the id."""
+
+    session_id: str
+    ledgers: list[str]
+
+
+class Overlaps(msgspec.Struct):
+    made_from: str = ""
+    # Those that were compared.
+    ledgers: list[str] = []
+    differences: list[Difference] = []
+    # Whether any session is left out or renamed, and whether any has steps that count in another ledger.
+    has_copies: bool = False
+    has_repeats: bool = False
+
+
 class LedgerHome:
     def __init__(self, team: Path, name: str) -> None:
         self.name, self.path = name, team / "ledgers" / sha256(name.encode(errors="replace")).hexdigest()[:16]
@@ -92,6 +110,13 @@ class TeamFolder:
     def states(self) -> list[LedgerState]:
         found = (_read(path, LedgerState) for path in self.path.glob("ledgers/*/state.json"))
         return sorted(filter(None, found), key=lambda each: each.ledger)
+
+    @property
+    def shared_tables(self) -> Path:
+        return self.path / "shared"
+
+    def overlaps(self) -> Overlaps:
+        return _read(self.shared_tables / "overlaps.json", Overlaps) or Overlaps()
 
     def last_collection(self) -> Collection | None:
         return _read(self.path / "team.json", Collection)

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from jcr_ledger.trust.files import write_private
 
 Rows = Iterable[Sequence[Any]]
 
+MADE_FROM = "made-from"
 # The views of a real ledger are about as large as its file. Rows made to share one long text could be any size.
 _MAX_GROWTH = 50
 _ROWS_AT_ONCE, _GROUP_BYTES = 256, 32 << 20
@@ -35,30 +37,36 @@ _CASTS = {
 def refresh_tables(home: LedgerHome, fetched: Fetched) -> None:
     """Make them again unless they are of the copy as it is now. Older ones go even if that fails, for an erasure."""
     stamp = f"{fetched.pushes[-1]} {fetched.absent}\n".encode()
-    current, draft = home.tables, home.path / "tables-draft"
-    is_current = _is_made_from(current, stamp)
-    _remove(each for each in home.path.glob("tables-*") if each != current)
-    if is_current:
-        return
+    _remove(each for each in home.path.glob("tables-*") if each != home.tables)
+    if not _is_made_from(home.tables, stamp):
+        with replacing(home.tables) as draft:
+            write_tables(home.places.ledger, home.name, fetched, draft)
+            write_private(draft / MADE_FROM, stamp)
+
+
+@contextmanager
+def replacing(current: Path) -> Iterator[Path]:
+    """A folder that takes the place of the current one, which goes in any case."""
+    draft, old = current.with_name("tables-draft"), current.with_name("tables-old")
+    _remove(each for each in (draft, old) if each.exists())
     try:
         draft.mkdir(mode=0o700)
-        write_tables(home.places.ledger, home.name, fetched, draft)
-        write_private(draft / "made-from", stamp)
+        yield draft
     except BaseException:
-        _remove([draft])
+        shutil.rmtree(draft, ignore_errors=True)
         raise
     finally:
         # Renamed first, so that no reader or kill meets half of them.
-        old = current.rename(home.path / "tables-old") if current.exists() else None
+        moved = [current.rename(old)] if current.exists() else []
         if draft.exists():
             draft.rename(current)
-        _remove([old] if old else [])
+        _remove(moved)
 
 
 def _is_made_from(folder: Path, stamp: bytes) -> bool:
     present = {each.name for each in folder.glob("*")}
-    is_whole = present >= {"made-from", *(f"{name}.parquet" for name in tables())}
-    return is_whole and (folder / "made-from").read_bytes() == stamp
+    is_whole = present >= {MADE_FROM, *(f"{name}.parquet" for name in tables())}
+    return is_whole and (folder / MADE_FROM).read_bytes() == stamp
 
 
 def _remove(folders: Iterable[Path]) -> None:

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,7 +18,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from jcr_ledger.errors import InputError, LedgerError
-from jcr_ledger.team.columns import layout, tables
+from jcr_ledger.team.columns import layout, tables, view_names
 from jcr_ledger.team.fetching import Collected, Fetcher
 from jcr_ledger.team.views import LEDGER_COLUMNS, Snapshot, definition
 
@@ -115,16 +115,19 @@ def query_on_spark(
 ) -> tuple[list[str], Iterator[Sequence[Any]]]:
     """The user's own SQL, in Spark's dialect: its column names and rows."""
 
-    def files_of(table: str) -> str:
-        columns = (f"`{name}` {_TYPES[kind]}" for name, kind in tables()[table].columns.items())
-        paths = (re.sub(r"[][*?{}\\]", r"\\\g<0>", each.as_posix()) for each in snapshot.files(table))
-        files = spark.read.schema(", ".join(["ledger STRING", *columns])).parquet(*(f"file:{each}" for each in paths))
-        files.createOrReplaceTempView(f"{table}_files")
-        return f"{table}_files"
+    def scan_of(name: str, files: Sequence[Path], schema: str | None = None) -> str:
+        paths = (re.sub(r"[][*?{}\\]", r"\\\g<0>", each.as_posix()) for each in files)
+        reader = spark.read.schema(schema) if schema else spark.read
+        reader.parquet(*(f"file:{each}" for each in paths)).createOrReplaceTempView(name)
+        return name
 
+    shared_scan = cache(lambda name, path: scan_of(f"shared_{name}", [path]))
     # Each view costs a look at all of its files, so only those that the query may name are made.
-    for view in dict.fromkeys(("session_copies", *(each for each in tables() if each in sql.lower()))):
-        spark.sql(definition(view, files_of(view))).createOrReplaceTempView(view)
+    for view in (each for each in view_names() if each in sql.lower()):
+        columns = (f"`{name}` {_TYPES[kind]}" for name, kind in tables()[view].columns.items())
+        own = scan_of(f"{view}_files", snapshot.files(view), ", ".join(["ledger STRING", *columns]))
+        shared = {name: shared_scan(name, path) for name, path in snapshot.shared_files(view).items()}
+        spark.sql(definition(view, own, shared)).createOrReplaceTempView(view)
     shape = ", ".join(f"{name} {kind}" for name, kind in LEDGER_COLUMNS.items())
     spark.createDataFrame([(*row.values(),) for row in snapshot.ledger_rows()], shape).createOrReplaceTempView(
         "ledgers"

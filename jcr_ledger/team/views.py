@@ -1,6 +1,6 @@
 """The team's views over the Parquet files, in SQL that both DuckDB and Spark run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,24 +10,16 @@ from jcr_ledger.errors import LedgerError
 from jcr_ledger.record.event import utc_text
 from jcr_ledger.store.queries import Record
 from jcr_ledger.team.columns import tables
-from jcr_ledger.team.folder import TeamFolder
+from jcr_ledger.team.folder import Overlaps, TeamFolder
 
 LEDGER_COLUMNS = {
     **dict.fromkeys(("ledger", "verdict", "problem"), "STRING"),
     **dict.fromkeys(("silent", "events", "pushes"), "BIGINT"),
     **dict.fromkeys(("pushed_at", "text", "key", "new_key_at", "home"), "STRING"),
 }
-# The longest copy counts, and then the one with most text. Of two forks, the one that knows what it copied.
-_COPIES = """
-    SELECT *, CAST(row_number() OVER (
-      PARTITION BY session_id ORDER BY steps DESC, steps_with_text DESC, copied_steps DESC, ledger
-    ) = 1 AS BIGINT) AS counted
-    FROM {files}
-"""
-_ONCE = """
-    ANTI JOIN (SELECT ledger, session_id FROM session_copies WHERE counted = 0) other
-    ON own.ledger = other.ledger AND own.session_id = other.session_id
-"""
+# Their rows stay for a step that counts in another ledger, as they do for one that counts in another session.
+_WITH_COPIED_STEPS = ("timeline", "secrets", "secret_steps", "versions", "authority")
+_RECOUNTED = ("sessions", "activity")
 
 
 class Snapshot:
@@ -35,7 +27,8 @@ class Snapshot:
 
     def __init__(self, team: TeamFolder) -> None:
         self.team, self.collection, self.states = team, team.collection(), team.states()
-        homes = {each.ledger: team.home(each.ledger).tables for each in self.states}
+        self.overlaps = team.overlaps()
+        homes = {name: team.home(name).tables for name in self.overlaps.ledgers}
         self._folders = {name: folder for name, folder in homes.items() if folder.is_dir()}
         # Those that were verified once, and are not in the views.
         self.missing = [each.ledger for each in self.states if each.key and each.ledger not in self._folders]
@@ -51,6 +44,9 @@ class Snapshot:
     def files(self, table: str, ledgers: Collection[str] | None = None) -> list[Path]:
         return [self._folders[name] / f"{table}.parquet" for name in ledgers or self._folders]
 
+    def shared_files(self, view: str) -> dict[str, Path]:
+        return {name: self.team.shared_tables / f"{name}.parquet" for name in shared_tables_of(view, self.overlaps)}
+
     def ledger_rows(self) -> list[Record]:
         """The rows of the view `ledgers`."""
         rows = (
@@ -62,18 +58,50 @@ class Snapshot:
         return [{name: row[name] for name in LEDGER_COLUMNS} for row in rows]
 
 
-def definition(view: str, files: str, has_copies: bool = True) -> str:
-    """`files` is the SQL for its Parquet files. Every other view needs `session_copies`, unless there are no copies."""
-    if view == "session_copies":
-        return _COPIES.format(files=files)
+def shared_tables_of(view: str, overlaps: Overlaps) -> list[str]:
+    """Those that its definition reads."""
     columns = tables()[view].columns
-    sql = f"SELECT {', '.join(_column(view, each) for each in ('ledger', *columns))} FROM {files} own"
-    return f"{sql} {_ONCE}" if has_copies and "session_id" in columns else sql
+    is_by_step = view == "timeline" or ("event_id" in columns and view not in _WITH_COPIED_STEPS)
+    needs = {
+        "session_copies": "session_id" in columns and (overlaps.has_copies or overlaps.has_repeats),
+        "repeats": overlaps.has_repeats and is_by_step,
+        view: view == "session_copies" or (overlaps.has_repeats and view in _RECOUNTED),
+    }
+    return [name for name, is_needed in needs.items() if is_needed]
 
 
-def _column(table: str, column: str) -> str:
-    if (table, column) != ("authority", "status"):
-        return f"own.{column}"
-    # The one column that changes with the clock.
-    now = utc_text(datetime.now(UTC))
-    return f"CASE WHEN status = 'held' AND valid_until <= '{now}' THEN 'expired' ELSE status END AS status"
+def definition(view: str, own: str, shared: Mapping[str, str]) -> str:
+    """`own` is the SQL for the ledgers' files, and `shared` that for each of `shared_tables_of` the view."""
+    if view == "session_copies":
+        return f"SELECT * FROM {shared[view]}"
+    columns, joins = {name: f"own.{name}" for name in ("ledger", *tables()[view].columns)}, []
+    if copies := shared.get("session_copies"):
+        if view in shared:
+            listed = ", ".join(columns)
+            own = f"""(
+                SELECT {listed} FROM {own} own
+                ANTI JOIN (SELECT * FROM {copies} WHERE recounted = 1) c {_same("c", "session_id")}
+                UNION ALL SELECT {listed} FROM {shared[view]} own
+            )"""
+        unusual = f"SELECT * FROM {copies} WHERE shown_as IS DISTINCT FROM session_id"
+        joins.append(f"LEFT JOIN ({unusual}) c {_same('c', 'session_id')}")
+        columns["session_id"] = "coalesce(c.shown_as, own.session_id)"
+    if repeats := shared.get("repeats"):
+        joins.append(f"{'LEFT' if view == 'timeline' else 'ANTI'} JOIN {repeats} r {_same('r', 'event_id')}")
+        if view == "timeline":
+            columns["copied_from"] = "coalesce(own.copied_from, r.original)"
+    if view == "authority":
+        # The one column that changes with the clock.
+        now = utc_text(datetime.now(UTC))
+        columns["status"] = f"CASE WHEN status = 'held' AND valid_until <= '{now}' THEN 'expired' ELSE status END"
+    listed = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
+    return f"SELECT {listed} FROM {own} own {' '.join(joins)}" + " WHERE c.counted IS DISTINCT FROM 0" * bool(copies)
+
+
+def _same(other: str, column: str) -> str:
+    return f"ON own.ledger = {other}.ledger AND own.{column} = {other}.{column}"
+
+
+def own_id(session: Record) -> str:
+    """The id that a row's session has in its own ledger."""
+    return str(session["session_id"]).removesuffix(f" in {session['ledger']}")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jcr_ledger.plurals import count_of
-from jcr_ledger.team.folder import Collection, LedgerState
+from jcr_ledger.team.folder import Collection, Difference, LedgerState
 
 VERDICTS = {
     "verified": "verified",
@@ -25,6 +25,10 @@ def standing(states: Sequence[LedgerState], collection: Collection) -> str:
     silent = sum(each.is_silent(collection) for each in states)
     said = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
     return f"{count_of(len(states), 'ledger')}{said and ': '}{said}" + (f" ({silent:,} silent)" if silent else "")
+
+
+def difference(found: Difference) -> str:
+    return f"their copies of session {found.session_id[:80]} do not agree. Each is shown, and shared steps count once."
 
 
 def problem(state: LedgerState) -> str:

@@ -12,7 +12,7 @@ from histories import fork_of
 from teams import reckless, small
 from transcripts import START, Claude
 
-from jcr_ledger.team.columns import tables
+from jcr_ledger.team.columns import tables, view_names
 
 
 def assert_same_views(team, name, machine):
@@ -26,7 +26,7 @@ def assert_same_views(team, name, machine):
 def test_each_view_has_the_rows_of_each_ledger(three):
     assert_same_views(three, "desk", three.machines["desk"])
     listed = {name for (name,) in three.rows("SELECT name FROM sqlite_master")}
-    assert listed >= tables().keys()
+    assert listed == {*view_names(), "ledgers"}
 
 
 def test_so_it_is_with_the_corpus_and_without_text_the_counts_stay(corpus, team, new_jcr):
@@ -56,7 +56,7 @@ def test_a_session_on_two_machines_counts_once_in_every_view(team):
     assert team.rows(owners.format("sessions"), "-p", "id", short.id) == [("b-long-without-text",)]
     team.push("c-long", longer)
     team.collect()
-    views = [name for name, each in tables().items() if "session_id" in each.columns and name != "session_copies"]
+    views = [name for name in view_names() if "session_id" in tables()[name].columns and name != "session_copies"]
     assert team.rows(" UNION ".join(map(owners.format, views)), "-p", "id", short.id) == [("c-long",)]
     assert team.rows("SELECT count(*), sum(counted) FROM session_copies") == [(4, 2)]
     found = team.report("--since", "all")
