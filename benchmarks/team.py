@@ -40,7 +40,7 @@ def make_sessions_distinct(team: Path) -> None:
     for number, home in enumerate(team.glob("ledgers/*")):
         for path in home.glob("tables-*/*.parquet"):
             table = parquet.ParquetFile(path).read()
-            for column in {"session_id", "step_key"} & set(table.column_names):
+            for column in {"session_id", "forked_from", "step_key"} & set(table.column_names):
                 ids = compute.binary_join_element_wise(pyarrow.scalar(str(number)), table[column], "-")
                 table = table.set_column(table.schema.get_field_index(column), column, ids)
             parquet.write_table(table, path, compression="zstd")

@@ -22,7 +22,6 @@ _COMPUTED: dict[str, Type] = {
 _QUERIES = {
     "secret_steps": "SELECT (SELECT session_id FROM events e WHERE e.seq = s.seq) AS session_id, * FROM secret_steps s",
     "secrets": "SELECT *, dense_rank() OVER (ORDER BY placeholder) AS number FROM secrets",
-    # The same step has the same key in every ledger.
     "step_keys": "SELECT session_id, event_id, intent, step_key FROM events WHERE step_key IS NOT NULL",
     "session_copies": """
         SELECT session_id, count(seq) AS steps, count(copied_from) AS copied_steps, count(text) AS steps_with_text

@@ -9,30 +9,48 @@ SELECT *, count(*) OVER (PARTITION BY session_id) AS holders, row_number() OVER 
 ) AS place
 FROM own('session_copies');
 
+CREATE VIEW links AS
+SELECT ledger, session_id, hash(step_key) AS link FROM own('step_keys') WHERE intent IN ('prompt', 'tool_call', 'usage')
+UNION ALL SELECT ledger, session_id, hash(session_id) FROM ranked
+UNION ALL SELECT ledger, session_id, hash(forked_from) FROM own('sessions') WHERE forked_from IS NOT NULL;
+
+-- The sessions that have an id, a parent or a step in common with one of another ledger.
 CREATE TABLE related AS
-SELECT ledger, session_id FROM ranked WHERE holders > 1
-UNION
-SELECT ledger, session_id FROM own('step_keys') WHERE step_key IN (
-  SELECT step_key FROM own('step_keys') WHERE intent IN ('prompt', 'tool_call')
-  GROUP BY 1 HAVING min(hash(ledger)) <> max(hash(ledger))
-);
+WITH crossing AS MATERIALIZED (
+  FROM links SEMI JOIN (SELECT link FROM links GROUP BY 1 HAVING min(hash(ledger)) <> max(hash(ledger))) USING (link)
+)
+SELECT DISTINCT ledger, session_id, family FROM crossing JOIN (
+  SELECT session_id, min(lowest) AS family
+  FROM crossing JOIN (SELECT link, min(session_id) AS lowest FROM crossing GROUP BY 1) USING (link) GROUP BY 1
+) USING (session_id);
 
 CREATE MACRO shared(name) AS TABLE FROM own(name) SEMI JOIN related USING (ledger, session_id);
 
 -- The steps that count in their own ledger, with what a lead would miss if one were left out.
 CREATE TABLE steps AS
 SELECT
-  s.*, coalesce(k.step_key, concat(s.session_id, s.timestamp, s.tool)) AS step_key, r.risks, r.evidence,
+  s.*, r.risks, r.evidence, k.step_key IS NOT NULL AS has_key,
+  -- Where a client gives no id, a step's key depends on its ledger's privacy key. Then its place must do.
+  coalesce(k.step_key, concat_ws(' ', family, agent_id, position)) AS step_key,
   coalesce(s.outcome, 'no_result') <> 'no_result' AS has_ended,
   list_sum([input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, 0]) AS tokens,
   EXISTS (FROM (SELECT DISTINCT mode FROM own('unchecked_modes')) WHERE contains(s.permission_mode, mode)) AS unchecked
 FROM (
-  SELECT ledger, session_id, event_id, intent, timestamp, tool, outcome, decided_by, permission_mode
-  FROM shared('timeline') WHERE coalesce(copied_from, revises) IS NULL
+  SELECT
+    ledger, session_id, agent_id, event_id, intent, timestamp, tool, call_id, size, outcome, decided_by, permission_mode,
+    CAST(row_number() OVER (PARTITION BY ledger, session_id, agent_id, intent ORDER BY timestamp, seq) AS TEXT) AS position
+  FROM shared('timeline') WHERE revises IS NULL QUALIFY copied_from IS NULL
   UNION ALL BY NAME
-  SELECT * EXCLUDE (client, agent_id), 'usage' AS intent FROM shared('token_usage')
+  SELECT * EXCLUDE (client), 'usage' AS intent, concat_ws(' ', input_tokens, output_tokens, cache_read_tokens, row_number() OVER (
+    PARTITION BY ledger, session_id, agent_id, input_tokens, output_tokens, cache_read_tokens ORDER BY timestamp
+  )) AS position
+  FROM shared('token_usage')
 ) s
-LEFT JOIN shared('step_keys') k USING (ledger, event_id)
+JOIN related USING (ledger, session_id)
+LEFT JOIN (
+  SELECT ledger, event_id, step_key FROM shared('step_keys')
+  QUALIFY min(ledger) OVER (PARTITION BY step_key) <> max(ledger) OVER (PARTITION BY step_key)
+) k USING (ledger, event_id)
 LEFT JOIN (
   -- Each ledger has its own placeholders.
   SELECT ledger, event_id, list_sort(list(DISTINCT risk)) AS risks,
@@ -63,9 +81,14 @@ WITH ordered AS (
 SELECT a.ledger, a.session_id, a.event_id, arg_min(b.session_id, b.turn) AS original
 FROM rivals a JOIN ordered b ON (a.step_key, a.intent, a.rival) = (b.step_key, b.intent, b.turn)
 WHERE a.ledger <> b.ledger AND a.tool IS NOT DISTINCT FROM b.tool
-  -- Some clients give the steps that a fork copies the fork's time.
-  AND (a.timestamp IS NOT DISTINCT FROM b.timestamp OR a.intent = 'usage' AND a.tokens < b.tokens
-    OR a.is_fork AND a.session_id <> b.session_id)
+  AND (
+    a.timestamp = b.timestamp OR a.session_id = b.session_id AND coalesce(a.timestamp, b.timestamp) IS NULL
+    -- A response that was still being written.
+    OR a.intent = 'usage' AND a.tokens < b.tokens
+    -- Some clients give the steps that a fork copies the fork's time.
+    OR a.is_fork AND a.session_id <> b.session_id
+      AND (a.has_key OR (a.size, a.call_id) IS NOT DISTINCT FROM (b.size, b.call_id))
+  )
   AND (NOT a.has_ended OR a.outcome = b.outcome) AND a.unchecked <= b.unchecked
   AND (a.risks IS NULL OR a.risks = b.risks AND coalesce(a.evidence = b.evidence, TRUE)
     AND (NOT a.has_ended OR a.decided_by IS NOT DISTINCT FROM b.decided_by))

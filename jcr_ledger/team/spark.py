@@ -128,10 +128,10 @@ def query_on_spark(
         own = scan_of(f"{view}_files", snapshot.files(view), ", ".join(["ledger STRING", *columns]))
         shared = {name: shared_scan(name, path) for name, path in snapshot.shared_files(view).items()}
         spark.sql(definition(view, own, shared)).createOrReplaceTempView(view)
-    shape = ", ".join(f"{name} {kind}" for name, kind in LEDGER_COLUMNS.items())
-    spark.createDataFrame([(*row.values(),) for row in snapshot.ledger_rows()], shape).createOrReplaceTempView(
-        "ledgers"
-    )
+    if "ledgers" in sql.lower():
+        shape = ", ".join(f"{name} {kind}" for name, kind in LEDGER_COLUMNS.items())
+        rows = [(*row.values(),) for row in snapshot.ledger_rows()]
+        spark.createDataFrame(rows, shape).createOrReplaceTempView("ledgers")
     try:
         frame = _checked(spark, sql, values)
         return frame.columns, iter(frame.toLocalIterator(prefetchPartitions=True))

@@ -7,10 +7,14 @@ from datetime import timedelta
 import pytest
 from histories import fork_of
 from teams import reckless, small
-from transcripts import START
+from transcripts import START, Codex
+
+from jcr_ledger.places import shipped
 
 LATER = START + timedelta(days=4)
-SUMS = "SELECT session_id, started_at, human_prompts, tool_calls, output_tokens, round(cost_usd, 9) FROM sessions ORDER BY 1"
+SUMS = """
+    SELECT session_id, started_at, human_prompts, tool_calls, output_tokens, round(cost_usd, 9) FROM sessions ORDER BY 1
+"""
 
 
 @pytest.mark.parametrize("text", ["--plain", "--no-text"])
@@ -31,9 +35,34 @@ def test_a_fork_in_another_ledger_counts_as_it_does_in_the_same(team, text):
     assert team.rows("SELECT count(*) FROM tool_calls") == [(3,)]
 
 
+def _thread(name):
+    thread = Codex(name).prompt("Clean up")
+    tokens = {"input_tokens": 900, "cached_input_tokens": 0, "output_tokens": 70, "total_tokens": 970}
+    thread.add("event_msg", type="token_count", info={"total_token_usage": tokens, "last_token_usage": tokens})
+    return thread.say("Done")
+
+
+def test_steps_without_ids_are_known_by_their_place(team):
+    """Their keys depend on each ledger's privacy key, and a fork gives them new times."""
+    parent = _thread("parent")
+    fork = Codex("fork", start=LATER, forked_from_id=parent.id)
+    fork.records += [{**each, "timestamp": fork.records[0]["timestamp"]} for each in parent.records]
+    fork.prompt("Go on").run("make")
+    parent.prompt("Only in the parent")
+    team.push("a", fork, shipped("examples") / "transcripts")
+    team.push("b", parent)
+    team.push("c", parent, shipped("examples") / "transcripts", text=["--no-text"])
+    assert "Differs" not in team.collect()
+    team.lead("import", team.scratch / "a", team.scratch / "b", shipped("examples") / "transcripts")
+    sql = SUMS.replace("started_at, ", "")
+    assert team.rows(sql) == team.lead.rows(sql)
+    assert (fork.id, 1, 1, 0, None) in team.rows(sql)
+
+
 def _with(session, old, new):
     changed = copy.deepcopy(session)
-    assert old in (whole := json.dumps(session.records))
+    whole = json.dumps(session.records)
+    assert old in whole
     changed.records = json.loads(whole.replace(old, new))
     return changed
 

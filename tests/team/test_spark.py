@@ -1,15 +1,17 @@
 """`--spark`, on a real master with two workers. Spark is slow to start, so one test does all that needs it."""
 
-import json
 import shutil
+from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import spark_cluster
+from histories import fork_of
 from remotes import flip_a_byte
 from seaweed import free_ports
 from teams import reckless
+from transcripts import START
 
 from jcr_ledger.errors import InputError
 
@@ -17,10 +19,15 @@ pytestmark = pytest.mark.skipif(
     not (find_spec("pyspark") and shutil.which("java")), reason="it needs Java, and pyspark from the `spark` extra"
 )
 
-COUNTS = " UNION ALL ".join(
-    f"SELECT '{view}' AS name, ledger, count(*) AS n FROM {view} GROUP BY ledger"
-    for view in ("timeline", "authority", "ledgers")
-)
+# One view of each way in which they are defined.
+QUERY = """
+    SELECT 'a' AS kind, ledger, session_id AS name, title AS said, tool_calls AS n, cost_usd AS cost FROM sessions
+    UNION ALL SELECT 'b', ledger, session_id, copied_from, seq, NULL FROM timeline WHERE ledger <> :name
+    UNION ALL SELECT 'c', ledger, session_id, call_id, seq, NULL FROM tool_calls
+    UNION ALL SELECT 'd', ledger, holder, status, seq, NULL FROM authority
+    UNION ALL SELECT 'e', ledger, verdict, text, events, NULL FROM ledgers
+    ORDER BY 1, 2, 3, 5
+"""
 REFUSED = [
     "SELECT * FROM text.`{private}`",
     "CREATE TEMPORARY VIEW v USING text OPTIONS (path '{private}')",
@@ -54,36 +61,25 @@ def test_collect_and_query_give_what_they_give_on_one_machine(three, team, clust
 
     shutil.copytree(three.remote, team.remote)
     team.identity = three.identity
-    team.push("with-a-copy", reckless("quiet"), text=["--plain"])
+    team.push(
+        "with-a-copy", reckless("quiet"), fork_of(reckless(), START + timedelta(days=9)).prompt("On"), text=["--plain"]
+    )
     flip_a_byte(min(shutil.copytree(team.remote / "runner", team.remote / "damaged").glob("record/*")))
     alone = team.lead.json("collect", team.remote, "-o", "alone", "--identity", team.identity, exits=1)
 
-    def on_spark(*arguments, exits):
-        process = team.lead.start(*arguments, "--spark", cluster.master, "--json")
-        printed, complaints = process.communicate()
-        assert process.returncode == exits and "Traceback" not in complaints, complaints
-        return json.loads(printed)
-
-    assert _without_times(on_spark(*team.collecting(), exits=1)) == _without_times(alone)
+    spark = ("--spark", cluster.master)
+    assert _without_times(team.lead.json(*team.collecting(), *spark, exits=1)) == _without_times(alone)
     (executors,) = cluster.tasks()
     assert len(executors) == 5 and len(set(executors)) == 2
-
-    expected = team.lead.json("query", "--team", "alone", f"{COUNTS} ORDER BY 1, 2")
-    assert on_spark("query", "--team", team.folder, f"{COUNTS} ORDER BY 1, 2", exits=0) == expected
+    assert team.rows(QUERY, "-p", "name", "desk", *spark) == team.rows(QUERY, "-p", "name", "desk")
 
     private, made = Path("private.txt").absolute(), Path("made").absolute()
     private.write_text("not for queries")
-    with session(cluster.master) as spark:
-
-        def rows(sql, **values):
-            return [tuple(row) for row in query_on_spark(spark, Snapshot(TeamFolder(team.folder)), sql, values)[1]]
-
-        for view in ("sessions", "secrets"):
-            sql = f"SELECT * FROM {view} WHERE ledger <> :name"
-            assert sorted(rows(sql, name="x"), key=repr) == sorted(team.rows(sql, "-p", "name", "x"), key=repr)
+    # These are refused before a worker is needed.
+    with session("local[1]") as spark:
         for sql in REFUSED:
             with pytest.raises(InputError):
-                rows(sql.format(private=private, made=made))
+                query_on_spark(spark, Snapshot(TeamFolder(team.folder)), sql.format(private=private, made=made), {})
     assert not made.exists()
 
 
