@@ -3,11 +3,11 @@
 CREATE MACRO own(name) AS TABLE FROM query_table('own_' || name);
 
 CREATE TABLE ranked AS
-SELECT *, count(*) OVER (PARTITION BY session_id) AS holders, row_number() OVER (
+SELECT c.*, row_number() OVER (
   -- Of two copies of a fork, the one that knows what it copied.
-  PARTITION BY session_id ORDER BY steps DESC, steps_with_text DESC, copied_steps DESC, ledger
+  PARTITION BY session_id ORDER BY steps DESC, erased, steps_with_text DESC, copied_steps DESC, ledger
 ) AS place
-FROM own('session_copies');
+FROM own('session_copies') c LEFT JOIN own('sessions') USING (ledger, session_id);
 
 CREATE VIEW links AS
 SELECT ledger, session_id, hash(step_key) AS link FROM own('step_keys') WHERE intent IN ('prompt', 'tool_call', 'usage')
@@ -37,14 +37,14 @@ SELECT
   EXISTS (FROM (SELECT DISTINCT mode FROM own('unchecked_modes')) WHERE contains(s.permission_mode, mode)) AS unchecked
 FROM (
   SELECT
-    ledger, session_id, agent_id, event_id, intent, timestamp, tool, call_id, size, outcome, decided_by, permission_mode,
-    CAST(row_number() OVER (PARTITION BY ledger, session_id, agent_id, intent ORDER BY timestamp, seq) AS TEXT) AS position
+    ledger, session_id, agent_id, event_id, intent, timestamp, tool, call_id, size,
+    outcome, decided_by, permission_mode,
+    concat(row_number() OVER (PARTITION BY ledger, session_id, agent_id, intent ORDER BY timestamp, seq)) AS position
   FROM shared('timeline') WHERE revises IS NULL QUALIFY copied_from IS NULL
   UNION ALL BY NAME
-  SELECT * EXCLUDE (client), 'usage' AS intent, concat_ws(' ', input_tokens, output_tokens, cache_read_tokens, row_number() OVER (
-    PARTITION BY ledger, session_id, agent_id, input_tokens, output_tokens, cache_read_tokens ORDER BY timestamp
-  )) AS position
-  FROM shared('token_usage')
+  SELECT *, 'usage' AS intent,
+    concat(counts, row_number() OVER (PARTITION BY ledger, session_id, agent_id, counts ORDER BY timestamp)) AS position
+  FROM (SELECT *, CAST([input_tokens, output_tokens, cache_read_tokens] AS TEXT) AS counts FROM shared('token_usage'))
 ) s
 JOIN related USING (ledger, session_id)
 LEFT JOIN (
@@ -75,7 +75,8 @@ WITH ordered AS (
   FROM steps JOIN claims USING (ledger, session_id)
 ), rivals AS (
   -- The best of all, and the best of those that are like it.
-  SELECT *, unnest([1, min(turn) OVER (PARTITION BY step_key, intent, timestamp, tool, outcome, risks, unchecked)]) AS rival
+  SELECT *, unnest([1, min(turn) OVER (PARTITION BY step_key, intent, timestamp, tool, outcome, risks, unchecked)])
+    AS rival
   FROM ordered
 )
 SELECT a.ledger, a.session_id, a.event_id, arg_min(b.session_id, b.turn) AS original
@@ -102,10 +103,12 @@ WITH shown AS (
     own_steps > 0 OR secrets > first(secrets) OVER copies OR rewritten > first(rewritten) OVER copies
   ) AS differs
   FROM (
-    SELECT ranked.*, coalesce(own_steps, 0) AS own_steps, coalesce(secrets, 0) AS secrets, coalesce(rewritten, 0) AS rewritten
+    SELECT ranked.*, coalesce(own_steps, 0) AS own_steps, coalesce(secrets, 0) AS secrets,
+      coalesce(rewritten, 0) AS rewritten
     FROM ranked
     LEFT JOIN (
-      SELECT ledger, session_id, count(*) AS own_steps FROM kept WHERE intent IN ('prompt', 'tool_call', 'usage') GROUP BY ALL
+      SELECT ledger, session_id, count(*) AS own_steps FROM kept
+      WHERE intent IN ('prompt', 'tool_call', 'usage') GROUP BY ALL
     ) USING (ledger, session_id)
     LEFT JOIN (
       SELECT ledger, session_id, count(*) AS secrets FROM shared('secrets') WHERE confidence = 'likely' GROUP BY ALL

@@ -8,9 +8,10 @@ from datetime import UTC, datetime, timedelta
 
 import duckdb
 import pytest
-from histories import LEAK, leaky
+from histories import LEAK, fork_of, leaky
 from remotes import flip_a_byte
 from teams import small
+from transcripts import START
 
 from jcr_ledger.team import collecting, extras, fetching, parquet
 
@@ -191,6 +192,17 @@ def test_an_erasure_leaves_nothing_in_the_folder(team):
     team.collect()
     assert not _holds(team, LEAK) and _holds(team, "Task of other")
     assert team.rows("SELECT sum(erased) FROM sessions") == [(1,)]
+
+
+def test_an_erasure_reaches_what_was_worked_out_from_two_ledgers(team):
+    team.push("a", parent := small("parent"))
+    machine = team.push("b", fork := fork_of(parent, START + timedelta(days=1)).prompt("On").run("touch /tmp/zebra"))
+    team.collect()
+    assert team.rows("SELECT paths FROM activity WHERE edits") == [("/tmp/zebra",)]
+    machine("erase", fork.id, "--yes")
+    team.push("b")
+    team.collect()
+    assert not _holds(team, "zebra")
 
 
 def test_old_tables_go_even_if_the_disk_is_too_full_for_new_ones(team, monkeypatch):

@@ -34,7 +34,7 @@ ENDLESS = "CREATE VIEW agents AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELE
     ("old", "new"),
     [
         ("CREATE VIEW agents AS", f"{ENDLESS} CREATE VIEW later AS"),
-        ("FROM call_effects WHERE kind = 'risk'", "FROM call_effects WHERE 0"),
+        ("kind = 'risk'", "0"),
         ("CREATE VIEW agents", "CREATE TABLE summary_later (seq INTEGER PRIMARY KEY); CREATE VIEW agents"),
     ],
     ids=["an endless view", "a view that hides incidents", "another table"],

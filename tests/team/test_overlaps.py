@@ -111,3 +111,11 @@ def test_a_copy_that_stops_inside_a_call_agrees(team):
     team.push("b", reckless())
     assert "Differs" not in team.collect()
     assert team.rows("SELECT ledger FROM sessions") == [("b",)]
+
+
+def test_an_erasure_in_one_copy_is_no_difference(team):
+    team.push("a", session := reckless())("erase", session.id, "--yes")
+    team.push("a")
+    team.push("b", session, text=["--no-text"])
+    assert "Differs" not in team.collect()
+    assert team.rows("SELECT DISTINCT ledger FROM risky_actions") == [("b",)]
