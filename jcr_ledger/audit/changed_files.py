@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from jcr_ledger.audit.patterns import PathPattern, Spelling
 from jcr_ledger.effects.paths import base_name, parents
+from jcr_ledger.store.known_paths import changed_paths
 from jcr_ledger.store.queries import Record
 
 # The changes that reach whatever is inside a folder.
@@ -51,7 +52,7 @@ def matching_paths(db: sqlite3.Connection, path: str, spelling: Spelling) -> Mat
     here = spelling.redact(here)
     may_match = _prefilter(spelling.redact(path), f"{here}/{spelling.redact(spelling.home)}")
     paths, above = [], []
-    for (changed,) in db.execute("SELECT DISTINCT value FROM summary_effects WHERE kind = 'file' AND value NOTNULL"):
+    for changed in changed_paths(db):
         if not may_match(changed):
             continue
         if any(pattern.matches(changed, here) for pattern in patterns):

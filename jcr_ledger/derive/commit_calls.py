@@ -18,7 +18,7 @@ def commit_rows(record: Record, call: Call) -> list[Row]:
     step, result = call.step, call.ending.result
     output = (result and record.text(result).text) or ""
     hashes: list[str | None] = [*sorted({short[:7] for short, _ in ANNOUNCED.findall(output)})]
-    last_at = max(filter(None, (step.timestamp, result and result.timestamp)), default=None)
+    last_at = max(filter(None, (step.timestamp, result.timestamp if result else None)), default=None)
     return [(step.seq, n, step.session_id, step.timestamp, last_at, short) for n, short in enumerate(hashes or [None])]
 
 

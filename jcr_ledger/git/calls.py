@@ -14,6 +14,7 @@ from jcr_ledger.clients.registry import client_named
 from jcr_ledger.git.commits import as_iso
 from jcr_ledger.git.written import Written, actions_of, written_by
 from jcr_ledger.store.kept import Values
+from jcr_ledger.store.known_paths import changed_paths
 
 # For one commit, a file's changes are searched this far back, but never fewer or more of them than these.
 _DAYS, _FEWEST, _MOST = 30, 20, 100
@@ -21,7 +22,7 @@ _DAYS, _FEWEST, _MOST = 30, 20, 100
 CLOCK_SECONDS = 3
 
 _INPUT = """
-    SELECT e.client, e.tool_name, e.mcp_server, t.text, t.cwd, length(t.text) < e.size, e.event_id
+    SELECT e.client, e.tool_name, e.mcp_server, t.text, t.cwd, e.size, e.timestamp, length(t.text) < e.size, e.event_id
     FROM summary_calls c JOIN events e ON e.seq = c.input_seq JOIN texts t ON t.seq = e.seq WHERE c.seq = ?
 """
 # A command that failed may have written the file first.
@@ -53,14 +54,19 @@ class Calls:
         # Sessions that were resumed or retried hold the same call many times.
         written: Callable[..., dict[str, Written]] = lru_cache(maxsize=1024)(written_by)
         self._actions_in = lru_cache(maxsize=1024)(_actions_in)
+        self._whole: dict[tuple[object, ...], str | None] = {}
         self._written = cache(lambda seq: written(*self.actions(seq)))
 
     def actions(self, seq: int) -> tuple[tuple[Action, ...], str | None]:
         """What a call asked for, and its working folder. There is no action if its input is not kept."""
         if not (row := self.db.execute(_INPUT, (seq,)).fetchone()):
             return (), None
-        client_name, tool, server, text, cwd, is_cut, event_id = row
-        return self._actions_in(client_name, tool, server, self.values.whole(event_id) if is_cut else text), cwd
+        client_name, tool, server, text, cwd, _, time, is_cut, event_id = row
+        if is_cut:
+            # A copy of a call has its time, size and beginning, and need not be unpacked again.
+            key = (*row[:-1], None if time else event_id)
+            text = self._whole[key] = self._whole.get(key) or self.values.whole(event_id)
+        return self._actions_in(client_name, tool, server, text), cwd
 
     def written(self, change: Change) -> Written:
         return self._written(change.seq).get(change.path, _NOTHING)
@@ -69,7 +75,7 @@ class Calls:
     def _paths(self) -> dict[str, list[str]]:
         """By their last name."""
         paths = defaultdict(list)
-        for (path,) in self.db.execute("SELECT DISTINCT value FROM summary_effects WHERE kind = 'file' AND value > ''"):
+        for path in changed_paths(self.db):
             paths[path.replace("\\", "/").rpartition("/")[2]].append(path)
         return paths
 

@@ -7,6 +7,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from jcr_ledger.effects.paths import home_of, is_absolute, parents
@@ -14,6 +15,7 @@ from jcr_ledger.effects.repositories import main_checkout, remote_name, short_na
 from jcr_ledger.git.calls import Calls
 from jcr_ledger.git.repository import Repository
 from jcr_ledger.git.written import squeezed
+from jcr_ledger.store.known_paths import changed_paths
 
 _FILES_SAMPLED, _FILES_COMPARED = 2000, 12
 # So many files with our lines make a checkout, whatever the others hold.
@@ -25,13 +27,12 @@ _STOCK_FILE = re.compile(
     r"(?:^|/)(?:\.[^/]*(?:/.*)?|(?:LICEN[SC]E|COPYING|CODE_OF_CONDUCT|tsconfig)[^/]*|[^/]*lock[^/]*)$"
 )
 
-_BELOW = """
-    SELECT value, first, last, (SELECT label FROM summary_effects WHERE seq = first AND value = f.value) = 'modify'
-    FROM (
-      SELECT value, min(seq) AS first, max(seq) AS last FROM summary_effects
-      WHERE kind = 'file' AND value > :folder || :slash AND value < :folder || char(unicode(:slash) + 1)
-      GROUP BY value LIMIT :limit
-    ) f
+_FIRST_AND_LAST = """
+    SELECT first, last, (SELECT label FROM summary_effects WHERE seq = first AND +value = :path) = 'modify'
+    FROM (SELECT
+      (SELECT min(seq) FROM summary_effects WHERE kind = 'file' AND value = :path) AS first,
+      (SELECT max(seq) FROM summary_effects WHERE kind = 'file' AND value = :path) AS last
+    )
 """
 
 
@@ -77,11 +78,8 @@ class Checkouts:
 
     def paths_of(self, name: str) -> list[str]:
         """Each path in the ledger at which a call changed this file, or anything below this folder."""
-        sql = """
-            SELECT DISTINCT value FROM summary_effects
-            WHERE kind = 'file' AND (instr(value, :name) OR instr(value, replace(:name, '/', '\\')))
-        """
-        found = ((path, self.name_of(path)) for (path,) in self._db.execute(sql, {"name": name}))
+        native = name.replace("/", "\\")
+        found = ((path, self.name_of(path)) for path in changed_paths(self._db) if name in path or native in path)
         return [path for path, its in found if its is not None and (not name or f"{its}/".startswith(f"{name}/"))]
 
     def _likely_paths(self, name: str) -> dict[str, bool]:
@@ -102,9 +100,15 @@ class Checkouts:
         }
 
     def _read_changed_below(self, folder: str) -> list[_ChangedFile]:
-        values = {"folder": folder, "slash": "\\" if "\\" in folder else "/", "limit": _FILES_SAMPLED}
-        rows = self._db.execute(_BELOW, values)
-        return [_ChangedFile(path[len(folder) + 1 :].replace("\\", "/"), *rest) for path, *rest in rows]
+        slash = "\\" if "\\" in folder else "/"
+        below = changed_paths(self._db, f"{folder}{slash}\1", folder + chr(ord(slash) + 1))
+        return [
+            _ChangedFile(
+                path[len(folder) + 1 :].replace("\\", "/"),
+                *self._db.execute(_FIRST_AND_LAST, {"path": path}).fetchone(),
+            )
+            for path in islice(below, _FILES_SAMPLED)
+        ]
 
     def _may_be_checkout(self, folder: str) -> bool:
         """False if most files that calls found there are unknown here, or if it is known to be another repository."""

@@ -53,7 +53,9 @@ class RecordedCommitCalls:
     def announcing(self, whole_hash: str) -> Iterator[tuple[CommitCall, str, str]]:
         """Each with the hash and the subject as git printed them. Only seven digits are compared."""
         for call in self._where("announced = ?", whole_hash[:7]):
-            yield from ((call, *each) for each in ANNOUNCED.findall(call.output) if each[0][:7] == whole_hash[:7])
+            for short, subject in ANNOUNCED.findall(call.output):
+                if short[:7] == whole_hash[:7]:
+                    yield call, short, subject
 
     def running(self, since: str, until: str, started_since: str) -> list[CommitCall]:
         """At any moment between the two times, in the order in which they started."""

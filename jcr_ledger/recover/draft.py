@@ -131,7 +131,7 @@ class Draft:
         start, seen = excerpt.first_line - 1, excerpt.text.split("\n")
         if (excerpt.changes_spaces and self.text is None) or max(start, excerpt.total_lines or 0) > _MOST_LINES:
             return self
-        lines = [] if self.text is None else self.text.split("\n")
+        lines = [] if self.text is None else list(editing.lines_of(self.text))
         if excerpt.hides_cr and editing.uses_crlf(self.text or ""):
             # What follows the last LF has no line ending.
             last = len(lines) - 1 if self.has_end else None
@@ -156,7 +156,8 @@ class Draft:
             seen_at = step.call.moment if self.text is None else self.seen
             draft = replace(draft, sources=(*self.sources, Source(f"partial {how}", step.call)), seen=seen_at)
             draft = draft._doubting_bytes(excerpt._replace(hides_final_newline=False), step)
-        return replace(draft, text="\n".join(lines))
+        is_same = self.text is not None and tuple(lines) == editing.lines_of(self.text)
+        return draft if is_same else replace(draft, text="\n".join(lines))
 
     def _seeing_whole(self, excerpt: Excerpt, step: FileStep, how: str) -> "Draft":
         text, like = excerpt.text, self.text if self.is_whole else self.likeness

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from dataclasses import replace as copied
+from functools import lru_cache
+from itertools import compress, count
 
 from jcr_ledger.clients.actions import Replacement
 
@@ -21,8 +23,14 @@ class MisfitError(Exception):
         self.text = text
 
 
+@lru_cache(maxsize=4)
+def lines_of(text: str) -> tuple[str, ...]:
+    """Many steps in a row look at the same text, which may be long."""
+    return tuple(text.split("\n"))
+
+
 def uses_crlf(text: str) -> bool:
-    return "\r\n" in text and text.count("\r\n") == text.count("\n")
+    return "\r" in text and "\r\n" in text and text.count("\r\n") == text.count("\n")
 
 
 def with_crlf(text: str) -> str:
@@ -89,7 +97,8 @@ def hunks_of(patch: str) -> Iterator[Hunk]:
 
 
 def patch(text: str, hunks: list[Hunk]) -> str:
-    lines, ends_bare = text.removesuffix("\n").split("\n") if text else [], not text.endswith("\n")
+    ends_bare = not text.endswith("\n")
+    lines = list(lines_of(text)[: None if ends_bare else -1]) if text else []
     result: list[str] = []
     done, misfit = 0, None
     for hunk in hunks:
@@ -142,7 +151,7 @@ def _place(lines: list[str], hunk: Hunk, start: int) -> int | None:
 def _seek(lines: list[str], wanted: list[str], start: int) -> int | None:
     for simplify in _COMPARISONS:
         sought = list(map(simplify, wanted))
-        for at in range(start, len(lines) - len(wanted) + 1):
-            if simplify(lines[at]) == sought[0] and list(map(simplify, lines[at : at + len(wanted)])) == sought:
+        for at in compress(count(start), map(sought[0].__eq__, map(simplify, lines[start:]))):
+            if list(map(simplify, lines[at : at + len(wanted)])) == sought:
                 return at
     return None

@@ -10,15 +10,14 @@ from typing import NamedTuple
 from jcr_ledger.effects.paths import base_name, is_absolute, is_windows, parents, resolve
 from jcr_ledger.errors import InputError
 from jcr_ledger.recover.committed import Committed
+from jcr_ledger.store.known_paths import changed_paths, read_paths
 
-_PATHS = """
-    SELECT path, max(seq) FROM (
-      SELECT value AS path, seq FROM summary_effects WHERE kind = 'file' AND {changed}
-      UNION ALL SELECT path, seq FROM summary_reads WHERE {read}
-    ) GROUP BY path
+_LAST_NAMED = """
+    SELECT max(
+      coalesce((SELECT max(seq) FROM summary_effects WHERE kind = 'file' AND value = :path), 0),
+      coalesce((SELECT max(seq) FROM summary_reads WHERE path = :path), 0)
+    )
 """
-_BETWEEN = _PATHS.format(changed="value >= :low AND value < :high", read="path >= :low AND path < :high")
-_HOLDING = _PATHS.format(changed="instr(value, :name)", read="instr(path, :name)")
 _ARRIVALS = """
     SELECT value, seq FROM summary_effects
     WHERE kind = 'file' AND value IN (SELECT value FROM json_each(?)) AND label IN ('move_to', 'write')
@@ -57,12 +56,16 @@ def find(db: sqlite3.Connection, given: str, redact: Callable[[str], str], commi
 def paths_below(db: sqlite3.Connection, folder: str) -> list[str]:
     slash = "\\" if is_windows(folder) else "/"
     stem = folder.rstrip(slash)
-    return [path for path, _ in db.execute(_BETWEEN, {"low": stem + slash, "high": stem + chr(ord(slash) + 1)})]
+    return _between(db, stem + slash, stem + chr(ord(slash) + 1))
+
+
+def _between(db: sqlite3.Connection, low: str, high: str) -> list[str]:
+    return sorted({*changed_paths(db, low, high), *read_paths(db, low, high)})
 
 
 def _is_known(db: sqlite3.Connection, path: str) -> bool:
     """A call named it, or moved or copied a folder above it into place."""
-    named = db.execute(_BETWEEN, {"low": path, "high": path + "\1"}).fetchone()
+    named = _between(db, path, path + "\1")
     return bool(named or db.execute(_ARRIVALS, (json.dumps([*parents(path)]),)).fetchone())
 
 
@@ -70,7 +73,9 @@ def _ending_in(db: sqlite3.Connection, name: str) -> list[str]:
     """The files and folders whose path ends so, the last one touched first."""
     latest: dict[str, int] = {}
     ending = "/" + name.replace("\\", "/")
-    for path, seq in db.execute(_HOLDING, {"name": base_name(name)}):
+    last_name = base_name(name)
+    for path in sorted(each for each in {*changed_paths(db), *read_paths(db)} if last_name in each):
+        (seq,) = db.execute(_LAST_NAMED, {"path": path}).fetchone()
         for place in (*parents(path), path):
             if ("/" + place.replace("\\", "/")).endswith(ending):
                 latest[place] = max(seq, latest.get(place, 0))
