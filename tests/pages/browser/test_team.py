@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect
-from teams import Team, small, write_team
+from teams import Team, reckless, small, write_team
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +70,15 @@ def test_periods_and_bad_addresses(page, team):
         "/-/ledger/in/x": 404,
     }.items():
         assert page.request.get(origin + path).status == status
+
+
+def test_copies_that_differ_are_named_and_each_leads_into_its_own(page, new_jcr, tmp_path, serving):
+    team = Team(new_jcr(), new_jcr, tmp_path)
+    team.push("short", reckless())
+    team.push("long", small("reckless").prompt("More").run("make all"))
+    team.collect()
+    with serving(team.lead, "serve", "--team", team.folder) as url:
+        page.goto(url)
+        expect(page.locator(".callout.warn")).to_contain_text("long, short · their copies of session")
+        page.locator("#incidents .concern", has_text="Force push").click()
+        expect(page.locator(".step.selected")).to_contain_text("git push --force")
