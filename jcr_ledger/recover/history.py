@@ -35,8 +35,10 @@ class Recovery:
 
     def __init__(self, db: sqlite3.Connection, committed: Committed | None) -> None:
         self.calls, self.committed = Calls(db), committed
-        self._kept_history = cache(self.history)
-        self.files = ProjectFiles(committed, lambda path, until: self._kept_history(path).roughly_at(until))
+        self.kept_history, self.calls_at = cache(self.history), cache(self.calls.at_path)
+        # A file that was copied away and back is followed through the same calls many times.
+        self.steps_of = cache(lambda path, call: steps_of(call, self.calls.kept(call.seq), path))
+        self.files = ProjectFiles(committed, lambda path, until: self.kept_history(path).roughly_at(until))
         self.unseen, self.endings = Unseen(self.calls, self.files), Endings(self.calls, committed)
         self.notices, self.rewinds = Notices(db), Rewinds(db)
 
@@ -47,8 +49,8 @@ class Recovery:
 class History:
     def __init__(self, recovery: Recovery, path: str, moves: int) -> None:
         self._recovery, self.path, self._moves = recovery, path, moves
-        self.calls = recovery.calls.at_path(path)
-        self._unfilled = cache(lambda call: steps_of(call, recovery.calls.kept(call.seq), path))
+        self.calls = recovery.calls_at(path)
+        self._unfilled = partial(recovery.steps_of, path)
         self._steps = cache(self._steps_of)
         self._copied = cache(self._copied_by)
         # One version after another replays the same first steps.
@@ -114,8 +116,7 @@ class History:
                         return replace(finished(self.path, draft, self._placeholders), lost_to=call)
                 until = call.moment
             elif steps:
-                suspects = self._recovery.unseen.between(self.path, self.calls, call.moment, until)
-                if loss := next((each.call for each in suspects if each.discards and each.call.seq != call.seq), None):
+                if loss := self._recovery.unseen.first_loss(self.path, self.calls, call, until):
                     lost_to, until = loss, loss.moment
                 if (version := self.at(until)).content is not None:
                     return replace(version, lost_to=lost_to)
@@ -155,7 +156,13 @@ class History:
 
     def is_folder(self) -> bool:
         """For one that no call names a file in: whether it is a folder that was copied or moved here."""
-        return any(paths_below(self._recovery.calls.db, origin) for _, origin in self.origins())
+        for call in reversed(self.calls[-MOST_CALLS:]):
+            steps = self._steps(call)
+            if any(step.origin and paths_below(self._recovery.calls.db, step.origin) for step in steps):
+                return True
+            if any(step.how in ("read", "write", "append", "edit") and not step.origin for step in steps):
+                break
+        return False
 
     def origins(self) -> set[tuple[RecordedCall, str]]:
         """The calls that copied or moved something here, each with where from."""
@@ -281,7 +288,7 @@ class History:
     def _copied_by(self, call: RecordedCall, origin: str) -> Draft:
         if self._moves == MOST_MOVES or origin == self.path:
             return Draft()
-        history = self._recovery.history(origin, self._moves + 1)
+        history = self._recovery.kept_history(origin, self._moves + 1)
         # The same command may have written the file that it then moved.
         own = history._steps(call)
         own = own[: next((at for at, step in enumerate(own) if step.how == "delete"), len(own))]

@@ -72,6 +72,12 @@ WORTH_PARSING = re.compile(
     r"|codemod|spotless|bump|migrat|\b(?:add|get|remove|install|sync|lock)\b| -\w*i\b"
     r"|\b(?:rm|mv|cp|rsync|tar|unzip|python[\d.]*|node|ruby|perl|php|deno|tsx|sh|bash|zsh)\b|[\s\"]\./"
 )
+# What it must hold to take a file away: a word of git's that changes files, or one for deleting or moving.
+MAY_DISCARD = re.compile(
+    r"(?is)\A(?=.*?git).*?\b(?:reset|stash|clean|checkout|switch|restore|apply|clone|submodule)\b"
+    r"|\b(?:rm|mv|del|erase|rd|ri|mi|ren|rni|os\.replace|from os)\b"
+    r"|rm(?:dir|tree|sync)|move|delete|unlink|rename|shred|trash|rimraf|patch|rsync"
+)
 
 
 class Suspect(NamedTuple):

@@ -23,7 +23,7 @@ from jcr_ledger.recover.calls import (
 )
 from jcr_ledger.recover.hashes import PrintedHash, printed_hashes
 from jcr_ledger.recover.project_files import ProjectFiles
-from jcr_ledger.recover.suspects import WORTH_PARSING, Suspect, suspect_in
+from jcr_ledger.recover.suspects import MAY_DISCARD, WORTH_PARSING, Suspect, suspect_in
 from jcr_ledger.recover.tasks import NAMES_A_RUNNER, Tasks
 
 # Past this many commands that need a closer look, the rest are not looked at and the file is not exact.
@@ -88,9 +88,9 @@ class Unseen:
 
     def between(self, path: str, own: list[RecordedCall], since: Moment, until: Moment) -> Iterator[Suspect]:
         """Oldest first. The file's `own` calls are left out, since its steps account for them."""
-        name, named = base_name(path), {call.seq for call in own}
+        named = {call.seq for call in own}
         commands, is_cut = self._commands_between(path, own, since, until)
-        found = [call for call, text, _ in commands if name in text or _is_worth_parsing(text)]
+        found = [each.call for each in _worth_parsing(commands, path)]
         # A script's commands are calls of their own.
         for call in filter(self._is_no_script, found[:MOST_COMMANDS]):
             if suspect := self._suspect(call, path, call.seq in named):
@@ -100,8 +100,20 @@ class Unseen:
                 commands[-1].call if commands else own[-1], "too many commands ran afterwards to check them all"
             )
 
+    def first_loss(self, path: str, own: list[RecordedCall], last: RecordedCall, until: Moment) -> RecordedCall | None:
+        """The first command after the `last` of its own calls that may have discarded it."""
+        named, (commands, _) = {call.seq for call in own}, self._commands_between(path, own, last.moment, until)
+        for call, text, _ in _worth_parsing(commands, path)[:MOST_COMMANDS]:
+            kept = self._calls.kept(call.seq, False)
+            command = (kept.finished.action.command or "") if kept else text
+            if call.seq != last.seq and MAY_DISCARD.search(command) and self._is_no_script(call):
+                suspect = suspect_in(call, self._effects(call.seq), path, self._top(call.session_id), call.seq in named)
+                if suspect and suspect.discards:
+                    return call
+        return None
+
     def last_hash(self, path: str, own: list[RecordedCall], since: Moment, until: Moment) -> PrintedHash | None:
-        diffs = [call for call, text, _ in self._commands_between(path, own, since, until)[0] if " diff" in text]
+        diffs = [each.call for each in self._commands_between(path, own, since, until)[0] if " diff" in each.text]
         for call in diffs[: -_MOST_DIFFS - 1 : -1]:
             output = self._output_of(call)
             if f"{base_name(path)}\n" in output:
@@ -174,6 +186,11 @@ class Unseen:
             return effects_of(action, kept.cwd)
         each = [effects_of(kept.client.classify(*call), kept.cwd) for call in action.script.calls()]
         return Effects([use for one in each for use in one.changes], runs=[run for one in each for run in one.runs])
+
+
+def _worth_parsing(commands: list[_Command], path: str) -> list[_Command]:
+    name = base_name(path)
+    return [each for each in commands if name in each.text or _is_worth_parsing(each.text)]
 
 
 @lru_cache(maxsize=_MOST_LISTED)
