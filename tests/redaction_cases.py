@@ -293,6 +293,7 @@ PASSWORD_FILE=/run/secrets/db
 TOKEN_URL=https://auth.example/token
 MAX_TOKENS=4096
 CACHE_KEY = "user-profile-v2"
+{"credential_reference":"jep-ref:ed25519:Zk3vQ9xLw2Rt7YbN5mHc8JdP4sGa6UeF1oKi0WqXr"}
 PWD=/srv/shop
 password: string;
 password: z.string().min(8),

@@ -64,6 +64,7 @@ _HARMLESS = pattern(
         rb"(?i:(?:page|next(?:forward|backward)?|idempotency|(?<![a-z])(?:lock|change)|continuation|cancel|cancellation|progress|sync|eos|bos|pad|unk)[_-]?token)",
         rb"(?i:(?:public|publishable|cache|foreign|sort|partition|storage|idempotency)_keys?)",
         rb"(?i:public[ -]?key|host[ _-]?key|cachekey|existing[_-]?secret)",
+        rb"(?i:_ref(?:erence)?s?)|(?<=[a-z])Ref(?:erence)?s?",
         rb"(?i:(?:by|com|sur)pass)|\A(?:OLDPWD|PWD|PASS|Pass)",
         rb"_(?:FILE|PATH|DIR|URL|URI|NAME|ID|ARN|TYPE|KIND|ENV|VAR|HEADER|PREFIX|FIELD|PATTERN|REGEX|RE|ROUTE)",
         rb"_(?:LENGTH|LEN|SIZE|LIMIT|COUNT|TTL|BUDGET|EXPIRY|TIMEOUT|SECONDS|ENDPOINT|CHARS|ALPHABET|VERSION)",
