@@ -163,7 +163,9 @@ class TaskRunner:
         was_cut_short = change.resumed is not None and not change.resumed.complete
         if run or data.deleted or data.returned or (was_cut_short if change.resumed else not done.error):
             entries = writer.record(run, True, data)
-            verdicts = list(restorations(history, source.id, writer.version)) if writer.is_pairing else []
+            # All that a file still lacked may have been the end of its last line.
+            may_be_whole = writer.is_pairing or (change.ends_mid_line and writer.version > 1)
+            verdicts = list(restorations(history, source.id, writer.version)) if may_be_whole else []
             yield Batch(job.number, run_bytes, entries + verdicts)
             done.change, done.has_steps = "restored" if verdicts else change.kind, history.head is not None
         done.version, done.size, done.removed = writer.version, writer.size, writer.steps.removed
