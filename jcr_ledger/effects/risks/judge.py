@@ -78,9 +78,16 @@ def _of_command(run: Run, site: Site, agents: AgentPaths) -> Iterator[Risk]:
                 continue
             if number in answered or not pattern.matches(words, run.variables) or _is_dry(run):
                 continue
+            if rule.kind == "data_loss" and _changes_only_agents_files(run, agents):
+                continue
             if severity := rule.severity(run, site) if callable(rule.severity) else rule.severity:
                 answered.add(number)
                 yield Risk(rule.kind, _evidence(run, rule.kind == "database_change"), severity, run.folder)
+
+
+def _changes_only_agents_files(run: Run, agents: AgentPaths) -> bool:
+    """Each such change is a risk of its own kind, so calling it a loss too would make two incidents of one act."""
+    return bool(run.changes) and all(any(agents.risks_of_change(use, plain(use.path))) for use in run.changes)
 
 
 def _spellings(run: Run) -> Iterator[tuple[str, list[str]]]:
