@@ -105,12 +105,15 @@ databases:
       summary_sessions: &summary
         description: Worked out from the events so that the views are quick. Signed digests cover it.
         hidden: true
+      summary_activity: *summary
       summary_agents: *summary
       summary_blocks: *summary
       summary_calls: *summary
       summary_commit_calls: *summary
+      summary_costs: *summary
       summary_effects: *summary
       summary_reads: *summary
+      summary_repositories: *summary
       summary_secrets: *summary
       summary_steps: *summary
       seen_files:

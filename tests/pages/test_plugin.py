@@ -37,7 +37,8 @@ def test_every_page_works_under_plain_datasette_and_links_to_sql_that_runs(site,
     monkeypatch.setenv("JCR_HOME", str(examples.folder))
     get = site(Datasette([other, str(examples.ledger)], metadata=METADATA))
     assert "The record is intact" in get("/-/ledger/verify").text
-    for path in paths(examples):
+    # A download needs a version of a file, and has tests of its own.
+    for path in [path for path in paths(examples) if not path.endswith("/download")]:
         page = get(f"{path}?q=rm&path=/srv/shop/shop/tax.py").text
         if not path.endswith(("/news", "/text", "/export")):
             links = re.findall(r'href="(/ledger\?sql=[^"]+)"', page)
