@@ -26,6 +26,8 @@ from jcr_ledger.store.writer import Entry, Writer
 
 COMMIT_SECONDS = 2.0
 _WORK_PER_COMMIT = 10
+# On a slow disk each commit would put the next further off, and the WAL would grow with the import.
+_LONGEST_WAIT_SECONDS = 20.0
 # Rows are inserted many at a time, so those of small files wait for company.
 SMALL_BATCH = 200
 # A long session is derived as it comes, while the writer has its steps in memory and the workers have room to go on.
@@ -113,8 +115,9 @@ class Intake:
             yield message
             if (started := time.monotonic()) > due:
                 self._commit()
-                # A commit summarises unfinished sessions whole and rewrites index pages, so it can be slow.
-                due = time.monotonic() + max(COMMIT_SECONDS, _WORK_PER_COMMIT * (time.monotonic() - started))
+                # A commit rewrites index pages, so it can be slow.
+                wait = max(COMMIT_SECONDS, _WORK_PER_COMMIT * (time.monotonic() - started))
+                due = time.monotonic() + min(wait, _LONGEST_WAIT_SECONDS)
         self._commit()
 
     def _plan(self, candidate: Candidate, format_name: str | None) -> list[Job]:
