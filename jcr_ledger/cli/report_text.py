@@ -37,7 +37,7 @@ def title_of(period: Period, whose: str = "your") -> str:
     if until and len(until) == len("2026-03-01"):
         until = str(datetime.fromisoformat(until).date() - timedelta(days=1))
     span = " ".join(filter(None, (since and f"{'from' if until else 'since'} {since}", until and f"to {until}")))
-    return f"What {whose} agents did {span or 'in all'}"
+    return f"What {whose} agents did {span or 'in all recorded sessions'}"
 
 
 def print_report(report: Report, show_all: bool, lines_above: int = 1) -> None:
