@@ -19,7 +19,7 @@ from jcr_ledger.cli.terminal import fail, note, note_folders, note_waiting, plai
 from jcr_ledger.clients.contract import Role
 from jcr_ledger.clients.registry import CLIENTS, detectable, known_clients
 from jcr_ledger.places import Places
-from jcr_ledger.plurals import count_of
+from jcr_ledger.plurals import count_of, size_of
 from jcr_ledger.progress import display
 
 if TYPE_CHECKING:
@@ -172,8 +172,7 @@ def print_summary(report: "Report", places: Places, seconds: float, err: bool = 
         for change, words in _CHANGES.items()
         if report.files[change] or change in ("first", "unchanged")
     ]
-    size = f"{report.bytes_read / 1e6:,.1f} MB" if report.bytes_read >= 1e6 else f"{report.bytes_read / 1e3:,.1f} kB"
-    added = f"{count_of(report.events, 'event')} from {size} in {seconds:.1f} s"
+    added = f"{count_of(report.events, 'event')} from {size_of(report.bytes_read)} in {seconds:.1f} s"
     say("Imported", added if report.events else "nothing new", "green")
     say("Files", ", ".join(files))
     if report.sessions:

@@ -21,10 +21,9 @@ from jcr_ledger.remote.replica import Fetched, update_replica
 from jcr_ledger.remote.settings import Remote
 from jcr_ledger.remote.storage import Storage, in_parallel
 from jcr_ledger.store.database import REPLICA_TABLE, explained, open_for_writing
-from jcr_ledger.store.proofs import StoredTree
+from jcr_ledger.store.proofs import starts_with
 from jcr_ledger.trust.keys import public_bytes, signing_keys
 from jcr_ledger.trust.pins import Pin, PinError, read_pin, write_pin
-from jcr_ledger.trust.tree import Frontier
 from jcr_ledger.verify.report import Verification
 
 _NAMED = 20
@@ -56,7 +55,7 @@ def clone(places: Places, address: str, name: str | None, identities: Identities
         with explained(draft), closing(open_for_writing(draft)) as db:
             db.execute(f"DROP TABLE {REPLICA_TABLE}")
             (sessions,) = db.execute("SELECT count(*) FROM summary_sessions").fetchone()
-            if earlier and Frontier.load(earlier.checkpoint.size, StoredTree(db)).root() == earlier.checkpoint.root:
+            if earlier and starts_with(db, earlier.checkpoint):
                 earlier = None
         # Pinned first: stopped in between, this leaves a missing ledger, which the same command mends.
         write_pin(places, (earlier or pin).key, (earlier or pin).note, pin.absent)

@@ -8,10 +8,9 @@ from jcr_ledger.remote.manifest import Push, checkpoint_name
 from jcr_ledger.remote.pushes import all_pushes, check_follows, read_push, read_pushes
 from jcr_ledger.remote.settings import Remote
 from jcr_ledger.remote.storage import Storage
-from jcr_ledger.store.key_events import key_events
-from jcr_ledger.store.proofs import StoredTree
+from jcr_ledger.store.key_events import key_at, key_events
+from jcr_ledger.store.proofs import starts_with
 from jcr_ledger.trust.notes import Checkpoint
-from jcr_ledger.trust.tree import Frontier
 
 
 class EarlierPushes:
@@ -61,8 +60,8 @@ class EarlierPushes:
                 f"Refusing to push: {self._where} is another ledger.\n"
                 "If that is as it should be, give this one a name of its own with --name."
             )
-        signer = next((each.key for each in reversed(key_events(db)) if each.seq <= held.size), None)
-        if held.size > own.size or Frontier.load(held.size, StoredTree(db)).root() != held.root or signer != last.key:
+        signer = key_at(key_events(db), held.size)
+        if held.size > own.size or not starts_with(db, held) or signer != last.key:
             raise TamperedError(
                 f"Refusing to push: the ledger's {own.size:,} events do not extend the {held.size:,} that "
                 f"{self._where} holds. It was restored, rolled back or forged, or another machine pushes under that "

@@ -14,7 +14,7 @@ from jcr_ledger.remote.manifest import text_folder
 from jcr_ledger.remote.segments import BlockText, RecordSegment, TextSegment
 from jcr_ledger.store.absent import TABLES as ABSENT_TABLES
 from jcr_ledger.store.blocks import Block, Blocks
-from jcr_ledger.store.database import REPLICA_TABLE, definitions, insert_rows
+from jcr_ledger.store.database import REPLICA_TABLE, definitions, insert_rows, quoted
 from jcr_ledger.store.erasures import all_erased
 from jcr_ledger.store.proofs import LOWEST_STORED_LEVEL, StoredTree, leaf_of
 from jcr_ledger.store.signed_schema import claimed_schema, record_definitions
@@ -71,7 +71,7 @@ class Loader:
             insert_rows(db, "summary_blocks", [each.block])
             for name, rows in each.rows.items():
                 table = self._blocks.tables[name]
-                columns = ", ".join(_quoted(table.columns[at]) for at in table.plain)
+                columns = ", ".join(quoted(table.columns[at]) for at in table.plain)
                 db.executemany(f"INSERT INTO {name} ({columns}) VALUES ({', '.join('?' * len(table.plain))})", rows)
 
     def _define(self, statements: list[str]) -> None:
@@ -80,7 +80,7 @@ class Loader:
             raise LedgerError(f"It has format {schema.format}, and this release reads up to {LEDGER_FORMAT}. Upgrade.")
         for name, (kind, _) in definitions(db).items():
             if name not in record_definitions() and name != REPLICA_TABLE:
-                db.execute(f"DROP {kind} IF EXISTS {_quoted(name)}")
+                db.execute(f"DROP {kind} IF EXISTS {quoted(name)}")
         db.execute(f"PRAGMA user_version = {schema.format}")
         db.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY if action in _FORBIDDEN else sqlite3.SQLITE_OK)
         try:
@@ -168,9 +168,5 @@ class Loader:
             yield first, last
 
 
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def _equal(columns: Iterable[str]) -> list[str]:
-    return [f"{_quoted(column)} = ?" for column in columns]
+    return [f"{quoted(column)} = ?" for column in columns]

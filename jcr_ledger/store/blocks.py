@@ -24,7 +24,7 @@ from jcr_ledger.record.texts import SALT_BYTES
 from jcr_ledger.record.vocabulary import DERIVED_CHAIN, OWN_READING
 from jcr_ledger.store.absent import is_block_absent
 from jcr_ledger.store.chunks import is_salt
-from jcr_ledger.store.database import insert_rows
+from jcr_ledger.store.database import insert_rows, quoted
 from jcr_ledger.store.proofs import proven_event
 from jcr_ledger.store.signed_schema import Schema
 from jcr_ledger.trust.notes import Checkpoint
@@ -162,7 +162,7 @@ def _describe(db: sqlite3.Connection, name: str, text: list[str]) -> _Table:
     key = [number for _, number in sorted((column[5], column[0]) for column in described if column[5])]
     if by_step := columns[:1] == ["seq"]:
         # The first column is `e.seq`, by which the index gives the rows in order without sorting them.
-        chosen = ", ".join(["e.seq", *('t."{}"'.format(column.replace('"', '""')) for column in columns[1:])])
+        chosen = ", ".join(["e.seq", *(f"t.{quoted(column)}" for column in columns[1:])])
         select = f"SELECT {chosen} FROM events e CROSS JOIN main.{name} t ON t.seq = e.seq WHERE {_STEPS}"
         where = f"seq IN (SELECT seq FROM events e WHERE {_STEPS})"
     else:

@@ -54,6 +54,11 @@ def definitions_in(script: str) -> Definitions:
         return definitions(db)
 
 
+def quoted(name: str) -> str:
+    """A name that a ledger's own schema gives, and so may be anything, as SQL spells it."""
+    return '"' + name.replace('"', '""') + '"'
+
+
 def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
     """Many rows to a statement, since each statement with a trigger first copies every page that it will touch."""
     if not rows:

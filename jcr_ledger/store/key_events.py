@@ -36,6 +36,11 @@ def key_events(db: sqlite3.Connection) -> list[KeyEvent]:
     return found
 
 
+def key_at(events: list[KeyEvent], size: int) -> VerifierKey | None:
+    """The key that signs the checkpoint of that size."""
+    return next((event.key for event in reversed(events) if event.seq <= size), None)
+
+
 def trusted_key(db: sqlite3.Connection, pin: Pin) -> VerifierKey:
     """The pinned key, or the one that it has handed over to since the pin was written or read."""
     key = pin.key

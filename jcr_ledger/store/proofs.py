@@ -41,6 +41,11 @@ class StoredTree:
         return frontier.root()
 
 
+def starts_with(db: sqlite3.Connection, earlier: Checkpoint) -> bool:
+    """Whether the stored tree has that root at that size. It is for the caller to check the tree itself."""
+    return tree.Frontier.load(earlier.size, StoredTree(db)).root() == earlier.root
+
+
 def newest_checkpoint(db: sqlite3.Connection, pin: Pin) -> Checkpoint:
     """The ledger's last checkpoint, if it covers every event and extends the pinned one."""
     pinned = pin.checkpoint
@@ -86,13 +91,6 @@ class Prover:
     def _proven_children(self, level: int, position: int) -> tuple[bytes | None, bytes | None]:
         left, right = self._stored(level - 1, 2 * position), self._stored(level - 1, 2 * position + 1)
         return (left, right) if tree.node_hash(left, right) == self._node(level, position) else (None, None)
-
-
-def prove_event(db: sqlite3.Connection, checkpoint: Checkpoint, seq: int, event: Event) -> None:
-    path = tree.prove_inclusion(seq - 1, checkpoint.size, StoredTree(db)) if 0 < seq <= checkpoint.size else []
-    leaf = leaf_of(event.event_hash)
-    if not holds_its_hash(event) or not tree.check_inclusion(leaf, seq - 1, checkpoint.size, path, checkpoint.root):
-        raise TamperedError(f"event {event.event_id} of {event.session_id} is not the one that was signed", seq=seq)
 
 
 def proven_event(

@@ -15,11 +15,10 @@ from jcr_ledger.remote.pushes import checkpoint_listing
 from jcr_ledger.remote.replica import Fetched, read_fetched, update_replica
 from jcr_ledger.remote.storage import Storage
 from jcr_ledger.store.database import reading
-from jcr_ledger.store.proofs import StoredTree
+from jcr_ledger.store.proofs import starts_with
 from jcr_ledger.team.folder import Collection, LedgerHome, LedgerState, TeamFolder
 from jcr_ledger.team.parquet import refresh_tables
 from jcr_ledger.trust.pins import read_pin, write_pin
-from jcr_ledger.trust.tree import Frontier
 
 
 class Collected(NamedTuple):
@@ -93,7 +92,7 @@ def _pin(home: LedgerHome, fetched: Fetched) -> None:
     if old:
         size = old.checkpoint.size
         with reading(places.ledger) as db:
-            is_kept = size <= new.checkpoint.size and Frontier.load(size, StoredTree(db)).root() == old.checkpoint.root
+            is_kept = size <= new.checkpoint.size and starts_with(db, old.checkpoint)
         if not is_kept:
             for each in home.path.glob(f"{places.ledger.name}*"):
                 each.unlink()

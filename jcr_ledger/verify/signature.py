@@ -14,7 +14,7 @@ from collections.abc import Generator, Iterator
 from heapq import merge
 from itertools import count, pairwise
 
-from jcr_ledger.store.key_events import KeyEvent, key_events, trusted_key
+from jcr_ledger.store.key_events import KeyEvent, key_at, key_events, trusted_key
 from jcr_ledger.store.proofs import LOWEST_STORED_LEVEL, StoredTree, leaf_of
 from jcr_ledger.trust.handover import open_handover
 from jcr_ledger.trust.notes import Checkpoint, NoteError, open_checkpoint, read_checkpoint
@@ -25,8 +25,7 @@ _STRIDE = 4096
 
 
 def _opened(note: str, keys: list[KeyEvent]) -> Checkpoint:
-    size = read_checkpoint(note).size
-    key = next((event.key for event in reversed(keys) if event.seq <= size), None)
+    key = key_at(keys, read_checkpoint(note).size)
     if key is None:
         raise NoteError("the ledger names no key for it")
     return open_checkpoint(note, key)
