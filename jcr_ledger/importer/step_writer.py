@@ -4,9 +4,10 @@ import os
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from io import BytesIO
+from itertools import starmap
 
 from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, digest_of, stored_key
-from jcr_ledger.clients.records import as_arguments
+from jcr_ledger.clients.records import Parsed, as_arguments
 from jcr_ledger.importer.held_lines import Held, HeldLines
 from jcr_ledger.privacy.sightings import PLACEHOLDER
 from jcr_ledger.record.event import Event, canonical_json, seal
@@ -55,7 +56,7 @@ class StepWriter:
         self._prefix = digest_of(source.id, history.reading, version)
         self._source_id = source.id
         self._salts = random_salts()
-        self._entries: list[Entry] = []
+        self._emitted: list[tuple[Event, ParsedStep]] = []
         self._line: int | None = None
         self._first_line = 1
         self._textless: Container[tuple[int | None, str]] = ()
@@ -80,15 +81,15 @@ class StepWriter:
             if detail.kind == "secret":
                 line_number = first_line if self._source.as_document else detail.line
                 self._secrets.setdefault(line_number, {})[detail.value or ""] = detail.label
-        for number, line in enumerate([lines] if self._source.as_document else BytesIO(lines), first_line):
-            if line not in (b"", b"\n"):
-                self._line = number
-                self._read_line(line, counts)
+        numbered = enumerate([lines] if self._source.as_document else BytesIO(lines), first_line)
+        parse = self.reader.parse
+        for self._line, parsed in [(number, parse(line)) for number, line in numbered if line not in (b"", b"\n")]:
+            self._read_line(parsed, counts)
         self.reader.pause()
         return counts
 
-    def _read_line(self, line: bytes, counts: Counter[str]) -> None:
-        records, damage = self.reader.parse(line)
+    def _read_line(self, parsed: Parsed, counts: Counter[str]) -> None:
+        records, damage = parsed
         for record in records:
             try:
                 kind, is_known = self.reader.read(record)
@@ -114,7 +115,7 @@ class StepWriter:
         # This runs for every event, so it is one function and gives the columns by position.
         if self._erased_values.traces:
             self._hide_erased(step)
-        history, text, value = self._history, None, None if step.value is None else step.value.encode()
+        history = self._history
         key = step.key and stored_key(step.key)
         given, output, cache_read, cache_write = step.tokens or (None, None, None, None)
         event = Event(
@@ -125,21 +126,24 @@ class StepWriter:
             1 if step.relayed else None, self._source_id, self._version, step.line or self._line,
             None if step.value is None else len(step.value), canonical_json(step.data) if step.data else None,
         )  # fmt: skip
-        if self.earlier and step.intent not in _MARKS and (paired := self.earlier.pair(event, value)):
+        if self.earlier and step.intent not in _MARKS and (paired := self.earlier.pair(event, step.value)):
             if paired.was_lost:
                 self._mark("reinstatement", "ledger", paired.event)
             return paired.event.event_id
         self.count += 1
-        if value is not None:
-            text = self._text(step, self._salt_for(event.event_id))
-            if step.intent == "tool_result":
-                event.output_digest = salted_digest(text.salt, value)
-            else:
-                event.input_digest = salted_digest(text.salt, value)
-            event.text_digest = text.digest()
-        history.head = seal(event, history.head)
-        self._entries.append(Entry(event, text))
+        self._emitted.append((event, step))
         return event.event_id
+
+    def _entry(self, event: Event, step: ParsedStep) -> Entry:
+        if step.value is None:
+            return Entry(event)
+        text = self._text(step, event.line, self._salt_for(event.event_id))
+        if step.intent == "tool_result":
+            event.output_digest = salted_digest(text.salt, step.value.encode())
+        else:
+            event.input_digest = salted_digest(text.salt, step.value.encode())
+        event.text_digest = text.digest()
+        return Entry(event, text)
 
     def _hide_erased(self, step: ParsedStep) -> None:
         """A reader can put a value together from parts, such as a path from a folder and a name."""
@@ -150,8 +154,7 @@ class StepWriter:
     def _salt_for(self, event_id: str) -> bytes:
         return next(self._salts)
 
-    def _text(self, step: ParsedStep, salt: bytes) -> Text:
-        line = step.line or self._line
+    def _text(self, step: ParsedStep, line: int | None, salt: bytes) -> Text:
         if not self._policy.text_limit or (line, step.intent) in self._textless:
             return Text(salt, None, None, [])
         value, details = step.value or "", step.details or []
@@ -186,7 +189,7 @@ class StepWriter:
             self._line, snapshots = None, self._history.sources.get(self._source_id, [])
             gone = set(data.deleted)
             arrived_deleted = {line for line, item in enumerate(data.items, self._first_line) if item in gone}
-            for event in [entry.event for entry in self._entries if entry.event.line in arrived_deleted]:
+            for event in [event for event, _ in self._emitted if event.line in arrived_deleted]:
                 self._mark("removal", "client", event)
             deleted, returned = (lines_of_items(snapshots, items) for items in (data.deleted, data.returned))
             for step in earlier_steps(Ancestry(self._history, self._source_id), recorded):
@@ -199,5 +202,7 @@ class StepWriter:
             self.removed += intent == "removal"
 
     def take(self) -> list[Entry]:
-        entries, self._entries = self._entries, []
+        entries, self._emitted = list(starmap(self._entry, self._emitted)), []
+        for entry in entries:
+            self._history.head = seal(entry.event, self._history.head)
         return entries

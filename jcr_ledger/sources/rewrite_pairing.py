@@ -81,7 +81,9 @@ class RewritePairing:
         if self._change in ("converted", "restarted", "put_back"):
             self._new_marks = {line: self._old_marks.get(line, mark) for line, mark in self._new_marks.items()}
 
-    def pair(self, event: Event, value: bytes | None) -> EarlierStep | None:
+    def pair(self, event: Event, text: str | None) -> EarlierStep | None:
+        value = None if text is None else text.encode()
+
         def has_the_text(step: EarlierStep) -> bool:
             digest = step.event.input_digest or step.event.output_digest
             return value is None or not step.salt or salted_digest(step.salt, value) == digest
