@@ -86,5 +86,5 @@ def is_inside(path: str, folder: str | None, cwd: str | None) -> bool:
     """Whether a path is the folder or lies below it, as far as their spelling shows."""
     if not folder:
         return False
-    path = resolve(path, cwd or folder)
-    return resolve(folder, None) in (path, *parents(path))
+    path, folder = resolve(path, cwd or folder), resolve(folder, None)
+    return path == folder or (path.startswith(folder) and folder in parents(path))

@@ -4,22 +4,26 @@ Every time zone's days begin at a quarter of an hour.
 """
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
+from operator import attrgetter
 
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.prices import Counts, Prices
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.store.blocks import Row
 
-# A quarter of an hour, and a model.
-_Key = tuple[str | None, str | None]
 _QUARTERS = ("00", "15", "30", "45")
-_COUNTS = ("prompts", "tool_calls", "edits", "responses", "unpriced", "input", "output", "cache_read", "cache_write")
+_TOKEN_COUNTS = [attrgetter(f"{kind}_tokens") for kind in ("input", "output", "cache_read", "cache_write")]
 
 
 def quarter_of(timestamp: str) -> str:
     """The start of the quarter of an hour, in the same form."""
     return f"{timestamp[:14]}{_QUARTERS[bisect_right(_QUARTERS, timestamp[14:16], 1) - 1]}:00.000Z"
+
+
+_quarter_of_minute = lru_cache(maxsize=64)(quarter_of)
 
 
 def cost_of(step: StoredEvent, long_cache_writes: int | None, prices: Prices) -> int | None:
@@ -34,48 +38,37 @@ def cost_of(step: StoredEvent, long_cache_writes: int | None, prices: Prices) ->
     return prices.cost(step.model, step.timestamp, Counts(fresh, output, read, written - long, long), is_one_request)
 
 
-def _key(step: StoredEvent, model: str | None = None) -> _Key:
-    return step.timestamp and quarter_of(step.timestamp), model
+def activity_rows(
+    first: StoredEvent, counted: list[StoredEvent], changed: Mapping[int, list[str | None]], costs: Mapping[int, int]
+) -> list[Row]:
+    """Rows of `summary_activity`, which hang from the block's first step.
+
+    `counted` has no copies, and of a response only its last usage. The files that calls changed and the costs of the
+    responses that have one are by `seq`.
+    """
+    groups: defaultdict[tuple[str | None, str | None], list[StoredEvent]] = defaultdict(list)
+    for step in counted:
+        if step.intent in ("usage", "tool_call", "prompt"):
+            model = step.model if step.intent == "usage" else None
+            groups[step.timestamp and _quarter_of_minute(step.timestamp[:16]), model].append(step)
+    return [
+        (first.seq, n, first.session_id, *key, *_sums(steps, changed, costs))
+        for n, (key, steps) in enumerate(groups.items())
+    ]
 
 
-class Activity:
-    """Takes in the steps that count: no copies, and of a response only its last usage."""
-
-    def __init__(self) -> None:
-        self._sums: defaultdict[_Key, Counter[str]] = defaultdict(Counter)
-        self._paths: defaultdict[_Key, set[str]] = defaultdict(set)
-
-    def add_prompt(self, step: StoredEvent) -> None:
-        self._sums[_key(step)]["prompts"] += 1
-
-    def add_call(self, step: StoredEvent, changed_paths: list[str | None]) -> None:
-        key = _key(step)
-        self._sums[key]["tool_calls"] += 1
-        if changed_paths:
-            self._sums[key]["edits"] += len(changed_paths)
-            self._paths[key].update(filter(None, changed_paths))
-
-    def add_response(self, step: StoredEvent, cost: int | None) -> None:
-        sums = self._sums[_key(step, step.model)]
-        sums["responses"] += 1
-        sums["unpriced"] += cost is None
-        sums["cost"] += cost or 0
-        sums["input"] += step.input_tokens or 0
-        sums["output"] += step.output_tokens or 0
-        sums["cache_read"] += step.cache_read_tokens or 0
-        sums["cache_write"] += step.cache_write_tokens or 0
-
-    def rows(self, first: StoredEvent) -> list[Row]:
-        """Rows of `summary_activity`, which hang from the block's first step."""
-        return [
-            (
-                first.seq,
-                n,
-                first.session_id,
-                *key,
-                "\n".join(sorted(self._paths[key])) or None,
-                *(sums[name] for name in _COUNTS),
-                sums["cost"] if sums["responses"] > sums["unpriced"] else None,
-            )
-            for n, (key, sums) in enumerate(self._sums.items())
-        ]
+def _sums(steps: list[StoredEvent], changed: Mapping[int, list[str | None]], costs: Mapping[int, int]) -> Row:
+    intents = [step.intent for step in steps]
+    paths = [path for step in steps if step.seq in changed for path in changed[step.seq]]
+    responses = [step for step in steps if step.intent == "usage"]
+    priced = [costs[step.seq] for step in responses if step.seq in costs]
+    return (
+        "\n".join(sorted(set(filter(None, paths)))) or None,
+        intents.count("prompt"),
+        intents.count("tool_call"),
+        len(paths),
+        len(responses),
+        len(responses) - len(priced),
+        *[sum(filter(None, map(count, responses))) for count in _TOKEN_COUNTS],
+        sum(priced) if priced else None,
+    )

@@ -4,6 +4,7 @@ from functools import cache
 
 import msgspec
 
+from jcr_ledger.clients.deciders import Inference
 from jcr_ledger.clients.pairing import Ending, HookRecord, Script
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.agents import Agents
@@ -29,6 +30,8 @@ class Call(msgspec.Struct):
     # The steps that hold a truer mode and server, and a request for approval.
     context: StoredEvent | None
     request: StoredEvent | None
+    # Who decided, where that is worked out from the circumstances.
+    inferred: Inference | None = None
 
 
 class Calls:
@@ -38,11 +41,11 @@ class Calls:
         self.scripts = Scripts(record, copies)
 
     def of(self, step: StoredEvent) -> Call:
-        ending, hooks, script = self._copies.ending(step), self._copies.hooks(step), self._script(step)
+        ending, hooks = self._copies.ending(step), self._copies.hooks(step)
         parent, prompt = self._origins(step)
         if hooks is None:
             return Call(step, ending, parent, prompt, step, Input.of(self._record, step), None, None)
-        pairing = client_named(step.client).pairing
+        pairing, script = client_named(step.client).pairing, self._script(step)
         # An inner call has its script's mode.
         context = hooks.call if pairing.hooks_know_context else script.call if script else None
         unrecorded = None

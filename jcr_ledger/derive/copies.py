@@ -48,8 +48,8 @@ class Copies:
         self._steps: dict[str | None, list[StoredEvent]] = {}
         self._groups: dict[str | None, _Group] = {}
         self._by_id: dict[str, StoredEvent] = {}
-        # The steps at hand whose key and weight no other step has, as is true of most.
-        self._unrivalled: set[int] = set()
+        # The steps at hand that plainly count, as most do.
+        self._plain: set[int] = set()
         self._parents: dict[tuple[str | None, str, int], StoredEvent | None] = {}
         # The sessions that were found to share steps with this one.
         self.related: set[str] = set()
@@ -67,7 +67,13 @@ class Copies:
             by_key[step.step_key].append(step)
         self._steps, self._groups, self._by_id = {**by_key, None: []}, {}, {step.event_id: step for step in steps}
         claims = Counter([(step.step_key, step.weight) for step in (*steps, *others)])
-        self._unrivalled, self._parents = {step.seq for step in steps if claims[step.step_key, step.weight] == 1}, {}
+        self._parents = {}
+        self._plain = {
+            step.seq
+            for step in (() if self._facts.may_supersede else steps)
+            if claims[step.step_key, step.weight] == 1
+            and not (step.relayed or (step.basis and is_from_hook(step)) or (step.tool_name and step.call_id is None))
+        }
         return others
 
     def _current(self, steps: list[StoredEvent]) -> list[StoredEvent]:
@@ -85,7 +91,7 @@ class Copies:
         by_weight: dict[int | None, list[StoredEvent]] = {}
         hooked: list[StoredEvent] = []
         for step in self.with_key(key):
-            (hooked if is_from_hook(step) else by_weight.setdefault(step.weight, [])).append(step)
+            (hooked if step.basis and is_from_hook(step) else by_weight.setdefault(step.weight, [])).append(step)
         for alike in by_weight.values():
             if len(alike) > 1:
                 alike.sort(key=self._claim)
@@ -110,13 +116,15 @@ class Copies:
 
     def of(self, step: StoredEvent) -> Copy | None:
         """None for one of the session's steps that counts."""
+        if step.seq in self._plain:
+            return None
         if is_from_hook(step):
             return None if self._is_hook_only(step) else _HIDDEN
         if self._facts.is_superseded(step):
             return _HIDDEN
         if step.call_id is None and step.tool_name and (copy := self._copied_with_parent(step)):
             return copy
-        if (key := step.step_key) is None or step.seq in self._unrivalled:
+        if (key := step.step_key) is None:
             return None
         if len(alike := self._group(key).by_weight[step.weight]) == 1:
             return None

@@ -1,6 +1,6 @@
 """What a call did to files and networks, and its risks, by today's rules."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from jcr_ledger.clients.call_effects import Effect, stored_risk
@@ -24,27 +24,31 @@ _STEP_BEFORE = """
 """
 
 
-def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> Iterator[Row]:
+def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> list[Row]:
     """Rows of `summary_effects`."""
-    if not call.input.text.salt:
-        # Its input was erased, or never cloned. A clone still knows what kind of thing the call did.
-        step = call.step
-        if (known := absent_effects(record.db, step.seq)) and not is_erased(record.db, step.session_id, step.seq):
-            yield from ((step.seq, n, *each, None, None, None, None) for n, each in enumerate(known))
-        return
-    for n, effect in enumerate(_effects(record, call, project_of)):
-        label, _, rest = effect.label.partition(" ")
-        method, _, origin = rest.partition(" ") if effect.kind == "web" else ("", "", "")
-        severity = rest if effect.kind == "risk" else None
-        if (
-            severity == "high"
-            and label in KINDS_TO_ASK_FOR
-            and (prompt := call.prompt)
-            and was_asked_for(label, effect.value, record.text(prompt).text or "", _said_before(record, prompt))
-        ):
-            severity = "routine"
-        texts = (record.hide(each) if each else None for each in (method, origin, effect.value, effect.folder))
-        yield call.step.seq, n, effect.kind, label, severity, *texts
+    step = call.step
+    if call.input.text.salt:
+        effects = _effects(record, call, project_of)
+        return [(step.seq, n, *_columns(record, call, each)) for n, each in enumerate(effects)] if effects else []
+    # Its input was erased, or never cloned. A clone still knows what kind of thing the call did.
+    if (known := absent_effects(record.db, step.seq)) and not is_erased(record.db, step.session_id, step.seq):
+        return [(step.seq, n, *each, None, None, None, None) for n, each in enumerate(known)]
+    return []
+
+
+def _columns(record: Record, call: Call, effect: Effect) -> Row:
+    label, _, rest = effect.label.partition(" ")
+    method, _, origin = rest.partition(" ") if effect.kind == "web" else ("", "", "")
+    severity = rest if effect.kind == "risk" else None
+    if (
+        severity == "high"
+        and label in KINDS_TO_ASK_FOR
+        and (prompt := call.prompt)
+        and was_asked_for(label, effect.value, record.text(prompt).text or "", _said_before(record, prompt))
+    ):
+        severity = "routine"
+    texts = [record.hide(each) if each else None for each in (method, origin, effect.value, effect.folder)]
+    return effect.kind, label, severity, *texts
 
 
 def _said_before(record: Record, prompt: StoredEvent) -> str | None:
@@ -56,7 +60,7 @@ def _said_before(record: Record, prompt: StoredEvent) -> str | None:
 def changed_paths(call: Call, effects: list[Row]) -> list[str | None]:
     """The files that a call is known to have changed, from its rows. A script's success says nothing of its calls."""
     step = call.step
-    if not effects or call.ending.outcome != "ok" or kind_of(step.client, step.tool_name, step.mcp_server) == "script":
+    if call.ending.outcome != "ok" or kind_of(step.client, step.tool_name, step.mcp_server) == "script":
         return []
     return [path for _, _, kind, *_, path, _ in effects if kind == "file"]
 

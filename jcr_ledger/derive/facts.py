@@ -1,7 +1,11 @@
 """What holds of a session as a whole, and bears on how each of its steps is taken."""
 
+from itertools import filterfalse, groupby
+from operator import attrgetter
+
 import msgspec
 
+from jcr_ledger.clients.contract import Client
 from jcr_ledger.clients.hook_payloads import FROM_HOOK
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.record import Record
@@ -53,6 +57,11 @@ class Facts(msgspec.Struct, omit_defaults=True):
         inner_calls = self.records_inner_calls, self.hooks_saw_inner_calls
         return repr((self.reading, archives, self.replaces_stream, self.shows_hook_only_calls, inner_calls))
 
+    @property
+    def may_supersede(self) -> bool:
+        """False if `is_superseded` holds for no step that is first-hand."""
+        return self.hooks_saw_inner_calls or bool(self.archives)
+
     def is_superseded(self, step: StoredEvent) -> bool:
         """Whether the step is second-hand, cannot be paired with the transcript's, and gives way to it."""
         if self.hooks_saw_inner_calls and client_named(step.client).pairing.is_read_from_script(step.call_id):
@@ -60,32 +69,38 @@ class Facts(msgspec.Struct, omit_defaults=True):
         is_of_stream = self.replaces_stream and bool(step.relayed)
         return is_of_stream or (self.has_transcript and step.source_id in self.archives)
 
-    def _add(self, step: StoredEvent, is_archive: bool) -> None:
-        self.last_seq = step.seq
-        self.clients.add(step.client or "")
-        if step.timestamp and step.timestamp > self.ended:
-            self.ended = step.timestamp
-        self.is_fork |= step.intent == "fork"
-        self.is_first_hand |= not step.relayed
-        self.has_agents |= step.agent_id is not None
-        self.has_main_thread |= step.agent_id is None
-        self.has_removals |= step.intent == "removal"
-        if is_archive and step.source_id:
-            self.archives[step.source_id] = self.archives.get(step.source_id) or step.size is not None
-        if is_from_hook(step):
+    def _add(self, steps: list[StoredEvent], is_archive: bool) -> None:
+        """Take in a run of steps that have one source and one client."""
+        client, source_id = client_named(steps[0].client), steps[0].source_id
+        intents, agents = {step.intent for step in steps}, {step.agent_id for step in steps}
+        self.last_seq = steps[-1].seq
+        self.clients.add(steps[0].client or "")
+        self.ended = max(self.ended, *[step.timestamp or "" for step in steps])
+        self.is_fork |= "fork" in intents
+        self.is_first_hand = self.is_first_hand or not all(step.relayed for step in steps)
+        self.has_agents |= agents != {None}
+        self.has_main_thread |= None in agents
+        self.has_removals |= "removal" in intents
+        if is_archive and source_id:
+            self.archives[source_id] = self.archives.get(source_id) or any(step.size is not None for step in steps)
+        if hooked := [step for step in steps if step.basis and is_from_hook(step)]:
             # An archive that has hooks' steps has its calls under the same keys.
             self.has_pairable_calls |= is_archive
-            self.hooks_saw_inner_calls |= client_named(step.client).is_scripted(step.call_id)
-            return
-        pairing = client_named(step.client).pairing
-        self.has_transcript |= not is_archive and step.intent != "folder"
-        self.replaces_stream |= pairing.stream_has_own_ids and not step.relayed and step.agent_id is None
-        if step.intent == "tool_call":
-            is_unpairable = is_archive or (pairing.stream_has_own_ids and bool(step.relayed))
+            self.hooks_saw_inner_calls |= any(client.is_scripted(step.call_id) for step in hooked)
+            steps = list(filterfalse(is_from_hook, steps))
+        self._add_transcribed(steps, client, is_archive)
+
+    def _add_transcribed(self, steps: list[StoredEvent], client: Client, is_archive: bool) -> None:
+        pairing, calls = client.pairing, [step for step in steps if step.intent == "tool_call"]
+        self.has_transcript |= not is_archive and any(step.intent != "folder" for step in steps)
+        if pairing.stream_has_own_ids:
+            self.replaces_stream |= any(not step.relayed and step.agent_id is None for step in steps)
+        for is_relayed in {bool(call.relayed) for call in calls}:
+            is_unpairable = is_archive or (pairing.stream_has_own_ids and is_relayed)
             self.has_unpairable_calls |= is_unpairable
             self.has_pairable_calls |= not is_unpairable
-            is_recorded = not step.relayed and not pairing.is_read_from_script(step.call_id)
-            self.records_inner_calls |= is_recorded and client_named(step.client).is_scripted(step.call_id)
+        inner = filter(client.is_scripted, [call.call_id for call in calls if not call.relayed])
+        self.records_inner_calls = self.records_inner_calls or not all(map(pairing.is_read_from_script, inner))
 
 
 def caught_up(record: Record, session_id: str, facts: Facts, after: int) -> Facts:
@@ -94,12 +109,9 @@ def caught_up(record: Record, session_id: str, facts: Facts, after: int) -> Fact
     (newest,) = db.execute("SELECT max(reading) FROM events WHERE session_id = ?", (session_id,)).fetchone()
     if (newest or OWN_READING) > facts.reading:
         facts = Facts(newest)
-    is_archive: dict[str | None, bool] = {}
     for steps in record.runs_of_steps(session_id, facts.reading, after, _STEPS_AT_ONCE):
-        for step in steps:
-            if step.source_id not in is_archive:
-                # An archive's steps name the client that they first came from.
-                source = db.execute("SELECT client FROM snapshots WHERE source_id = ?", (step.source_id,)).fetchone()
-                is_archive[step.source_id] = source is not None and client_named(source[0]).pairing.is_archive
-            facts._add(step, is_archive[step.source_id])
+        for (source_id, _), run in groupby(steps, attrgetter("source_id", "client")):
+            # An archive's steps name the client that they first came from.
+            source = db.execute("SELECT client FROM snapshots WHERE source_id = ?", (source_id,)).fetchone()
+            facts._add(list(run), source is not None and client_named(source[0]).pairing.is_archive)
     return facts

@@ -3,7 +3,7 @@
 Nearly every recent session has one of them, so a new reading for their sake would store most of a ledger twice.
 """
 
-import json
+import msgspec
 
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.record import Record
@@ -15,7 +15,7 @@ from jcr_ledger.record.vocabulary import LONG_CACHE_WRITES
 def long_cache_writes(record: Record, usage: StoredEvent) -> int | None:
     """How many of a response's cache writes are kept for an hour."""
     if usage.data:
-        stated = json.loads(usage.data).get(LONG_CACHE_WRITES)
+        stated = msgspec.json.decode(usage.data).get(LONG_CACHE_WRITES)
         return stated if isinstance(stated, int) else None
     if usage.cache_write_tokens and record.is_of_format_1(usage):
         return client_named(usage.client).pairing.long_cache_writes(record.kept_record(usage))

@@ -10,11 +10,9 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from jcr_ledger.clients.deciders import INFERRED, Inference
+from jcr_ledger.clients.deciders import INFERRED
 from jcr_ledger.clients.registry import kind_of
-from jcr_ledger.derive.activity import Activity, cost_of
+from jcr_ledger.derive.activity import activity_rows, cost_of
 from jcr_ledger.derive.agents import Agents, link_agents
 from jcr_ledger.derive.calls import Call, Calls
 from jcr_ledger.derive.commit_calls import commit_rows
@@ -72,58 +70,76 @@ class SessionDeriver:
         seq = self._removals.get(step.event_id)
         return seq if seq and self._record.at([seq])[0].intent == "removal" else None
 
-    def _call(self, step: StoredEvent) -> tuple[Call, Inference | None]:
-        call = self._calls.of(step)
-        if step.step_key in self.handed_over:
-            return replace(call, ending=call.ending._replace(outcome="ok")), APPROVED
-        return call, self._deciders.infer(call)
-
     def block(self, steps: list[StoredEvent]) -> Derived:
+        """Each rule takes all the steps in turn, which is a good deal quicker than all rules taking each step."""
         rows: Rows = defaultdict(list)
         totals, sharing_keys = Totals(len(steps)), self.copies.look_at(steps)
-        self._calls.scripts.depends_until = ""
-        holders, activity = holders_among(self._record, steps), Activity()
-        for step in steps:
-            if step.seq in holders:
-                rows["summary_secrets"] += secret_rows(self._record, step)
-            copy, removal = self.copies.of(step), self._removal_of(step) if self.facts.has_removals else None
-            if removal:
-                totals.count("removed")
+        holders = holders_among(self._record, steps)
+        rows["summary_secrets"] = [row for s in steps if s.seq in holders for row in secret_rows(self._record, s)]
+        shown, counted = self._sort_out(steps, rows, totals)
+        changed = self._add_calls(shown, {step.seq for step in counted}, rows, totals)
+        costs = self._add_costs(counted, rows)
+        self.copies.related.update(filter(None, [session_before(s) for s in shown if s.intent == "agent_task"]))
+        totals.add_shown(shown)
+        totals.add_counted(counted, costs.values())
+        rows["summary_activity"] = activity_rows(steps[0], counted, changed, costs)
+        return Derived(rows, totals, sharing_keys)
+
+    def _sort_out(
+        self, steps: list[StoredEvent], rows: Rows, totals: Totals
+    ) -> tuple[list[StoredEvent], list[StoredEvent]]:
+        """Return the steps that are shown, and those of them that are no copies."""
+        shown, counted = [], []
+        for step, copy in zip(steps, map(self.copies.of, steps), strict=True):
+            removal = self._removal_of(step) if self.facts.has_removals else None
             if copy or removal:
                 status, original = copy or (None, None)
                 rows["summary_steps"].append((step.seq, status, original and original.seq, removal))
-            if copy and copy.status == "repeat":
-                continue
-            totals.add(step, copy)
-            if step.intent == "tool_call":
-                call, inferred = self._call(step)
-                rows["summary_calls"].append(_call_row(self._record, call, inferred, is_counted=not copy))
-                if (result := call.ending.result) and shows_checkout(self._record, call):
-                    totals.telling_calls.append((position(step), call.given.seq, result.seq))
-                if not copy:
-                    totals.count(call.ending.outcome)
-                    rows["summary_commit_calls"] += commit_rows(self._record, call)
-                    effects = list(effect_rows(self._record, call, self._deciders.project_of))
-                    rows["summary_effects"] += effects
-                    rows["summary_reads"] += _read_rows(self._record, call)
-                    activity.add_call(step, changed_paths(call, effects))
-            elif step.intent == "agent_task" and (earlier := session_before(step)):
-                self.copies.related.add(earlier)
-            elif step.intent == "prompt" and not copy:
-                activity.add_prompt(step)
-            elif step.intent == "usage" and not copy:
-                long = long_cache_writes(self._record, step)
-                cost = cost_of(step, long, self._prices)
-                rows["summary_costs"] += [] if cost is None and long is None else [(step.seq, cost, long)]
-                totals.add_cost(cost)
-                activity.add_response(step, cost)
-        rows["summary_activity"] = activity.rows(steps[0])
+                totals.count("removed", bool(removal))
+                totals.has_copies |= status == "copy"
+            if not copy:
+                counted.append(step)
+            if not copy or copy.status != "repeat":
+                shown.append(step)
+        return shown, counted
+
+    def _add_calls(
+        self, shown: list[StoredEvent], counted: set[int], rows: Rows, totals: Totals
+    ) -> dict[int, list[str | None]]:
+        """Return the files that each call changed."""
+        record, changed = self._record, {}
+        self._calls.scripts.depends_until = ""
+        calls = [self._calls.of(step) for step in shown if step.intent == "tool_call"]
+        for call in calls:
+            if call.step.step_key in self.handed_over:
+                call.ending, call.inferred = call.ending._replace(outcome="ok"), APPROVED
+            else:
+                call.inferred = self._deciders.infer(call)
+        rows["summary_calls"] = [_call_row(record, call, call.step.seq in counted) for call in calls]
+        for call in calls:
+            if (result := call.ending.result) and shows_checkout(record, call):
+                totals.telling_calls.append((position(call.step), call.given.seq, result.seq))
+        for call in [call for call in calls if call.step.seq in counted]:
+            totals.count(call.ending.outcome)
+            rows["summary_commit_calls"] += commit_rows(record, call)
+            rows["summary_reads"] += _read_rows(record, call)
+            if effects := effect_rows(record, call, self._deciders.project_of):
+                rows["summary_effects"] += effects
+                changed[call.step.seq] = changed_paths(call, effects)
         totals.scripts_until = self._calls.scripts.depends_until
-        return Derived(rows, totals, sharing_keys)
+        return changed
+
+    def _add_costs(self, counted: list[StoredEvent], rows: Rows) -> dict[int, int]:
+        """Return the cost of each response that has one."""
+        for step in [step for step in counted if step.intent == "usage"]:
+            long = long_cache_writes(self._record, step)
+            if (cost := cost_of(step, long, self._prices)) is not None or long is not None:
+                rows["summary_costs"].append((step.seq, cost, long))
+        return {seq: cost for seq, cost, _ in rows["summary_costs"] if cost is not None}
 
 
-def _call_row(record: Record, call: Call, inferred: Inference | None, is_counted: bool) -> Row:
-    step, ending = call.step, call.ending
+def _call_row(record: Record, call: Call, is_counted: bool) -> Row:
+    step, ending, inferred = call.step, call.ending, call.inferred
     linked = ending.result, ending.basis, call.parent, call.prompt, call.given, call.context, call.request
     kind = kind_of(step.client, step.tool_name, step.mcp_server)
     folder = call.input.folder() if kind == "shell" else None
@@ -142,7 +158,7 @@ def _call_row(record: Record, call: Call, inferred: Inference | None, is_counted
 def _read_rows(record: Record, call: Call) -> list[Row]:
     """The files that a call showed to the agent, so that `recover` can find those calls by a path."""
     paths = call.input.reads() if call.ending.outcome == "ok" else ()
-    return [(call.step.seq, n, record.hide(path)) for n, path in enumerate(paths) if path]
+    return [(call.step.seq, n, record.hide(path)) for n, path in enumerate(paths) if path] if paths else []
 
 
 def session_ids(db: sqlite3.Connection) -> list[str]:

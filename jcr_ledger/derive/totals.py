@@ -1,12 +1,12 @@
 """A session's own rows, added up from the totals of its blocks so that a new step does not recount the old ones."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import msgspec
 
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.agents import Agents
-from jcr_ledger.derive.copies import Copy, position
+from jcr_ledger.derive.copies import position
 from jcr_ledger.derive.facts import Facts
 from jcr_ledger.derive.record import Record
 from jcr_ledger.derive.repositories import repository_rows
@@ -43,37 +43,32 @@ class Totals(msgspec.Struct, omit_defaults=True):
     telling_calls: list[tuple[Position, int, int]] = []
 
     def count(self, name: str, number: int = 1) -> None:
-        self.counts[name] = self.counts.get(name, 0) + number
+        if number:
+            self.counts[name] = self.counts.get(name, 0) + number
 
-    def add_cost(self, cost: int | None) -> None:
-        self.count("unpriced" if cost is None else "priced")
-        self.count("cost", cost or 0)
+    def add_shown(self, steps: list[StoredEvent]) -> None:
+        """Take in the steps that are shown, copies among them."""
+        self.agents.update([step.agent_id for step in steps if step.agent_id])
+        self.active_agents.update([step.agent_id for step in steps if step.agent_id and step.intent != "agent_start"])
+        for step in steps:
+            if step.intent in _FIRSTS:
+                self.firsts[step.intent] = min(place := position(step), self.firsts.get(step.intent, place))
+            elif step.intent == "title" and step.agent_id is None:
+                self.title = max(place := position(step), self.title or place)
 
-    def add(self, step: StoredEvent, copy: Copy | None) -> None:
-        """Take in a step that is shown."""
-        intent = step.intent
-        if step.agent_id:
-            self.agents.add(step.agent_id)
-            if intent != "agent_start":
-                self.active_agents.add(step.agent_id)
-        if intent in _FIRSTS:
-            self.firsts[intent] = min(place := position(step), self.firsts.get(intent, place))
-        elif intent == "title" and step.agent_id is None:
-            self.title = max(place := position(step), self.title or place)
-        if copy:
-            self.has_copies |= copy.status == "copy"
-            return
-        if intent == "usage":
-            self.count("output_tokens", step.output_tokens or 0)
-        elif intent in ("prompt", "compaction", "tool_call"):
-            self.count(intent)
-        if time := step.timestamp:
-            if not self.started or time < self.started:
-                self.started = time
-            if not self.ended or time > self.ended:
-                self.ended = time
-            if (not self.started_anew or time < self.started_anew) and intent not in _SETTING:
-                self.started_anew = time
+    def add_counted(self, steps: list[StoredEvent], costs: Collection[int]) -> None:
+        """Take in the steps that are no copies, and the costs of the responses among them that have one."""
+        intents = [step.intent for step in steps]
+        for intent in ("prompt", "compaction", "tool_call"):
+            self.count(intent, intents.count(intent))
+        self.count("output_tokens", sum([step.output_tokens or 0 for step in steps if step.intent == "usage"]))
+        self.count("priced", len(costs))
+        self.count("unpriced", intents.count("usage") - len(costs))
+        self.count("cost", sum(costs))
+        times = [step.timestamp for step in steps if step.timestamp]
+        self.started, self.ended = min(times, default=None), max(times, default=None)
+        of_work = [step.timestamp for step in steps if step.timestamp and step.intent not in _SETTING]
+        self.started_anew = min(of_work, default=None)
 
 
 def session_rows(record: Record, session_id: str, facts: Facts, agents: Agents, blocks: Iterable[Totals]) -> Rows:

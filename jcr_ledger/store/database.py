@@ -17,7 +17,7 @@ from jcr_ledger.trust.files import make_private_folder
 APPLICATION_ID = int.from_bytes(b"JCRL")
 # In a ledger that `collect` keeps, what it has fetched so far. No view reads it.
 REPLICA_TABLE = "fetched"
-_ROWS_AT_ONCE = 24
+_ROWS_AT_ONCE = 64
 
 # The driver searches for an adapter each time it binds None or bytes. Giving it ones that change
 # nothing ends the search early, and takes a fifth off the time of inserting an event.
