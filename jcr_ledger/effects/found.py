@@ -6,8 +6,9 @@ Text that only the running command could know, such as `$X`, keeps its spelling 
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+import msgspec
 
 from jcr_ledger.effects.paths import base_name, from_uri, home_of, resolve
 
@@ -90,8 +91,7 @@ class Elsewhere(NamedTuple):
     effects: "Effects"
 
 
-@dataclass(slots=True, eq=False)
-class Run:
+class Run(msgspec.Struct, eq=False):
     """One simple command, with what it and the commands that it started were found to do."""
 
     # Its place in `Effects.runs`.
@@ -113,37 +113,35 @@ class Run:
     branch: str | None = None
 
 
-@dataclass(slots=True)
-class Effects:
-    changes: list[FileUse] = field(default_factory=list)
-    reads: list[FileUse] = field(default_factory=list)
-    requests: list[Request] = field(default_factory=list)
+class Effects(msgspec.Struct):
+    changes: list[FileUse] = []
+    reads: list[FileUse] = []
+    requests: list[Request] = []
     # The old and the new name of each file that is moved or linked.
-    renames: list[tuple[str, str]] = field(default_factory=list)
+    renames: list[tuple[str, str]] = []
     # Each simple command as its words: with every wrapper such as `sudo`, and again without it.
-    commands: list[list[str]] = field(default_factory=list)
+    commands: list[list[str]] = []
     # Commands whose program is not understood, each with its working folder.
-    opaque: list[tuple[list[str], str | None]] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
+    opaque: list[tuple[list[str], str | None]] = []
+    runs: list[Run] = []
     # The risks that no single command or path shows. `risks.judge` finds the others.
-    risks: list[Risk] = field(default_factory=list)
+    risks: list[Risk] = []
     # Why some of the call could not be followed. That part may have done anything.
-    gaps: list[str] = field(default_factory=list)
+    gaps: list[str] = []
     began_in: str | None = None
     # By working folder, or for `ANY_FOLDER`, the branch that the call began on or switched to.
-    branches: dict[str | None, str] = field(default_factory=dict)
+    branches: dict[str | None, str] = {}
 
 
-@dataclass(slots=True)
-class Scope:
+class Scope(msgspec.Struct):
     """A working folder and variables. A subshell gets a copy, which adds to the same effects."""
 
     effects: Effects
     cwd: str | None
     home: str | None
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = {}
     # What this call has written to each file, in case it goes on to run one.
-    written: dict[str, str] = field(default_factory=dict)
+    written: dict[str, str] = {}
     # `cwd` is the folder if every branch is taken. These are the others that it may be.
     maybe_in: tuple[str, ...] = ()
     is_captured: bool = False

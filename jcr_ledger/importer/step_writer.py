@@ -7,7 +7,7 @@ from io import BytesIO
 from itertools import starmap
 
 from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, digest_of, stored_key
-from jcr_ledger.clients.records import Parsed, as_arguments
+from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.importer.held_lines import Held, HeldLines
 from jcr_ledger.privacy.sightings import PLACEHOLDER
 from jcr_ledger.record.event import Event, canonical_json, seal
@@ -56,7 +56,8 @@ class StepWriter:
         self._prefix = digest_of(source.id, history.reading, version)
         self._source_id = source.id
         self._salts = random_salts()
-        self._emitted: list[tuple[Event, ParsedStep]] = []
+        # The steps that are not sealed yet, each after its event's id and its client.
+        self._emitted: list[tuple[str, str, ParsedStep]] = []
         self._line: int | None = None
         self._first_line = 1
         self._textless: Container[tuple[int | None, str]] = ()
@@ -74,7 +75,6 @@ class StepWriter:
         self, lines: bytes, first_line: int, details: list[Detail], textless: Container[tuple[int | None, str]] = ()
     ) -> Counter[str]:
         """Return the records counted by type. `details` are the chunk's. `textless` names steps by line and intent."""
-        counts: Counter[str] = Counter()
         self._textless, self._secrets, self._first_line = textless, {}, first_line
         self.project = next((each.value for each in details if (each.kind, each.label) == (CHECKOUT, PROJECT)), None)
         for detail in details:
@@ -82,26 +82,26 @@ class StepWriter:
                 line_number = first_line if self._source.as_document else detail.line
                 self._secrets.setdefault(line_number, {})[detail.value or ""] = detail.label
         numbered = enumerate([lines] if self._source.as_document else BytesIO(lines), first_line)
-        parse = self.reader.parse
-        for self._line, parsed in [(number, parse(line)) for number, line in numbered if line not in (b"", b"\n")]:
-            self._read_line(parsed, counts)
+        parse, kinds = self.reader.parse, list[tuple[str, bool]]()
+        for self._line, (records, damage) in [(n, parse(line)) for n, line in numbered if line not in (b"", b"\n")]:
+            for record in records:
+                try:
+                    kinds.append(self.reader.read(record))
+                except SHAPE_ERRORS:
+                    damage = damage or "a record without the fields that its type needs"
+            if damage:
+                self.damage.append((self._line, damage))
         self.reader.pause()
-        return counts
+        return self._counted(kinds)
 
-    def _read_line(self, parsed: Parsed, counts: Counter[str]) -> None:
-        records, damage = parsed
-        for record in records:
-            try:
-                kind, is_known = self.reader.read(record)
-            except SHAPE_ERRORS:
-                damage = damage or "a record without the fields that its type needs"
-                continue
+    def _counted(self, kinds: list[tuple[str, bool]]) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for (kind, is_known), count in Counter(kinds).items():
             kind = kind if kind in counts or len(counts) < _MAX_RECORD_TYPES else "other"
-            counts[kind] += 1
+            counts[kind] += count
             if not is_known:
-                self.unknown[kind] += 1
-        if damage:
-            self.damage.append((self._line or 0, damage))
+                self.unknown[kind] += count
+        return counts
 
     def hold(self, text: str) -> int:
         self._held.add(self._line or 0, Held(text, self._secrets.get(self._line, {})))
@@ -112,32 +112,35 @@ class StepWriter:
         return text
 
     def emit(self, step: ParsedStep) -> str:
-        # This runs for every event, so it is one function and gives the columns by position.
         if self._erased_values.traces:
             self._hide_erased(step)
-        history = self._history
-        key = step.key and stored_key(step.key)
-        given, output, cache_read, cache_write = step.tokens or (None, None, None, None)
-        event = Event(
-            f"{self._prefix}-{self.count + 1}", history.session_id, history.reading,
-            verb_for(step.intent, step.outcome), step.intent, step.actor, step.timestamp, self.reader.client,
-            step.agent, step.parent, step.tool, step.server, step.call_id, key, step.weight, step.outcome,
-            step.exit_code, step.decided_by, step.basis, step.mode, step.model, given, output, cache_read, cache_write,
-            1 if step.relayed else None, self._source_id, self._version, step.line or self._line,
-            None if step.value is None else len(step.value), canonical_json(step.data) if step.data else None,
-        )  # fmt: skip
-        if self.earlier and step.intent not in _MARKS and (paired := self.earlier.pair(event, step.value)):
+        step.line = step.line or self._line
+        emitted = f"{self._prefix}-{self.count + 1}", self.reader.client, step
+        earlier = None if step.intent in _MARKS else self.earlier
+        if earlier and (paired := earlier.pair(self._event(*emitted), step.value)):
             if paired.was_lost:
                 self._mark("reinstatement", "ledger", paired.event)
             return paired.event.event_id
         self.count += 1
-        self._emitted.append((event, step))
-        return event.event_id
+        self._emitted.append(emitted)
+        return emitted[0]
+
+    def _event(self, event_id: str, client: str, step: ParsedStep) -> Event:
+        # This runs for every event, so it gives the columns by position.
+        given, output, cache_read, cache_write = step.tokens or (None, None, None, None)
+        return Event(
+            event_id, self._history.session_id, self._history.reading, verb_for(step.intent, step.outcome),
+            step.intent, step.actor, step.timestamp, client, step.agent, step.parent, step.tool, step.server,
+            step.call_id, step.key and stored_key(step.key), step.weight, step.outcome, step.exit_code,
+            step.decided_by, step.basis, step.mode, step.model, given, output, cache_read, cache_write,
+            1 if step.relayed else None, self._source_id, self._version, step.line,
+            None if step.value is None else len(step.value), canonical_json(step.data) if step.data else None,
+        )  # fmt: skip
 
     def _entry(self, event: Event, step: ParsedStep) -> Entry:
         if step.value is None:
             return Entry(event)
-        text = self._text(step, event.line, self._salt_for(event.event_id))
+        text = self._text(step, event.client, self._salt_for(event.event_id))
         if step.intent == "tool_result":
             event.output_digest = salted_digest(text.salt, step.value.encode())
         else:
@@ -154,23 +157,24 @@ class StepWriter:
     def _salt_for(self, event_id: str) -> bytes:
         return next(self._salts)
 
-    def _text(self, step: ParsedStep, line: int | None, salt: bytes) -> Text:
+    def _text(self, step: ParsedStep, client: str | None, salt: bytes) -> Text:
+        line = step.line
         if not self._policy.text_limit or (line, step.intent) in self._textless:
             return Text(salt, None, None, [])
         value, details = step.value or "", step.details or []
         is_cut = step.intent == "tool_call" and len(value) > self._policy.text_limit
         if is_cut and not any(each.kind in EFFECT_KINDS for each in details):
-            details = details + self._effects_of(step)
+            details = details + self._effects_of(step, client)
         if secrets := self._secrets.get(line):
             held = set(PLACEHOLDER.findall(value))
             details = details + [Detail("secret_seen", kind, each) for each, kind in secrets.items() if each in held]
         return Text(salt, self._policy.keep(step.intent, value), step.cwd, details)
 
-    def _effects_of(self, call: ParsedStep) -> list[Detail]:
+    def _effects_of(self, call: ParsedStep, client: str | None) -> list[Detail]:
         """For an input that is too long to be kept whole, and so may not be there to derive them from."""
         from jcr_ledger.clients.call_effects import call_effects
 
-        effects = call_effects(self.reader.client, call.tool or "", call.server, as_arguments(call.value), call.cwd)
+        effects = call_effects(client, call.tool or "", call.server, as_arguments(call.value), call.cwd)
         return [Detail(each.kind, each.label, self._erased_values.hide_text(each.value or "")) for each in effects]
 
     def end_rewrite(self, change: str, reached_end: bool) -> None:
@@ -189,7 +193,7 @@ class StepWriter:
             self._line, snapshots = None, self._history.sources.get(self._source_id, [])
             gone = set(data.deleted)
             arrived_deleted = {line for line, item in enumerate(data.items, self._first_line) if item in gone}
-            for event in [event for event, _ in self._emitted if event.line in arrived_deleted]:
+            for event in [each for each in starmap(self._event, self._emitted) if each.line in arrived_deleted]:
                 self._mark("removal", "client", event)
             deleted, returned = (lines_of_items(snapshots, items) for items in (data.deleted, data.returned))
             for step in earlier_steps(Ancestry(self._history, self._source_id), recorded):
@@ -202,7 +206,10 @@ class StepWriter:
             self.removed += intent == "removal"
 
     def take(self) -> list[Entry]:
-        entries, self._emitted = list(starmap(self._entry, self._emitted)), []
-        for entry in entries:
-            self._history.head = seal(entry.event, self._history.head)
+        """Seal the steps so far. Doing one job for all of them at a time is a good deal quicker."""
+        emitted, self._emitted = self._emitted, []
+        events = list(starmap(self._event, emitted))
+        entries = list(map(self._entry, events, [step for _, _, step in emitted]))
+        for event in events:
+            self._history.head = seal(event, self._history.head)
         return entries

@@ -149,7 +149,7 @@ class TaskRunner:
                 if is_open and source.reader.is_unfinished(piece):
                     done.unfinished_line = writer.next_line + len(run)
                     break
-                if run and _ends_before(piece, run, run_bytes):
+                if run_bytes + len(piece) >= CHUNK_BYTES and run and _ends_before(piece, run, run_bytes):
                     yield Batch(job.number, run_bytes, writer.record(run, False, data_for(len(run), False)))
                     run, run_bytes = [], 0
                 run.append(piece)

@@ -32,7 +32,7 @@ def workers_for(
     sources = sum(MAX_WORKERS if store_owner(each.input.path) else 1 for each in due[:MAX_WORKERS])
     count = min(usable_cores() - 1, MAX_WORKERS, size // BYTES_PER_WORKER, sources)
     if count and ledger and all(each.input.path for each in due):
-        return Pool(count, partial(_start, ledger, key, privacy), jobs_ahead=2)
+        return Pool(count, partial(_start, ledger, key, privacy), jobs_ahead=4)
     return nullcontext()
 
 

@@ -6,6 +6,7 @@ Canonical JSON is RFC 8785. Every key is fixed ASCII and no value is a float, so
 fields are declared in sorted order encode to exactly those bytes.
 """
 
+import re
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
@@ -132,6 +133,8 @@ _VALID = msgspec.Raw(b'{"failure_codes":[],"valid":true,"warnings":[]}')
 _NOT_AN_EVENT = (AttributeError, TypeError, ValueError, RecursionError, msgspec.MsgspecError)
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+# What nearly every `data` is, and plainly canonical.
+_ONE_COUNT = re.compile(r'\{"[a-z0-9_]+":[1-9][0-9]{0,14}\}')
 _STATES: dict[str | None, str] = {"ok": "passed", "error": "failed"}
 
 
@@ -163,7 +166,7 @@ def canonical_bytes(event: Event, event_hash: str | None = None) -> bytes:
 
 def _embedded(data: str) -> msgspec.Raw:
     # Unchecked text could close the object early and pass itself off as the next column.
-    if canonical_json(msgspec.json.decode(data, type=dict)) != data:
+    if not _ONE_COUNT.fullmatch(data) and canonical_json(msgspec.json.decode(data, type=dict)) != data:
         raise ValueError("the data column is not canonical JSON")
     return msgspec.Raw(data.encode())
 

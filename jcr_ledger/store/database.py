@@ -17,7 +17,7 @@ from jcr_ledger.trust.files import make_private_folder
 APPLICATION_ID = int.from_bytes(b"JCRL")
 # In a ledger that `collect` keeps, what it has fetched so far. No view reads it.
 REPLICA_TABLE = "fetched"
-_ROWS_AT_ONCE = 64
+_ROWS_AT_ONCE = (96, 12, 1)
 
 # The driver searches for an adapter each time it binds None or bytes. Giving it ones that change
 # nothing ends the search early, and takes a fifth off the time of inserting an event.
@@ -63,13 +63,13 @@ def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[obje
     """Many rows to a statement, since each statement with a trigger first copies every page that it will touch."""
     if not rows:
         return
-    sql, marks = f"INSERT INTO {table} VALUES ", f"({', '.join('?' * len(rows[0]))})"
-    whole = len(rows) - len(rows) % _ROWS_AT_ONCE
-    groups: Iterator[list[object]] = (
-        reduce(iadd, rows[at : at + _ROWS_AT_ONCE], []) for at in range(0, whole, _ROWS_AT_ONCE)
-    )
-    db.executemany(sql + ", ".join([marks] * _ROWS_AT_ONCE), groups)
-    db.executemany(sql + marks, rows[whole:])
+    marks, at = f"({', '.join('?' * len(rows[0]))})", 0
+    most = db.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(rows[0])
+    for size in _ROWS_AT_ONCE:
+        if size <= most and (starts := range(at, len(rows) - size + 1, size)):
+            groups: Iterator[list[object]] = (reduce(iadd, rows[each : each + size], []) for each in starts)
+            db.executemany(f"INSERT INTO {table} VALUES {', '.join([marks] * size)}", groups)
+            at = starts[-1] + size
 
 
 def _hash_columns(*columns: Any) -> str:
