@@ -13,7 +13,7 @@ from jcr_ledger.replay.spreadsheet import as_cell
 if TYPE_CHECKING:
     from datasette.app import Datasette
 
-_CELL = re.compile(r'"(?P<quoted>(?:[^"]++|"")*+)"|(?P<bare>[^,\r\n]+)')
+_CELL = re.compile(r'"(?P<quoted>(?>[^"]++|"")*+)"|(?P<bare>[^,\r\n]+)')
 
 
 def _inert(cell: re.Match[str]) -> str:

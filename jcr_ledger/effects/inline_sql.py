@@ -19,7 +19,7 @@ _JS_LIBRARY = re.compile(
     r"""(?:require\(|from |import\()\s*['"][^'"\n]{0,80}?"""
     r"(?:\bpg\b|postgres|sql|mongo|redis|prisma|knex|sequelize|typeorm|drizzle|neon|\bdb\b|database)"
 )
-_JS_STRING = r"""(?P<quote>['"`])(?P<text>(?:\\.|(?!(?P=quote))[^\\]){0,4000}+)(?P=quote)"""
+_JS_STRING = r"""(?P<quote>['"`])(?P<text>(?>\\.|(?!(?P=quote))[^\\]){0,4000}+)(?P=quote)"""
 _JS_SENDS = re.compile(
     r"(?:\.\$?(?:query|exec|execute|run|raw|prepare|unsafe|executeRaw(?:Unsafe)?)\s*\(?|\bsql)\s*" + _JS_STRING
 )

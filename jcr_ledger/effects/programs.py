@@ -44,7 +44,7 @@ _SEARCH_VALUED = (
     "e f m A B C g t T d M regexp file max-count include exclude exclude-dir glob iglob type type-not context"
     " after-context before-context max-depth max-columns sort replace"
 )
-_SED_TEXT = re.compile(r"s([/|#,@:])(?:\\.|(?!\1).)*+\1((?:\\.|(?!\1).)*+)\1\w*\Z", re.DOTALL)
+_SED_TEXT = re.compile(r"s([/|#,@:])(?>\\.|(?!\1).)*+\1((?>\\.|(?!\1).)*+)\1\w*\Z", re.DOTALL)
 _SED_WRITE = re.compile(r"(?:^|[;/\d$]\s?)w (\S+)\Z")
 _AWK_WRITE = re.compile(r'\bprintf?\b[^;{}>]{0,200}>>?\s*"([^"]+)"')
 _FORMAT = re.compile(r"%[sbd]")

@@ -17,7 +17,7 @@ _LEADING_BACKSLASH = re.compile(rb"\n\\(?=\w)")
 # In `$a/b_$c.txt` the second `$` is taken for a plain character.
 _INNER_VARIABLE = re.compile(rb"\$(?<=[^\s\"'=]\$)(\w+)")
 # After a here-document's marker, a pipe cannot follow a redirection, and `;` and `&` cannot stand at all.
-_AFTER_MARKER = re.compile(rb"""(<<-?[ \t]*+['"]?\w++['"]?)((?: ++\d?>>?&? *+[^\s|;&]++)*+)( *+(?:&(?=\n)|;))?""")
+_AFTER_MARKER = re.compile(rb"""(<<-?[ \t]*+['"]?\w++['"]?)((?> ++\d?>>?&? *+[^\s|;&]++)*+)( *+(?:&(?=\n)|;))?""")
 
 
 class LimitError(Exception):

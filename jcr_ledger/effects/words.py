@@ -22,7 +22,7 @@ _ESCAPE = re.compile(r"\\\n|\\(.)")
 _QUOTED_ESCAPE = re.compile(r'\\\n|\\([$`"\\])')
 _C_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)")
 _C_LETTERS = {"n": "\n", "t": "\t", "r": "\r"}
-_BRACES = re.compile(r"\{([^{},]*+(?:,[^{},]*+)++)\}")
+_BRACES = re.compile(r"\{([^{},]*+(?>,[^{},]*+)++)\}")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?([-=?])[^}]*)?\})")
 _DYNAMIC = ("simple_expansion", "expansion", "command_substitution", "process_substitution", "arithmetic_expansion")
 _HOMES = ("HOME", "USERPROFILE")

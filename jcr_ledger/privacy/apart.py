@@ -41,7 +41,7 @@ _NAME_FIELD = pattern(
     rb"""["']?[\w./-]*\Z""",
 )
 _ENDS_RECORD = pattern(rb"""[{}]|(?<![\w/-])["']?(?i:name|key|parameterkey)["']? *[:=>]|valueFrom|[;&|]""")
-_IN_ELEMENT = pattern(rb"(?:<!\[CDATA\[)?((?:[^\s<\]]|\](?!\]>)|<(?!/\w))++)(?:\]\]>)?</")
+_IN_ELEMENT = pattern(rb"(?:<!\[CDATA\[)?((?>[^\s<\]]|\](?!\]>)|<(?!/\w))++)(?:\]\]>)?</")
 
 
 def beside_name(passage: Passage, name_start: int, name_end: int, holds: Holds) -> list[Span]:

@@ -93,7 +93,7 @@ def _short_flag_rule(programs: bytes, flag: bytes) -> TextRule:
     return TextRule(any_of(programs) + rb"""[ \\"']""", find)
 
 
-_USER = pattern(rb"(?:[\w.@$\\\[\]-]|\$\{\w+\}|(?<=\[email):){0,80}+[:%](?!//)")
+_USER = pattern(rb"(?>[\w.@$\\\[\]-]|\$\{\w+\}|(?<=\[email):){0,80}+[:%](?!//)")
 _TAKES_USER = pattern(rb"\b(?:curl|https?|xh|smbclient|rpcclient)\b(?:[^|;&\n]|\\\n|&(?![& ])|(?<=\\\r)\n)*\Z")
 
 

@@ -27,7 +27,7 @@ _NOBODYS = pattern(
 _BEFORE_LOGIN = pattern(
     rb"(?:\b|\\n)(?:ssh|sftp|mosh|ssh-copy-id)(?: -[\w=-]++(?: [^\s;|&-][^\s;|&]*+)?)* (?:\\?[\"'])?\Z"
 )
-_BEFORE_COPY = pattern(rb"(?:\b|\\n)(?:scp|rsync) (?:[^\n;|&\\]|\\[^n])*+\Z")
+_BEFORE_COPY = pattern(rb"(?:\b|\\n)(?:scp|rsync) (?>[^\n;|&\\]|\\[^n])*+\Z")
 
 
 def _find_email(data: bytes, at: int, _end: int) -> list[Span]:

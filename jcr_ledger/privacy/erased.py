@@ -17,7 +17,7 @@ from jcr_ledger.privacy.spans import backslashes_before
 PLACEHOLDER = b"[erased]"
 _PROBE_LENGTH = 12
 _ESCAPE = re.compile(rb"\\(?:u[0-9a-fA-F]{4}|.)")
-_STRING = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?')
+_STRING = re.compile(rb'"(?>[^"\\\n]++|\\.)*+"?')
 _DIGITS = b"0123456789.-"
 # What the JSON encoders of PHP and of Go escape without need. Their output reaches transcripts in tools' results.
 _OPTIONAL_ESCAPES = ({ord("/"): "\\/"}, {code: f"\\u{code:04x}" for code in b"&<>"})

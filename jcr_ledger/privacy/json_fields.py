@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from jcr_ledger.privacy.spans import any_of, pattern
 
-_STRING = rb'"[^"\\\n]*+(?:\\[^\n][^"\\\n]*+)*+"'
+_STRING = rb'"[^"\\\n]*+(?>\\[^\n][^"\\\n]*+)*+"'
 # One that a torn line leaves open runs to the line's end.
 _ANY_STRING = any_of(_STRING, rb'"[^\n]*+')
 _NUMBER = rb"(?<![\w.+-])-?[0-9][0-9.eE+-]*+(?=\s*[,}\]])"

@@ -18,23 +18,23 @@ _LONG_TEXT = 1 << 18
 
 # The inside of a string on one line. Leaping from quote to quote is several times as quick as stopping at each escape,
 # so the second way is only for the end of a line, and for a quote after more backslashes than the first can count.
-_BY_QUOTES = rb'[^"]*+(?:(?:(?<=[^\\]\\)|(?<=[^\\]\\\\\\))"[^"]*+)*+(?:(?<!\\)|(?<=[^\\]\\\\))'
-_IN_DOUBLE = b"(?>%s|%s)" % (_BY_QUOTES, rb'[^"\\]*+(?:\\.[^"\\]*+)*+')
+_BY_QUOTES = rb'[^"]*+(?>(?:(?<=[^\\]\\)|(?<=[^\\]\\\\\\))"[^"]*+)*+(?:(?<!\\)|(?<=[^\\]\\\\))'
+_IN_DOUBLE = b"(?>%s|%s)" % (_BY_QUOTES, rb'[^"\\]*+(?>\\.[^"\\]*+)*+')
 # A patch in a transcript is a list of its lines, so a list of strings is read as one text.
-_LIST = rb'\[ ?"(?P<list>%s(?:" ?, ?"%s)++)"' % (_IN_DOUBLE, _IN_DOUBLE)
+_LIST = rb'\[ ?"(?P<list>%s(?>" ?, ?"%s)++)"' % (_IN_DOUBLE, _IN_DOUBLE)
 _STRING_IN_TEXT = pattern(
     any_of(
         rb'"(?P<double>%s)"?' % _IN_DOUBLE,
         _LIST,
         # An apostrophe follows a word, and `b'…'` or `-p'…'` only one letter.
-        rb"'(?<!\w\w')(?<![^\Wbfrup]')(?P<single>(?:[^'\\\n]++|\\[^\n])*+)'",
+        rb"'(?<!\w\w')(?<![^\Wbfrup]')(?P<single>(?>[^'\\\n]++|\\[^\n])*+)'",
         rb"`(?P<backticks>[^`\n]++)`",
         rb"\\[^\n]",
     )
 )
 _STRING_IN_SHELL = pattern(
     any_of(
-        rb'"(?P<double>(?:[^"\\]++|\\.)*+)"?',
+        rb'"(?P<double>(?>[^"\\]++|\\.)*+)"?',
         rb"'(?P<single>[^']*+)'?",
         rb"<<(?<!<<<)-? *+\\?['\"]?(?P<marker>[A-Za-z_]\w*+)[^\n]*+\n(?P<document>.*?)(?:(?<=\n)\t*(?P=marker)\b|\Z)",
         rb"\\.|#(?<!\S#)[^\n]*+",

@@ -21,7 +21,7 @@ _STRUCTURAL_KEY = pattern(
 )
 _STRUCTURAL_VALUE = pattern(rb'"(?:[0-9a-f-]{7,}|[a-z]+[_-][\w-]+|[a-z_/.]+|[0-9T:.Z+-]+)"|[-0-9.]+')
 _PLACEHOLDER = pattern(PLACEHOLDER)
-_PUNCTUATION = pattern(rb"(?:[\s{}\[\],:]|true|false|null)*+")
+_PUNCTUATION = pattern(rb"(?>[\s{}\[\],:]|true|false|null)*+")
 _ESCAPED_BREAK = pattern(rb"\\[nrt]")
 _UNCOVERED = pattern(b"\0+")
 

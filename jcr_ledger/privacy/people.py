@@ -7,8 +7,8 @@ from jcr_ledger.privacy.spans import Rule, Span, any_of, pattern
 USER = b"[user]"
 
 # Bytes from \xe2 on a name's edge start punctuation, such as an arrow or a curly quote.
-_LETTERS = any_of(rb"[\w\x80-\xe1\xe3-\xff]++", rb"\\++u0(?:0[c-fC-F]|[1-5][0-9a-fA-F])[0-9a-fA-F]") + b"++"
-_NAME = _LETTERS + rb"(?:[.@-]" + _LETTERS + rb")*+"
+_LETTERS = rb"(?>[\w\x80-\xe1\xe3-\xff]++|\\++u0(?:0[c-fC-F]|[1-5][0-9a-fA-F])[0-9a-fA-F])++"
+_NAME = _LETTERS + rb"(?>[.@-]" + _LETTERS + rb")*+"
 # `First Last`, where the path shows that both words are the folder.
 _SPACED_NAME = rb"""[A-Z]\w++(?: [A-Z][\w.]*+){1,2}(?=[/"]|\\(?!n)|(?<=\w)\\(?!\\*n[^a-z]))"""
 _SOMEBODY = rb"(?!(?:Shared|Public|Default|linuxbrew)\b)" + any_of(_SPACED_NAME, _NAME)
@@ -55,7 +55,7 @@ def _home_pattern(word: bytes) -> re.Pattern[bytes]:
         after(b"/") + at_root + rb"\\*+/",
         after(b"%2F") + b"%2F",
         # In JSON a Windows path has an even number of backslashes, and one alone starts an escape.
-        after(rb"\\") + any_of(rb"(?:\\\\)++", not_after(rb"\\\\") + rb'\\(?!["\\])'),
+        after(rb"\\") + any_of(rb"(?>\\\\)++", not_after(rb"\\\\") + rb'\\(?!["\\])'),
         # Claude Code's project folders: `-Users-name`, `-mnt-c-Users-name` and `C--Users-name`.
         after(b"-")
         + any_of(not_after(rb"[\w\]-]-"), after(rb"[\\-][a-z]-"), after(rb"\w--"), after(rb"(?:\d\d|\dm)-"))

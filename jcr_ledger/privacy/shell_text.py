@@ -3,7 +3,7 @@
 from jcr_ledger.privacy.spans import pattern
 
 # Up to the first sign that means something to the shell. A word with a substitution in it is no literal.
-SHELL_WORD = pattern(rb"""(?:[^\x00-\x20;&|<>()"'`\\]++|\\[^\n])++(?<!\$(?=\())(?!`)""")
+SHELL_WORD = pattern(rb"""(?>[^\x00-\x20;&|<>()"'`\\]++|\\[^\n])++(?<!\$(?=\())(?!`)""")
 
 _PROGRAMS = frozenset(
     b"""ansible ansible-playbook aws az bash bun bundle cargo cat cd chmod claude codex composer cp curl dart deno

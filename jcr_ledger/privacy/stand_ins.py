@@ -53,7 +53,7 @@ def is_stand_in(text: bytes) -> bool:
 _NAME = rb"[A-Za-z_$][\w$]*+"
 _IDENTIFIER = pattern(rb"[&*@:!]?", _NAME)
 _EXPRESSION = pattern(
-    rb"(?:[&*@:!(\[{<]|<-|\.\.\.){0,3}+%s(?P<members>(?:(?:[?!]?\.|::|->)%s)*+)[!?]?+" % (_NAME, _NAME),
+    rb"(?>[&*@:!(\[{<]|<-|\.\.\.){0,3}+%s(?P<members>(?>(?:[?!]?\.|::|->)%s)*+)[!?]?+" % (_NAME, _NAME),
     rb"""(?P<call>[(\[<{](?:[\w.,:*&()\[\]<>{}|$=/+-]*+(?:["'`].*)?))?[,;:)\]}]*+""",
 )
 _PART = rb"[_$]*(?:[a-z]{2,}|[A-Z][a-z]{2,})[0-9]?(?:_[a-z0-9]+|[A-Z][a-z]{2,})*"
@@ -89,7 +89,7 @@ def is_identifier(text: bytes) -> bool:
 
 
 _LETTER = rb"(?:[A-Za-z]|[\x80-\xff])"
-_PHRASE = pattern(rb"%s(?:%s|[ ,.:;!?'()/_-]|(?<= )[0-9{}%%]+)*+" % (_LETTER, _LETTER))
+_PHRASE = pattern(rb"%s(?>%s|[ ,.:;!?'()/_-]|(?<= )[0-9{}%%]+)*+" % (_LETTER, _LETTER))
 _NO_LATIN = pattern(rb"[\x80-\xff :.!?-]+")
 # "Password" in other languages, and what forms say beside it.
 _LABEL_WORD = pattern(

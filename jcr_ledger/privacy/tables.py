@@ -6,7 +6,7 @@ from jcr_ledger.privacy.spans import Passage, Span, pattern
 from jcr_ledger.privacy.values import between, hide_if_secret
 
 _MOST_ROWS = 1000
-_HEADING = pattern(rb"[\w *`-]{0,40}(?:([,|])[\w *`-]{0,40})(?:\1[\w *`-]{0,40})*+(?=\r?\n)")
+_HEADING = pattern(rb"[\w *`-]{0,40}(?:([,|])[\w *`-]{0,40})(?>\1[\w *`-]{0,40})*+(?=\r?\n)")
 # Lines of code have commas too.
 _IN_CODE = pattern(rb", |,\Z")
 _RULER = pattern(rb"[-+|:= ]+\Z")

@@ -50,9 +50,9 @@ _QUOTED = pattern(
     any_of(
         rb'"""([^\n]+?)"""',
         rb"'''([^\n]+?)'''",
-        rb'"((?:[^"\\\n]++|\\[^\n])*+)"',
+        rb'"((?>[^"\\\n]++|\\[^\n])*+)"',
         # YAML and SQL double a quote, and the shell leaves the string to write one.
-        rb"""'((?:'\\''|'"'"'|[^'\\\n]++|\\[^'\n]|\\'(?=[^'\s]*+')|\\|'')*+)'""",
+        rb"""'((?>'\\''|'"'"'|[^'\\\n]++|\\[^'\n]|\\'(?=[^'\s]*+')|\\|'')*+)'""",
         rb"`([^`\n]*+)`",
     ),
 )
@@ -63,12 +63,12 @@ _BETWEEN_STRINGS = pattern(rb"\s.*|[,;:+&|>.)\]}]+(?:\s.*)?|.* (?:&&|\|\|?|>>?) 
 _AFTER_QUOTE = pattern(rb"[,;:)\]}>/*.`\\\"']*+(?:\s|\Z|\.[a-z_A-Z]+\()|[,;] ?[\"'A-Za-z]")
 _RUN = pattern(rb"[^\x00-\x20]*+")
 _LINE_END = pattern(rb"[ \t]*+(?:[\r\n]|\Z)|[ \t]++(?:#|//|; )")
-_LATER_WORDS = pattern(rb"(?: {1,2}(?!#|//|; )[^\x00-\x20]{1,80}+){1,24}+")
+_LATER_WORDS = pattern(rb"(?> {1,2}(?!#|//|; )[^\x00-\x20]{1,80}+){1,24}+")
 _NEXT_SETTING = pattern(rb"[;&,](?:amp;)?([A-Za-z][A-Za-z_.-]{2,40}+)(?: [A-Za-z]{2,12})?[=:]")
 _SHELL_GOES_ON = pattern(
     rb"(?:[0-9]?>>?|<)(?:&[0-9]|[~$./][a-zA-Z/_][a-z./_-]+|[a-z_-]++[./][a-z./_-]+)?\Z|(?:;|&&|\|\|?)[a-z]{2,12}\Z|</[a-z]+>"
 )
-_CLOSING = pattern(rb"""((?:.*\[[a-z0-9:-]+\])|.*?[\w=/+])(?:[,;:.)\]}&|\\"'`]|\*\*)*+""")
+_CLOSING = pattern(rb"""((?:.*\[[a-z0-9:-]+\])|.*?[\w=/+])(?>[,;:.)\]}&|\\"'`]|\*\*)*+""")
 _PLAIN_TO_LINE_END = pattern(rb"[\w+/=-]++(?=\r?\n)")
 _OPEN = pattern(rb"[(\[{][^)\]}]*\Z")
 _PLAIN = pattern(rb"[\w+/=.~$%-]+|(?:", PLACEHOLDER, b")+")
@@ -192,7 +192,7 @@ def _is_secret_setting(text: bytes, holds: Holds) -> bool:
 
 
 _PLACEHOLDER = pattern(PLACEHOLDER)
-_PLACEHOLDERS = pattern(b"(?:%s)++" % PLACEHOLDER)
+_PLACEHOLDERS = pattern(b"(?>%s)++" % PLACEHOLDER)
 
 
 def hide(value: Value) -> list[Span]:

@@ -33,7 +33,7 @@ def _find_signature(data: bytes, _start: int, end: int, least: int = 24) -> list
 
 _AUTHORIZATION = rb"(?i:authorization)" + QUOTE + rb"?\]? ?[:=,]"
 _HEADER = pattern(_AUTHORIZATION, GAP, QUOTE, rb"?(?:(?P<scheme>[A-Za-z][\w-]{2,19}) +)?")
-_CREDENTIAL = pattern(rb"(?:[A-Za-z0-9._~+/=-]|:(?!\w*:)|(?<=[0-9])\|(?=\w{30})|\\+/){6,}+(?![(\[{])")
+_CREDENTIAL = pattern(rb"(?>[A-Za-z0-9._~+/=-]|:(?!\w*:)|(?<=[0-9])\|(?=\w{30})|\\+/){6,}+(?![(\[{])")
 _KNOWN_SCHEME = pattern(rb"(?i:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm)")
 _WORD_OR_NAME = pattern(rb"[A-Za-z][a-z]{0,14}\.?|[A-Z_]+|[a-z]+(?:[A-Z_.][a-z]+)+")
 

@@ -19,7 +19,7 @@ _HERE_DOCUMENT = re.compile(
     r"""(?<!<)<<(?P<strips>-?)[ \t]*(?P<quote>['"\\]?)(?P<marker>\w+)['"]?(?P<rest>[^\n]*\n)"""
     r"(?P<body>(?:[^\n]*\n)*?)\t*(?P=marker)\r?(?:\n|\Z)"
 )
-_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*+\"""")
+_QUOTED = re.compile(r"""'[^']*'|"(?>\\.|[^"\\])*+\"""")
 _BRANCH = re.compile(
     r"\|\|(?! *(?:true|:|exit)\b)|(?:^|[\s;&(])(?:if|case|while|until|for|test|\[\[?) |\(\) *\{|[^&>]&\s"
 )

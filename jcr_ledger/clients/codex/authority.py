@@ -28,7 +28,7 @@ _UNCONFINED = ("danger-full-access", "external-sandbox")
 _DANGEROUS = re.compile(r"rm(?<!\wrm)\s+-\w*f|sudo\s|git\s+(?:reset|rm|clean|push\s.{0,200}-f|branch\s+-[dD])")
 _NOT_PLAIN = re.compile(r"[<>$`(){}*?\n]")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
-_TOKEN = re.compile(r"""[;&|]+|(?:[^\s;&|'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")++""")
+_TOKEN = re.compile(r"""[;&|]+|(?>[^\s;&|'"\\]|\\.|'[^']*'|"(?>[^"\\]|\\.)*+")++""")
 _MAX_PREFIX = 12
 
 

@@ -15,12 +15,12 @@ from jcr_ledger.effects.found import UNKNOWN
 MAX_NESTING = 20
 
 # The closing quote is optional, so that a string that lacks it is scanned only once.
-_STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|`(?:[^`\\]++|\\.)*+`?"""
-_SPACE = r"(?:\s++|//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?)*+"
+_STRING = r""""(?>[^"\\\n]++|\\.)*+"?|'(?>[^'\\\n]++|\\.)*+'?|`(?>[^`\\]++|\\.)*+`?"""
+_SPACE = r"(?>\s++|//[^\n]*+|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?)*+"
 # A use of `tools`, a declaration, or a string or comment to pass over.
 _LANDMARK = re.compile(
     rf"""\btools\b(?:\s*+(?:\??\.\s*+(?P<name>\w++)|\[\s*+["'](?P<quoted>[^"'\n]++)["']\s*+\])\s*+\()?"""
-    rf"|\b(?:const|let|var)\s++(?P<constant>\w++)\s*+=|{_STRING}|//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+",
+    rf"|\b(?:const|let|var)\s++(?P<constant>\w++)\s*+=|{_STRING}|//[^\n]*+|/\*(?>[^*]++|\*(?!/))*+",
     re.DOTALL,
 )
 _TOKEN = re.compile(rf"{_SPACE}(?:String\.raw(?=`))?({_STRING}|[\w$]++|\S|\Z)", re.DOTALL)

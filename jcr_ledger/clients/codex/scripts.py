@@ -11,7 +11,7 @@ from jcr_ledger.effects.found import is_known
 from jcr_ledger.effects.paths import base_name, from_uri
 
 _RECORDED_AS = {"web__run": "web_search", "Bash": "exec_command"}
-_CALL = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\]){1,400}+)|\btools\.(?!exec_command)(\w+)\(""")
+_CALL = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?>\\.|(?!\1)[^\\]){1,400}+)|\btools\.(?!exec_command)(\w+)\(""")
 # The calls that Codex records when they run, and leaves out when they are refused.
 _RECORDED_CALL = re.compile(r"\btools\.(?:exec_command|shell_command|shell|apply_patch|mcp__\w+)\(")
 

@@ -37,7 +37,7 @@ _BOOKKEEPING = frozenset({"step-start", "step-finish", "snapshot", "patch", "fil
 _TYPED_COMMAND = "The following tool was executed by the user"
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
 # `opencode run` quotes an argument that has a space, and adds what was piped to it on a new line.
-_QUOTED = re.compile(r'"((?:\\"|[^"])*+)"(\n.*)?', re.DOTALL)
+_QUOTED = re.compile(r'"((?>\\"|[^"])*+)"(\n.*)?', re.DOTALL)
 # An id starts with the low 36 bits of the time at which it was made.
 _ID_TIME, _ID_CLOCK = re.compile(r"prt_([0-9a-f]{9})"), 1 << 36
 _MINOR_VERSION = re.compile(r"1\.(\d{1,4})\.")
