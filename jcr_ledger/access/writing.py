@@ -88,6 +88,9 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
     if not has_record(db):
         raise TamperedError("one of the record's tables is missing")
     checkpoint = newest_checkpoint(db, pin)
+    # Such a row would pass for a detail of a new step, and the derivation would sign what follows from it.
+    if db.execute("SELECT 1 FROM details WHERE seq > ?", (checkpoint.size,)).fetchone():
+        raise TamperedError(f"it has details of events after its last, which is number {checkpoint.size:,}")
     check_absence(db, pin.absent)
     if privacy_key.is_lost(db, places):
         raise TamperedError(f"its privacy key is lost or replaced. If you have it, put it in {places.trust / PRIVACY}")

@@ -14,6 +14,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -113,15 +114,13 @@ class Blocks:
         return not has_text and sha256(_encode(plain)).digest() == block.plain_digest
 
     def add(self, block: Block, rows: Rows) -> Block:
-        for name, _ in self._tables_of(block):
-            insert_rows(self._db, name, rows.get(name, ()))
-        # Read back, so that the digests cover the values as SQLite holds them.
-        values = block._asdict()
-        stored = {
-            name: self._db.execute(table.select, values).fetchall() if rows.get(name) else []
-            for name, table in self._tables_of(block)
+        """The digests cover the rows as given. Reading them back would sign any that someone had put there before."""
+        in_order = {
+            name: sorted(rows.get(name, ()), key=itemgetter(*table.key)) for name, table in self._tables_of(block)
         }
-        block = self._sealed(block._replace(salt=os.urandom(SALT_BYTES)), stored)
+        for name, each in in_order.items():
+            insert_rows(self._db, name, each)
+        block = self._sealed(block._replace(salt=os.urandom(SALT_BYTES)), in_order)
         insert_rows(self._db, "summary_blocks", [block])
         return block
 
@@ -144,9 +143,9 @@ class Blocks:
         """The rows' plain columns, and those that hold text."""
         plain, text = {}, {}
         for name, table in self._tables_of(block):
-            plain[name] = [tuple([row[at] for at in table.plain]) for row in rows[name]] if table.text else rows[name]
+            plain[name] = _picked(rows[name], table.plain) if table.text else rows[name]
             if table.text:
-                text[name] = [tuple([row[at] for at in table.text]) for row in rows[name]]
+                text[name] = _picked(rows[name], table.text)
         return plain, text
 
     def _sealed(self, block: Block, rows: Rows) -> Block:
@@ -154,6 +153,10 @@ class Blocks:
         return block._replace(
             plain_digest=sha256(_encode(plain)).digest(), text_digest=sha256(block.salt + _encode(text)).digest()
         )
+
+
+def _picked(rows: list[Row], columns: list[int]) -> list[Row]:
+    return list(zip(*[map(itemgetter(at), rows) for at in columns], strict=True))
 
 
 def _describe(db: sqlite3.Connection, name: str, text: list[str]) -> _Table:

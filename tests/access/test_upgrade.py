@@ -5,7 +5,7 @@ import io
 import os
 import sqlite3
 import subprocess
-import tarfile
+import zipfile
 from contextlib import closing
 from pathlib import Path
 
@@ -140,11 +140,13 @@ def test_a_full_disk_leaves_format_1_whole(jcr, room):
 
 def test_the_first_release_says_to_upgrade(jcr, monkeypatch):
     root = Path(__file__).parents[2]
-    archive = subprocess.run(["git", "-C", root, "archive", RELEASE, "jcr_ledger"], capture_output=True, check=False)
+    archive = subprocess.run(
+        ["git", "-C", root, "archive", "--format=zip", RELEASE, "jcr_ledger"], capture_output=True, check=False
+    )
     if archive.returncode:
         pytest.skip(f"this checkout does not have commit {RELEASE}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall("released", filter="data")
+    with zipfile.ZipFile(io.BytesIO(archive.stdout)) as files:
+        files.extractall("released")
     monkeypatch.setenv("PYTHONPATH", str(Path("released").absolute()))
     assert jcr.start("verify").wait() == 0
     upgrade(jcr)

@@ -130,3 +130,22 @@ def test_steps_that_the_writer_no_longer_holds_are_read_back(jcr, tmp_path, monk
     monkeypatch.setattr(tasks, "CHUNK_BYTES", 500)
     jcr("import", *(each.write() for each in entangled()))
     jcr("verify", "--recompute")
+
+
+def test_a_derived_row_that_was_put_there_in_advance_is_not_signed(jcr):
+    jcr("import", Claude("first").prompt("Hi").write())
+    (last,) = jcr.column("SELECT max(seq) FROM events")
+    with jcr.tampering() as db:
+        db.execute(
+            "INSERT INTO summary_effects (seq, n, kind, label, value) VALUES (?, 9, 'file', 'write', '/x')", (last + 3,)
+        )
+    jcr("import", Claude().prompt("go").run("touch made").write())
+    assert "/x" in jcr.column("SELECT path FROM file_changes")
+    assert "summary_mismatch" in jcr("verify", exits=1).stdout
+
+
+def test_a_detail_that_was_put_there_in_advance_stops_the_writer(jcr):
+    jcr("import", Claude("first").prompt("Hi").write())
+    with jcr.tampering() as db:
+        db.execute("INSERT INTO details SELECT max(seq) + 2, 0, 'secret_seen', 'jwt', '[jwt:0a1b2c]', 1 FROM events")
+    assert "details of events after its last" in jcr("import", Claude().prompt("go").write(), exits=2).stderr
