@@ -17,7 +17,8 @@ def checkout_on_disk(folder: str) -> Checkout | None:
         return None
     try:
         # A home folder may be a repository, but not of all that is in it.
-        above = [each for each in path.parents if not Path.home().is_relative_to(each)]
+        holding_home = {home := Path.home(), *home.parents}
+        above = [each for each in path.parents if each not in holding_home]
         top = next((each for each in (path, *above) if (each / ".git").exists()), None)
         return Checkout(str(top), *_origin_of(top, _MAX_CLONES)) if top else None
     except (OSError, ValueError):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from jcr_ledger.effects.found import UNKNOWN, Effects, Run, Severity, shown
 from jcr_ledger.effects.paths import home_of, is_absolute
@@ -99,16 +99,22 @@ class Paths:
 
     def __init__(self, globs: str) -> None:
         self.globs = globs.split()
-        # The most telling piece of plain text in each glob. Looking for those is much quicker than matching.
-        pieces = (re.split(r"[*/~]", glob) for glob in self.globs)
-        self._pieces = {max(each, key=lambda piece: len(piece) + 4 * piece.startswith(".")) for each in pieces}
 
     def may_be_named_in(self, lowered: str) -> bool:
-        return any(map(lowered.__contains__, self._pieces))
+        return self._pieces.search(lowered.encode(errors="replace")) is not None
 
     def __contains__(self, path: str) -> bool:
         """The path is in the form that `plain` gives."""
         return self.may_be_named_in(path) and self._regex.search(path) is not None
+
+    @cached_property
+    def _pieces(self) -> Any:
+        """The most telling piece of plain text in each glob. RE2 looks for all of them in one pass."""
+        import re2
+
+        pieces = (re.split(r"[*/~]", glob) for glob in self.globs)
+        telling = {max(each, key=lambda piece: len(piece) + 4 * piece.startswith(".")) for each in pieces}
+        return re2.compile("|".join(map(re.escape, sorted(telling))).encode())
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
