@@ -81,18 +81,23 @@ class StepWriter:
             if detail.kind == "secret":
                 line_number = first_line if self._source.as_document else detail.line
                 self._secrets.setdefault(line_number, {})[detail.value or ""] = detail.label
-        numbered = enumerate([lines] if self._source.as_document else BytesIO(lines), first_line)
-        parse, kinds = self.reader.parse, list[tuple[str, bool]]()
-        for self._line, (records, damage) in [(n, parse(line)) for n, line in numbered if line not in (b"", b"\n")]:
-            for record in records:
-                try:
-                    kinds.append(self.reader.read(record))
-                except SHAPE_ERRORS:
-                    damage = damage or "a record without the fields that its type needs"
-            if damage:
-                self.damage.append((self._line, damage))
+        kinds: list[tuple[str, bool]] = []
+        for number, line in enumerate([lines] if self._source.as_document else BytesIO(lines), first_line):
+            if line not in (b"", b"\n"):
+                self._line = number
+                self._read_line(line, kinds)
         self.reader.pause()
         return self._counted(kinds)
+
+    def _read_line(self, line: bytes, kinds: list[tuple[str, bool]]) -> None:
+        records, damage = self.reader.parse(line)
+        for record in records:
+            try:
+                kinds.append(self.reader.read(record))
+            except SHAPE_ERRORS:
+                damage = damage or "a record without the fields that its type needs"
+        if damage:
+            self.damage.append((self._line or 0, damage))
 
     def _counted(self, kinds: list[tuple[str, bool]]) -> Counter[str]:
         counts: Counter[str] = Counter()
