@@ -156,7 +156,7 @@ class Blocks:
 
 
 def _picked(rows: list[Row], columns: list[int]) -> list[Row]:
-    return list(zip(*[map(itemgetter(at), rows) for at in columns], strict=True))
+    return list(zip(*[map(itemgetter(at), rows) for at in columns], strict=True)) if rows else []
 
 
 def _describe(db: sqlite3.Connection, name: str, text: list[str]) -> _Table:
