@@ -18,7 +18,7 @@ from jcr_ledger.record.event import StoredEvent
 _MAX_DEPTH = 100
 
 
-class Call(msgspec.Struct):
+class PairedCall(msgspec.Struct):
     step: StoredEvent
     ending: Ending
     # The script or the subagent's call that it was made in, and the person's words behind it.
@@ -40,11 +40,11 @@ class Calls:
         self._step_at = cache(lambda seq: record.at([seq])[0])
         self.scripts = Scripts(record, copies)
 
-    def of(self, step: StoredEvent) -> Call:
+    def of(self, step: StoredEvent) -> PairedCall:
         ending, hooks = self._copies.ending(step), self._copies.hooks(step)
         parent, prompt = self._origins(step)
         if hooks is None:
-            return Call(step, ending, parent, prompt, step, Input.of(self._record, step), None, None)
+            return PairedCall(step, ending, parent, prompt, step, Input.of(self._record, step), None, None)
         pairing, script = client_named(step.client).pairing, self._script(step)
         # An inner call has its script's mode.
         context = hooks.call if pairing.hooks_know_context else script.call if script else None
@@ -53,7 +53,7 @@ class Calls:
             unrecorded = pairing.unrecorded_ending(step, hooks, script, self._facts.records_inner_calls)
         ending = unrecorded or _with_hooks(step, ending, hooks, (context or step).permission_mode)
         given = hooks.changed or step
-        return Call(step, ending, parent, prompt, given, Input.of(self._record, given), context, hooks.request)
+        return PairedCall(step, ending, parent, prompt, given, Input.of(self._record, given), context, hooks.request)
 
     def _script(self, call: StoredEvent) -> Script | None:
         is_unlinked = is_from_hook(call) and client_named(call.client).is_scripted(call.call_id)

@@ -3,7 +3,7 @@
 import re
 
 from jcr_ledger.clients.registry import kind_of
-from jcr_ledger.derive.calls import Call
+from jcr_ledger.derive.calls import PairedCall
 from jcr_ledger.derive.record import Record
 from jcr_ledger.store.blocks import Row
 
@@ -12,7 +12,7 @@ ANNOUNCED = re.compile(r"\[[^\[\]\n]{1,300} ([0-9a-f]{7,64})\] ((?:(?!\\n)[^\n])
 _MAY_COMMIT = re.compile(r"git(?:\.exe)?\b[^|;&]{0,300}?(?<![\w/.-])(?:commit|merge|revert)(?![\w/.-])")
 
 
-def commit_rows(record: Record, call: Call) -> list[Row]:
+def commit_rows(record: Record, call: PairedCall) -> list[Row]:
     if not _may_commit(call):
         return []
     step, result = call.step, call.ending.result
@@ -22,7 +22,7 @@ def commit_rows(record: Record, call: Call) -> list[Row]:
     return [(step.seq, n, step.session_id, step.timestamp, last_at, short) for n, short in enumerate(hashes or [None])]
 
 
-def _may_commit(call: Call) -> bool:
+def _may_commit(call: PairedCall) -> bool:
     kind = kind_of(call.step.client, call.step.tool_name, call.step.mcp_server)
     if kind in ("shell", "script"):
         return _MAY_COMMIT.search(call.input.text.text or "") is not None

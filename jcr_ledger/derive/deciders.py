@@ -5,13 +5,13 @@ grows at its end, so no new step can change an answer without its block being ma
 """
 
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 
 from jcr_ledger.clients.actions import Action
 from jcr_ledger.clients.deciders import INFERRED, Inference
 from jcr_ledger.clients.records import Json, as_json
 from jcr_ledger.clients.registry import client_named
-from jcr_ledger.derive.calls import Call
+from jcr_ledger.derive.calls import PairedCall
 from jcr_ledger.derive.copies import Copies
 from jcr_ledger.derive.facts import is_from_hook
 from jcr_ledger.derive.record import Record
@@ -26,11 +26,11 @@ _CALLS_OF = f"{_IN_SESSION} AND seq > ? AND intent = 'tool_call' AND tool_name I
 class Deciders:
     def __init__(self, record: Record, copies: Copies, session_id: str, reading: int) -> None:
         self.record, self.copies, self._session = record, copies, (session_id, reading)
-        self._first_folder = cache(self._load_first_folder)
+        self._first_folder = cache(partial(_first_folder, record, session_id, reading))
         # For each set of tools, a place in the ledger and the session's calls of them from there on.
         self._calls: dict[tuple[str, ...], tuple[int, list[StoredEvent]]] = {}
 
-    def infer(self, call: Call) -> Inference | None:
+    def infer(self, call: PairedCall) -> Inference | None:
         """None leaves the call as its steps have it."""
         ending = call.ending
         if ending.decided_by != "unknown" and not (ending.basis and (ending.basis.basis or "").startswith(INFERRED)):
@@ -47,15 +47,16 @@ class Deciders:
         seq, folder = self._first_folder(step.source_id)
         return folder if seq < step.seq else None
 
-    def _load_first_folder(self, source_id: str | None) -> tuple[int, str | None]:
-        folders = self.record.select(_FIRST_FOLDER, *self._session, source_id)
-        return (folders[0].seq, self.record.text(folders[0]).text) if folders else (0, None)
+
+def _first_folder(record: Record, session_id: str, reading: int, source_id: str | None) -> tuple[int, str | None]:
+    folders = record.select(_FIRST_FOLDER, session_id, reading, source_id)
+    return (folders[0].seq, record.text(folders[0]).text) if folders else (0, None)
 
 
 class _Facts:
     """See `CallFacts`."""
 
-    def __init__(self, deciders: Deciders, call: Call) -> None:
+    def __init__(self, deciders: Deciders, call: PairedCall) -> None:
         self._deciders, self._record, self._call = deciders, deciders.record, call
         self.step, self.parent, self.prompt = call.step, call.parent, call.prompt
         self.outcome, self.result, self.basis = call.ending.outcome, call.ending.result, call.ending.basis

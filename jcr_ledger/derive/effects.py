@@ -5,7 +5,7 @@ from functools import partial
 
 from jcr_ledger.clients.call_effects import Effect, stored_risk
 from jcr_ledger.clients.registry import kind_of
-from jcr_ledger.derive.calls import Call
+from jcr_ledger.derive.calls import PairedCall
 from jcr_ledger.derive.later_facts import branch_of
 from jcr_ledger.derive.record import Record
 from jcr_ledger.effects.git import known_branches
@@ -24,7 +24,7 @@ _STEP_BEFORE = """
 """
 
 
-def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> list[Row]:
+def effect_rows(record: Record, call: PairedCall, project_of: ProjectOf) -> list[Row]:
     """Rows of `summary_effects`."""
     step = call.step
     if call.input.text.salt:
@@ -36,7 +36,7 @@ def effect_rows(record: Record, call: Call, project_of: ProjectOf) -> list[Row]:
     return []
 
 
-def _columns(record: Record, call: Call, effect: Effect) -> Row:
+def _columns(record: Record, call: PairedCall, effect: Effect) -> Row:
     label, _, rest = effect.label.partition(" ")
     method, _, origin = rest.partition(" ") if effect.kind == "web" else ("", "", "")
     severity = rest if effect.kind == "risk" else None
@@ -57,7 +57,7 @@ def _said_before(record: Record, prompt: StoredEvent) -> str | None:
     return record.text(last[0]).text if last and last[0].intent == "message" else None
 
 
-def changed_paths(call: Call, effects: list[Row]) -> list[str | None]:
+def changed_paths(call: PairedCall, effects: list[Row]) -> list[str | None]:
     """The files that a call is known to have changed, from its rows. A script's success says nothing of its calls."""
     step = call.step
     if call.ending.outcome != "ok" or kind_of(step.client, step.tool_name, step.mcp_server) == "script":
@@ -65,7 +65,7 @@ def changed_paths(call: Call, effects: list[Row]) -> list[str | None]:
     return [path for _, _, kind, *_, path, _ in effects if kind == "file"]
 
 
-def _effects(record: Record, call: Call, project_of: ProjectOf) -> list[Effect]:
+def _effects(record: Record, call: PairedCall, project_of: ProjectOf) -> list[Effect]:
     effects, text = call.input.effects(partial(project_of, call.step), _branches(record, call)), call.input.text
     if effects is None:
         # The input was not kept, so what its import made of it stands.
@@ -73,7 +73,7 @@ def _effects(record: Record, call: Call, project_of: ProjectOf) -> list[Effect]:
     return effects
 
 
-def _branches(record: Record, call: Call) -> dict[str | None, str]:
+def _branches(record: Record, call: PairedCall) -> dict[str | None, str]:
     """Where a push that names no branch went."""
     text, result = call.input.text, call.ending.result
     if "push" not in (text.text or ""):

@@ -2,7 +2,7 @@
 
 from jcr_ledger.clients.records import as_json
 from jcr_ledger.clients.registry import client_named
-from jcr_ledger.derive.calls import Call
+from jcr_ledger.derive.calls import PairedCall
 from jcr_ledger.derive.record import Record
 from jcr_ledger.effects.paths import base_name
 from jcr_ledger.effects.repositories import (
@@ -24,7 +24,7 @@ _SEEN_ON_DISK = f"""seq IN (
 ) ORDER BY seq LIMIT 1"""
 
 
-def shows_checkout(record: Record, call: Call) -> bool:
+def shows_checkout(record: Record, call: PairedCall) -> bool:
     """Whether a shell call's output says which repository it ran in."""
     text, result = call.input.text.text or "", call.ending.result
     is_telling = any(map(text.__contains__, _TELLING_COMMANDS))

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 from jcr_ledger.clients.pairing import Script
@@ -25,8 +25,10 @@ def is_script(step: StoredEvent) -> bool:
 
 class Scripts:
     def __init__(self, record: Record, copies: Copies) -> None:
-        self._record, self._copies = record, copies
-        self._starts, self._script, self._input = cache(self._load_starts), cache(self._load), cache(self._load_input)
+        self._record = record
+        # No methods: those would make a cycle, which keeps the session's steps in memory until the next collection.
+        self._starts, self._script = cache(partial(_starts, record)), cache(partial(_script, record, copies))
+        self._input = cache(lambda seq: record.arguments(record.at([seq])[0]) or {})
         # A script that started after this time could not have changed any answer given so far.
         self.depends_until = ""
 
@@ -54,14 +56,13 @@ class Scripts:
         """Newest first."""
         return filter(None, (self._script(seq) for _, seq in reversed(starts)))
 
-    def _load_starts(self, session_id: str, reading: int, agent: str | None) -> list[tuple[str, int]]:
-        calls = self._record.db.execute(_STARTS, (session_id, reading, agent))
-        return [(time, seq) for time, seq, *tool in calls if kind_of(*tool) == "script"]
 
-    def _load(self, seq: int) -> Script | None:
-        (call,) = self._record.at([seq])
-        end = self._copies.ending(call).result
-        return Script(call, end if end and end.weight else None) if self._copies.is_shown(call) else None
+def _starts(record: Record, session_id: str, reading: int, agent: str | None) -> list[tuple[str, int]]:
+    calls = record.db.execute(_STARTS, (session_id, reading, agent))
+    return [(time, seq) for time, seq, *tool in calls if kind_of(*tool) == "script"]
 
-    def _load_input(self, seq: int) -> dict[str, object]:
-        return self._record.arguments(self._record.at([seq])[0]) or {}
+
+def _script(record: Record, copies: Copies, seq: int) -> Script | None:
+    (call,) = record.at([seq])
+    end = copies.ending(call).result
+    return Script(call, end if end and end.weight else None) if copies.is_shown(call) else None

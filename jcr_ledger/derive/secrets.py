@@ -12,7 +12,7 @@ from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.record import Record
 from jcr_ledger.effects.found import Effects
 from jcr_ledger.effects.risks.databases import logs_in_elsewhere
-from jcr_ledger.privacy.sightings import LOCAL_HOST, Sighting, name_in, sightings
+from jcr_ledger.privacy.mentions import LOCAL_HOST, Mention, mentions, name_in
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.store.blocks import Row
 
@@ -38,7 +38,7 @@ _SECRET_KEY = re.compile(r"(?i)secret|password|service_role")
 _MAY_BE_PUBLIC = ("[secret:", "[jwt:", "[google-key:")
 
 
-class _Call(NamedTuple):
+class _Circumstances(NamedTuple):
     """What is known of a call, or of the call that a result answers."""
 
     # The kind of place that it reads or writes.
@@ -57,45 +57,45 @@ def secret_rows(record: Record, step: StoredEvent) -> Iterator[Row]:
     """Rows of `summary_secrets`."""
     text = record.text(step)
     whole = record.whole(step, text) or text.text or ""
-    seen, call = sightings(whole), _call_of(record, step)
+    seen, call = mentions(whole), _call_of(record, step)
     placeholders = [detail.value for detail in text.details if detail.kind == "secret_seen" and detail.value]
     for n, placeholder in enumerate(placeholders):
-        sighting = seen.get(placeholder, Sighting(None, "other", None))
+        mention = seen.get(placeholder, Mention(None, "other", None))
         is_alone = re.search(rf"(?m)^\W*(?:1\W+)?{re.escape(placeholder)}\s*$", whole[:_START])
-        if is_alone and step.intent == "tool_result" and placeholder.startswith("[secret:") and not sighting.name:
-            sighting = Sighting(call.name, "setting" if call.name else "bare", None)
-        place = _place(step, placeholder, sighting, call)
-        yield step.seq, n, place, placeholder, sighting.name and record.hide(sighting.name)
+        if is_alone and step.intent == "tool_result" and placeholder.startswith("[secret:") and not mention.name:
+            mention = Mention(call.name, "setting" if call.name else "bare", None)
+        place = _place(step, placeholder, mention, call)
+        yield step.seq, n, place, placeholder, mention.name and record.hide(mention.name)
 
 
-def _place(step: StoredEvent, placeholder: str, sighting: Sighting, call: _Call) -> str:
-    of_files = _place_of_files([sighting.file]) if sighting.file else call.place
+def _place(step: StoredEvent, placeholder: str, mention: Mention, call: _Circumstances) -> str:
+    of_files = _place_of_files([mention.file]) if mention.file else call.place
     if of_files and of_files != "code":
         return of_files
-    name, has_no_shape = sighting.name or "", placeholder.startswith("[secret:")
+    name, has_no_shape = mention.name or "", placeholder.startswith("[secret:")
     if _SAMPLE_NAME.search(name) or (has_no_shape and _TEST_NAME.search(name)):
         return "example"
     if _PUBLIC_NAME.search(name) and placeholder.startswith(_MAY_BE_PUBLIC) and not _SECRET_KEY.search(name):
         return "public"
     if step.intent in _BY_THE_MODEL and not call.logs_in:
         return "model"
-    if step.intent in ("prompt", "command") and sighting.place == "other":
+    if step.intent in ("prompt", "command") and mention.place == "other":
         return "prompt"
-    return of_files or sighting.place
+    return of_files or mention.place
 
 
-def _call_of(record: Record, step: StoredEvent) -> _Call:
+def _call_of(record: Record, step: StoredEvent) -> _Circumstances:
     calls = record.select("event_id = ?", step.parent_event_id) if step.intent == "tool_result" else [step]
     if not calls or (call := calls[0]).intent != "tool_call" or (arguments := record.arguments(call)) is None:
-        return _Call()
+        return _Circumstances()
     action = client_named(call.client).classify(call.tool_name or "", call.mcp_server, arguments)
     if action.kind == "fetch":
-        return _Call("public")
+        return _Circumstances("public")
     # Relative paths, or a project that lies in a folder named `test` would be all fixtures.
     cwd = record.text(call).cwd
     effects = effects_of(action, cwd)
     paths = [use.path.removeprefix(cwd or "") for use in (*effects.reads, *effects.changes)]
-    return _Call(_place_of_files(paths), name_in(action.command or " ".join(paths)), _logs_in(effects))
+    return _Circumstances(_place_of_files(paths), name_in(action.command or " ".join(paths)), _logs_in(effects))
 
 
 def _logs_in(effects: Effects) -> bool:

@@ -14,7 +14,7 @@ from jcr_ledger.clients.deciders import INFERRED
 from jcr_ledger.clients.registry import kind_of
 from jcr_ledger.derive.activity import activity_rows, cost_of
 from jcr_ledger.derive.agents import Agents, link_agents
-from jcr_ledger.derive.calls import Call, Calls
+from jcr_ledger.derive.calls import Calls, PairedCall
 from jcr_ledger.derive.commit_calls import commit_rows
 from jcr_ledger.derive.copies import Copies, position
 from jcr_ledger.derive.deciders import Deciders
@@ -138,7 +138,7 @@ class SessionDeriver:
         return {seq: cost for seq, cost, _ in rows["summary_costs"] if cost is not None}
 
 
-def _call_row(record: Record, call: Call, is_counted: bool) -> Row:
+def _call_row(record: Record, call: PairedCall, is_counted: bool) -> Row:
     step, ending, inferred = call.step, call.ending, call.inferred
     linked = ending.result, ending.basis, call.parent, call.prompt, call.given, call.context, call.request
     kind = kind_of(step.client, step.tool_name, step.mcp_server)
@@ -155,7 +155,7 @@ def _call_row(record: Record, call: Call, is_counted: bool) -> Row:
     )
 
 
-def _read_rows(record: Record, call: Call) -> list[Row]:
+def _read_rows(record: Record, call: PairedCall) -> list[Row]:
     """The files that a call showed to the agent, so that `recover` can find those calls by a path."""
     paths = call.input.reads() if call.ending.outcome == "ok" else ()
     return [(call.step.seq, n, record.hide(path)) for n, path in enumerate(paths) if path] if paths else []

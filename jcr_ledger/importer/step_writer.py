@@ -9,7 +9,7 @@ from itertools import starmap
 from jcr_ledger.clients.reader import SHAPE_ERRORS, ParsedStep, digest_of, stored_key
 from jcr_ledger.clients.records import as_arguments
 from jcr_ledger.importer.held_lines import Held, HeldLines
-from jcr_ledger.privacy.sightings import PLACEHOLDER
+from jcr_ledger.privacy.mentions import PLACEHOLDER
 from jcr_ledger.record.event import Event, canonical_json, seal
 from jcr_ledger.record.snapshot import Snapshot, SnapshotData
 from jcr_ledger.record.texts import CHECKOUT, EFFECT_KINDS, PROJECT, SALT_BYTES, Detail, Text, salted_digest

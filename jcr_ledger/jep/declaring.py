@@ -79,8 +79,8 @@ class LedgerLog:
 
     def append(self, event: Declared) -> None:
         change = Change("appended", self._history.latest(self._source.id)) if self.events else Change("first")
-        recorder = ChunkWriter(self._history, self._source, change, "declared events", self._sanitiser)
-        self._writer.append(recorder.record([event.line()], is_last=True))
+        chunks = ChunkWriter(self._history, self._source, change, "declared events", self._sanitiser)
+        self._writer.append(chunks.record([event.line()], is_last=True))
         self._writer.commit()
 
 

@@ -10,8 +10,8 @@ import msgspec
 from jcr_ledger.clients.records import integer, string
 from jcr_ledger.jep_format.lines import read_lines
 from jcr_ledger.privacy.forms import FORMS
+from jcr_ledger.privacy.mentions import PLACEHOLDER
 from jcr_ledger.privacy.redactor import Finding
-from jcr_ledger.privacy.sightings import PLACEHOLDER
 from jcr_ledger.sources.spool_lines import note_of
 
 _SECRETS = """

@@ -2,8 +2,8 @@
 
 from jcr_ledger.privacy.lines import lines_after
 from jcr_ledger.privacy.names import NAME, Holds, holds, name_around
+from jcr_ledger.privacy.non_secrets import is_identifier
 from jcr_ledger.privacy.spans import LINE_BREAK, QUOTE, Passage, Span, TextRule, any_of, pattern, starts_word
-from jcr_ledger.privacy.stand_ins import is_identifier
 from jcr_ledger.privacy.values import NO_VALUE, Place, Value, between, hide, hide_if_secret, value_at
 from jcr_ledger.privacy.words import is_sentence, is_wordy
 

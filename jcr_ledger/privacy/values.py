@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from jcr_ledger.privacy import stand_ins
+from jcr_ledger.privacy import non_secrets
 from jcr_ledger.privacy.names import Holds
 from jcr_ledger.privacy.shell_text import SHELL_WORD, reads_as_command
 from jcr_ledger.privacy.spans import PLACEHOLDER, Passage, Span, any_of, pattern
@@ -153,11 +153,11 @@ def is_secret(value: Value, holds: Holds, place: Place = Place.ELSEWHERE) -> boo
     text = value.text
     if holds is Holds.NOTHING or text.startswith(b"-----BEGIN"):
         return False
-    if not value.is_quoted and stand_ins.is_expression(text.split(b" ")[0]):
+    if not value.is_quoted and non_secrets.is_expression(text.split(b" ")[0]):
         return False
     if holds is Holds.MAYBE:
         is_literal = value.is_quoted or place is Place.SHELL
-        if not is_literal and stand_ins.is_identifier(text):
+        if not is_literal and non_secrets.is_identifier(text):
             return False
         return is_random(text, 20 if text.isalpha() and (text.isupper() or text.islower()) else 8) and bool(
             _TOKEN.fullmatch(text) or (is_literal and len(text) >= 12 and b"\\" not in text)
@@ -166,12 +166,12 @@ def is_secret(value: Value, holds: Holds, place: Place = Place.ELSEWHERE) -> boo
         return False
     if value.is_quoted:
         is_phrase = b" " in text and place is not Place.SHELL
-        return not stand_ins.is_label(text) and (holds is Holds.PASSWORD or not is_phrase)
+        return not non_secrets.is_label(text) and (holds is Holds.PASSWORD or not is_phrase)
     if place is Place.SHELL:
         return True
     if place is Place.SETTING:
         return _is_secret_setting(text, holds)
-    if stand_ins.is_identifier(text) or len(text) < 6 or not text.isascii():
+    if non_secrets.is_identifier(text) or len(text) < 6 or not text.isascii():
         return False
     if text.isdigit():
         return holds is Holds.PASSWORD
@@ -182,9 +182,9 @@ def _is_secret_setting(text: bytes, holds: Holds) -> bool:
     if b" " in text:
         words = text.split()
         is_plain = all(word.isalnum() for word in words) and not any(map(has_code_word, words))
-        return is_random(words[0], 8) or (holds is Holds.PASSWORD and is_plain and not stand_ins.is_label(text))
-    if not stand_ins.is_identifier(text):
-        return len(text) >= 4 and (text.isascii() or not stand_ins.is_label(text))
+        return is_random(words[0], 8) or (holds is Holds.PASSWORD and is_plain and not non_secrets.is_label(text))
+    if not non_secrets.is_identifier(text):
+        return len(text) >= 4 and (text.isascii() or not non_secrets.is_label(text))
     is_one_word = len(pieces(text.rstrip(b"0123456789"))) == 1
     if text == b"secret" or (is_one_word and text[-1:].isdigit() and text.islower()):
         return True
@@ -199,7 +199,7 @@ def hide(value: Value) -> list[Span]:
     """The value as a secret, unless it only stands for one."""
     if not value.text or _PLACEHOLDER.search(value.text + b"]"):
         return _hide_rest(value)
-    return [] if stand_ins.is_stand_in(value.text) else [Span(value.start, value.end, "secret")]
+    return [] if non_secrets.is_substitute(value.text) else [Span(value.start, value.end, "secret")]
 
 
 def _hide_rest(value: Value) -> list[Span]:

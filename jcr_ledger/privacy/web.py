@@ -3,8 +3,8 @@
 from functools import partial
 
 from jcr_ledger.privacy.clues import USER_IN_URL
+from jcr_ledger.privacy.non_secrets import is_expression, is_identifier
 from jcr_ledger.privacy.spans import GAP, QUOTE, Rule, Span, any_of, pattern
-from jcr_ledger.privacy.stand_ins import is_expression, is_identifier
 from jcr_ledger.privacy.values import hide, matched
 from jcr_ledger.privacy.words import is_random
 

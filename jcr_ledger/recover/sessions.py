@@ -14,8 +14,8 @@ from jcr_ledger.clients.registry import all_clients, client_named, format_named
 from jcr_ledger.clients.restoring import KeptFile, KeptSession, Placement, Restorer
 from jcr_ledger.errors import InputError
 from jcr_ledger.importer.run import Importer
+from jcr_ledger.privacy.mentions import PLACEHOLDER
 from jcr_ledger.privacy.policy import Privacy
-from jcr_ledger.privacy.sightings import PLACEHOLDER
 from jcr_ledger.recover.folders import place_in
 from jcr_ledger.recover.user_name import user_name, with_name
 from jcr_ledger.share.output import write_output

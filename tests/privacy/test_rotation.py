@@ -9,7 +9,7 @@ from transcripts import Claude
 
 from jcr_ledger.derive.rotation import to_rotate
 from jcr_ledger.privacy import redactor
-from jcr_ledger.privacy.sightings import sightings
+from jcr_ledger.privacy.mentions import mentions
 
 REAL = made_up(24)
 
@@ -167,4 +167,4 @@ def test_a_forged_dismissal_hides_nothing_in_silence(jcr, placeholder):
     ],
 )
 def test_the_name_is_read_from_the_redacted_text(text, name):
-    assert sightings(text.replace("§", "[secret:0a1b2c]"))["[secret:0a1b2c]"].name == name
+    assert mentions(text.replace("§", "[secret:0a1b2c]"))["[secret:0a1b2c]"].name == name

@@ -10,7 +10,7 @@ from jcr_ledger.clients.claude_code.deciders import NEVER_ASK
 from jcr_ledger.clients.claude_code.housekeeping import habit_of
 from jcr_ledger.clients.claude_code.outcomes import background_task, judge, task_end, with_hook, with_note
 from jcr_ledger.clients.claude_code.prompts import classify, classify_queued, is_note, is_persons, planned_in, tag
-from jcr_ledger.clients.claude_code.state import Call, State, Thread
+from jcr_ledger.clients.claude_code.state import OpenCall, State, Thread
 from jcr_ledger.clients.claude_code.typed_ahead import Queued
 from jcr_ledger.clients.claude_code.usage import long_cache_writes, side_requests, tokens_of
 from jcr_ledger.clients.handover import handover
@@ -307,7 +307,7 @@ class ClaudeReader(Reader[State]):
             step.details = [Detail(BRANCH, "current", branch)]
         event = self._emit(step)
         if call_id:
-            call = Call(call_id, key, event, tool, step.agent, server=step.server)
+            call = OpenCall(call_id, key, event, tool, step.agent, server=step.server)
             remember(self.state.calls, call_id, call, _OPEN_CALLS)
 
     def _user(self, record: Json) -> None:
@@ -366,7 +366,7 @@ class ClaudeReader(Reader[State]):
         if text == _FORK_PLACEHOLDER:
             return
         if call is None:
-            call = Call(call_id, self._key("call", call_id, text))
+            call = OpenCall(call_id, self._key("call", call_id, text))
             if call_id and not is_unique(call_id):
                 remember(self.state.early_results, call_id, call.key, _RECENT)
         verdict = with_hook(judge(self._record, is_error, text), call.hook_said)
@@ -375,7 +375,7 @@ class ClaudeReader(Reader[State]):
         if result := obj(self._record.get("toolUseResult")):
             self._note_work_left(call, result)
 
-    def _note_work_left(self, call: Call, result: Json) -> None:
+    def _note_work_left(self, call: OpenCall, result: Json) -> None:
         """A result can start a background task or a subagent, or tell of a task's end."""
         if task := background_task(self._record):
             remember(self.state.tasks, task, call, 64)
@@ -385,7 +385,7 @@ class ClaudeReader(Reader[State]):
         if self.state.tasks:
             self._polled(obj(result.get("task")) or result, call.tool)
 
-    def _end(self, call: Call, verdict: Verdict, text: str, weight: int) -> None:
+    def _end(self, call: OpenCall, verdict: Verdict, text: str, weight: int) -> None:
         own = CLIENT.own_tool(call.tool, call.server)
         step = result_step(verdict, text, call.key, call.event, call.tool, call.id, weight, own=own)
         step.agent = call.agent
@@ -408,7 +408,7 @@ class ClaudeReader(Reader[State]):
             return
         call = self.state.tasks.pop(tag(text, "task-id") or "", None)
         if call or is_unique(call_id):
-            self._end(call or Call(call_id, f"call {call_id}"), verdict, tag(text, "result") or summary, SETTLED)
+            self._end(call or OpenCall(call_id, f"call {call_id}"), verdict, tag(text, "result") or summary, SETTLED)
 
     def _polled(self, task: Json, tool: str | None) -> None:
         """Before notifications, a background task's end showed only when the agent asked after it or killed it."""

@@ -6,7 +6,7 @@ from jcr_ledger.clients.claude_code.typed_ahead import Queue
 from jcr_ledger.clients.reader import Tokens
 
 
-class Call(msgspec.Struct, array_like=True, gc=False):
+class OpenCall(msgspec.Struct, array_like=True, gc=False):
     id: str | None
     key: str
     event: str | None = None
@@ -34,12 +34,12 @@ class State(msgspec.Struct, omit_defaults=True):
     # The start of each recent prompt's uuid, by that of the record before it. A second prompt there is a rewind.
     prompts_after: dict[str, str] = {}
     # Calls that have no result yet, and the keys of results that came before their call. Both by call id.
-    calls: dict[str, Call] = {}
+    calls: dict[str, OpenCall] = {}
     early_results: dict[str, str] = {}
     # Calls that went on in the background, by task id.
-    tasks: dict[str, Call] = {}
+    tasks: dict[str, OpenCall] = {}
     # In a stream, failed calls that the closing record may yet list as refused.
-    failed: dict[str, Call] = {}
+    failed: dict[str, OpenCall] = {}
     # The key and the last usage of recent responses, by message id.
     responses: dict[str, tuple[str, Tokens]] = {}
     queue: Queue = msgspec.field(default_factory=Queue)

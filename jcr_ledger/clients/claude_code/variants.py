@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from jcr_ledger.clients.claude_code.outcomes import task_end
 from jcr_ledger.clients.claude_code.reader import ClaudeReader
-from jcr_ledger.clients.claude_code.state import Call
+from jcr_ledger.clients.claude_code.state import OpenCall
 from jcr_ledger.clients.reader import Identity, ParsedStep, Verdict, digest_of, remember
 from jcr_ledger.clients.records import Json, identifier, obj, objects, string, word
 from jcr_ledger.record.vocabulary import SETTLED
@@ -62,7 +62,7 @@ class StreamReader(ClaudeReader):
                 self._end(call, Verdict("denied", None, "result.permission_denials"), "", SETTLED)
         self._emit(ParsedStep("turn_end", "agent", key=self._record_key("turn_end", "")))
 
-    def _end(self, call: Call, verdict: Verdict, text: str, weight: int) -> None:
+    def _end(self, call: OpenCall, verdict: Verdict, text: str, weight: int) -> None:
         super()._end(call, verdict, text, weight)
         # A host's refusal is in its own words, and reads as a failure until the closing record lists it.
         if call.id and verdict.outcome == "error" and verdict.exit_code is None:

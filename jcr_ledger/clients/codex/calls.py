@@ -25,7 +25,7 @@ _ABORTED_AT_PROMPT = Verdict("denied", "human", '"aborted by user" before it ran
 _SANDBOX_WORDS = re.compile(r"Read-only file system|(Operation not permitted|Permission denied)")
 
 
-class Call(msgspec.Struct, array_like=True, gc=False):
+class OpenCall(msgspec.Struct, array_like=True, gc=False):
     id: str | None
     key: str
     tool: str | None = None
@@ -48,8 +48,8 @@ class Call(msgspec.Struct, array_like=True, gc=False):
 
 
 class CallState(msgspec.Struct, omit_defaults=True):
-    open: dict[str, Call] = {}
-    done: dict[str, Call] = {}
+    open: dict[str, OpenCall] = {}
+    done: dict[str, OpenCall] = {}
     # Call ids, by the id of the process or script cell that they left running.
     running: dict[str, str] = {}
     last_inner: str | None = None
@@ -57,7 +57,7 @@ class CallState(msgspec.Struct, omit_defaults=True):
     # Whether a script's command has had a record. Until then they are read from the source, and remembered by
     # their marks in case a record does follow.
     records_commands: bool = False
-    from_source: dict[str, Call] = {}
+    from_source: dict[str, OpenCall] = {}
 
 
 class Calls:
@@ -73,12 +73,12 @@ class Calls:
         self._emit, self._key, self._mark, self._sink = emit, key, sink.mark, sink
         self.cwd: str | None = None
 
-    def _find(self, call_id: str | None) -> Call | None:
+    def _find(self, call_id: str | None) -> OpenCall | None:
         return self._state.open.get(call_id or "") or self._state.done.get(call_id or "")
 
     def start(
-        self, call_id: str | None, tool: str, arguments: Json, server: str | None = None, script: Call | None = None
-    ) -> Call:
+        self, call_id: str | None, tool: str, arguments: Json, server: str | None = None, script: OpenCall | None = None
+    ) -> OpenCall:
         value = as_json(arguments)
         own_tool = "" if server else tool
         key = f"call {call_id}" if is_unique(call_id) else self._key("call", f"{call_id} {value}")
@@ -96,7 +96,7 @@ class Calls:
         may_be_refused = not is_recorded and script and script.verdict and script.verdict.outcome != "ok"
         if not waits and not may_be_refused:
             step.decided_by, step.basis = expected
-        call = Call(call_id, key, tool, self._emit(step), expected if waits else authority.UNKNOWN, server=server)
+        call = OpenCall(call_id, key, tool, self._emit(step), expected if waits else authority.UNKNOWN, server=server)
         call.asks = "require_escalated" in value if own_tool == "exec" else waits
         if own_tool == "exec" and not self._state.has_items and not self._state.records_commands:
             call.line = self._sink.hold(value)
@@ -122,12 +122,12 @@ class Calls:
             server = identifier(namespace.removeprefix("mcp__").removesuffix("__"))
         self.start(identifier(item.get("call_id") or item.get("id")), tool, arguments, server)
 
-    def output(self, item: Json) -> Call:
+    def output(self, item: Json) -> OpenCall:
         """A result as the model saw it."""
         call_id = identifier(item.get("call_id"))
         call = self._find(call_id)
         if call is None:
-            call = Call(call_id, f"call {call_id}" if is_unique(call_id) else self._key("result", ""))
+            call = OpenCall(call_id, f"call {call_id}" if is_unique(call_id) else self._key("result", ""))
         text, code = output_text(item.get("output", item.get("tools")))
         verdict, running = judge_output(call.own_tool, text, code)
         if call.own_tool == "exec":
@@ -143,7 +143,7 @@ class Calls:
             self.end(call, news, text)
         return call
 
-    def _reconciled(self, call: Call, verdict: Verdict, text: str) -> Verdict | None:
+    def _reconciled(self, call: OpenCall, verdict: Verdict, text: str) -> Verdict | None:
         """What the output adds to, or corrects in, what is known of the call."""
         if verdict.outcome == "interrupted":
             was_declined = call.verdict is not None and call.verdict.outcome == "denied"
@@ -180,7 +180,7 @@ class Calls:
         if inner and refused and said and said.outcome != "ok" and said.exit_code in (None, refused.exit_code):
             self.end(inner, refused, text)
 
-    def _commands_from_source(self, script: Call, output: str) -> None:
+    def _commands_from_source(self, script: OpenCall, output: str) -> None:
         """Only once a script has ended does it show that Codex left no record of its commands."""
         state, line, script.line = self._state, script.line, None
         if line is None or state.records_commands:
@@ -225,7 +225,7 @@ class Calls:
             verdict = Verdict("error", "unknown", "status=failed, and it never started")
         self.end(call, verdict, text, server)
 
-    def end(self, call: Call, verdict: Verdict, text: str, server: str | None = None) -> None:
+    def end(self, call: OpenCall, verdict: Verdict, text: str, server: str | None = None) -> None:
         """Record a result, unless it only repeats the last."""
         if verdict.decided_by is None and verdict.outcome in ("ok", "error"):
             verdict = Verdict(verdict.outcome, *call.authority, verdict.exit_code, verdict.running)

@@ -42,7 +42,7 @@ _REGEX = pattern(
 )
 
 
-def is_stand_in(text: bytes) -> bool:
+def is_substitute(text: bytes) -> bool:
     if _ALWAYS.fullmatch(text) or _IS_TEMPLATE.search(text):
         return True
     if _REGEX.search(text) and (len(text) < 10 or b"]" in text or b"|" in text):

@@ -29,7 +29,7 @@ _FILE_OF_LINE = re.compile(r"([\w./@-]+\.\w+)[:-]")
 _FILE_OF_DIFF = re.compile(r"(?:^|\\n)(?:\+\+\+ b/|\*\*\* (?:Add|Update) File: |==> )([^\s\\]+)", re.MULTILINE)
 
 
-class Sighting(NamedTuple):
+class Mention(NamedTuple):
     name: str | None
     # `password` or `setting` in a line of settings, `local` in the address of a local server, or else `other`.
     place: str
@@ -37,13 +37,13 @@ class Sighting(NamedTuple):
     file: str | None
 
 
-def sightings(text: str) -> dict[str, Sighting]:
+def mentions(text: str) -> dict[str, Mention]:
     """For each placeholder, the first place where it has a name, or else the first."""
-    found: dict[str, Sighting] = {}
+    found: dict[str, Mention] = {}
     for match, file in _with_files(text):
         if match[0] not in found or not found[match[0]].name:
-            sighting = _sighting(text, match, file)
-            found[match[0]] = sighting if sighting.name else found.get(match[0], sighting)
+            mention = _mention(text, match, file)
+            found[match[0]] = mention if mention.name else found.get(match[0], mention)
     return found
 
 
@@ -56,18 +56,18 @@ def _with_files(text: str) -> Iterator[tuple[re.Match[str], str | None]]:
         yield match, file
 
 
-def _sighting(text: str, match: re.Match[str], file: str | None) -> Sighting:
+def _mention(text: str, match: re.Match[str], file: str | None) -> Mention:
     before = _BREAK.sub("\n", _NOISE.sub("", text[max(0, match.start() - _NEAR) : match.start()]))
     line = before.rpartition("\n")[2]
     if (prefix := _FILE_OF_LINE.match(line)) and "/" in prefix[1]:
         file = prefix[1]
     if (url := _URL.search(line)) and (host := _HOST.match(text, match.end())):
         name = _assigned_name(line[: url.start()]) or f"{url['user']}@{host[1]}"
-        return Sighting(name[:_LONGEST_NAME], "local" if LOCAL_HOST.fullmatch(host[1]) else "password", file)
+        return Mention(name[:_LONGEST_NAME], "local" if LOCAL_HOST.fullmatch(host[1]) else "password", file)
     found = _assigned_name(line) or _nearest_name(before, match[0])
     if found is None or not _SETTING.search(line):
-        return Sighting(found, "other", file)
-    return Sighting(found, "password" if holds(found.encode()) is Holds.PASSWORD else "setting", file)
+        return Mention(found, "other", file)
+    return Mention(found, "password" if holds(found.encode()) is Holds.PASSWORD else "setting", file)
 
 
 def name_in(command: str) -> str | None:
