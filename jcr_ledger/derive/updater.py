@@ -8,7 +8,7 @@ New steps fill the session's last block, and then new ones. An older block is ma
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, partial
 from itertools import chain
 
 from jcr_ledger.derive import session as sessions
@@ -29,28 +29,25 @@ from jcr_ledger.store.proofs import Prover
 from jcr_ledger.store.writer import Writer
 
 
+def _erased_values(writer: Writer) -> ErasedValues:
+    """With those that this very transaction erases, which it has done before any row is made."""
+    return ErasedValues(writer.keys.privacy, proven_traces(writer.db, writer.checkpoint, with_unsigned=True))
+
+
 class Updater:
     """For one transaction. `is_rebuild` says that the record was just verified, and the derived tables emptied."""
 
     def __init__(self, writer: Writer, prices: Prices, is_rebuild: bool = False) -> None:
         self._writer, self._prices, self._is_rebuild = writer, prices, is_rebuild
         db, checkpoint = writer.db, writer.checkpoint
-        self._record = Record(db, None if is_rebuild else Prover(db, checkpoint), self._hide, writer.recent)
+        prover, erased = None if is_rebuild else Prover(db, checkpoint), cache(partial(_erased_values, writer))
+        self._record = Record(db, prover, lambda text: erased().hide_text(text), writer.recent)
         self._blocks = Blocks(db, todays_schema())
         self._trusted_after = 0 if is_rebuild else checkpoint.size
         self._sessions: dict[str, StoredSession] = {}
         self._caught_up_at: dict[str, int] = {}
         # Sessions that share steps with one that changed. They wait for the commit, or each would redo all the others.
         self._affected: set[str] = set()
-
-    @cached_property
-    def _erased(self) -> ErasedValues:
-        """With those that this very transaction erases, which it has done before any row is made."""
-        writer = self._writer
-        return ErasedValues(writer.keys.privacy, proven_traces(writer.db, writer.checkpoint, with_unsigned=True))
-
-    def _hide(self, text: str) -> str:
-        return self._erased.hide_text(text)
 
     def _stored(self, session_id: str) -> StoredSession:
         if session_id not in self._sessions:
@@ -79,8 +76,6 @@ class Updater:
             if stored.own and stored.is_unsigned:
                 data = session_data([stored.own, *stored.blocks])
                 self._writer.append_own(DERIVED_CHAIN + session_id, "derivation", "ledger", data)
-        # They take megabytes, and only the cycle collector would free them.
-        self._record.values.forget()
 
     def update(self, session_id: str) -> None:
         self._affected.discard(session_id)

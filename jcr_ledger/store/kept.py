@@ -41,9 +41,6 @@ class Values:
             self._recent.appendleft((source_id, version, chunk.first_line, chunk.format, lines))
         return self._recent_line(source_id, version, number)
 
-    def forget(self) -> None:
-        self._recent.clear()
-
     def _recent_line(self, source_id: str, version: int, number: int) -> tuple[str, bytes] | None:
         for *place, first, format_name, lines in self._recent:
             at = number - first
