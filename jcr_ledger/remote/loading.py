@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from msgspec.structs import astuple
 
@@ -29,6 +30,12 @@ _WITH_OR_WITHOUT = """
     SELECT e.seq, t.seq NOTNULL FROM events e LEFT JOIN texts t USING (seq)
     WHERE e.text_digest NOTNULL ORDER BY e.seq
 """
+
+
+def _authorise(is_view: bool, action: int, *_: str | None) -> int:
+    # From 3.46 on, SQLite asks about a view's VALUES as it parses them, though it runs nothing.
+    is_forbidden = action in _FORBIDDEN and not (is_view and action == sqlite3.SQLITE_SELECT)
+    return sqlite3.SQLITE_DENY if is_forbidden else sqlite3.SQLITE_OK
 
 
 @contextmanager
@@ -82,11 +89,11 @@ class Loader:
             if name not in record_definitions() and name != REPLICA_TABLE:
                 db.execute(f"DROP {kind} IF EXISTS {quoted(name)}")
         db.execute(f"PRAGMA user_version = {schema.format}")
-        db.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY if action in _FORBIDDEN else sqlite3.SQLITE_OK)
         try:
             for sql in statements:
                 if not _DEFINITION.match(sql):
                     raise DamagedError("changed", "its schema has something other than tables, indexes and views")
+                db.set_authorizer(partial(_authorise, sql.startswith("CREATE VIEW")))
                 db.execute(sql)
         finally:
             db.set_authorizer(None)
