@@ -87,7 +87,7 @@ def _visit(shell: Runner, entry: remote.Entry, stdin: str) -> Elsewhere:
 def _dispatch(shell: Runner, name: str, command: list[str], scope: Scope, stdin: str) -> str:
     output = None
     if DOWNLOAD in command[0]:
-        scope.risk("download_to_shell", command)
+        _note_download_run(command, scope)
     if not is_known(name):
         scope.gap(f"the command `{shown(' '.join(command))[:60]}` is only known when it runs")
     elif name in _WRAPPERS:
@@ -145,9 +145,18 @@ def _environment(shell: Runner, command: list[str], scope: Scope, stdin: str) ->
     return shell.program(inner, scope.inside(given.value("directory")), stdin) if inner else None
 
 
+def _note_download_run(command: list[str], scope: Scope) -> None:
+    """A download does not carry its address, so the evidence names all that the call asked for, if they are few."""
+    requests = scope.effects.requests if len(scope.effects.requests) <= 3 else []
+    addresses = dict.fromkeys(each.target[:200] for each in requests if each.kind in ("fetch", "api"))
+    named = f"$(download {' or '.join(addresses)})" if addresses else DOWNLOAD
+    words = command if DOWNLOAD in "".join(command) else [DOWNLOAD, "|", *command]
+    scope.risk("download_to_shell", [word.replace(DOWNLOAD, named, 1) for word in words])
+
+
 def _run_code(shell: Runner, code: str, command: list[str], scope: Scope, stdin: str) -> str | None:
     if code.lstrip().startswith(DOWNLOAD):
-        scope.risk("download_to_shell", command if DOWNLOAD in "".join(command) else [DOWNLOAD, "|", *command])
+        _note_download_run(command, scope)
     if code.lstrip().startswith(UNKNOWN):
         scope.gap(f"the code that `{shown(command[0])[:60]}` runs is only known when it runs")
         return None
@@ -250,7 +259,7 @@ def _interpreter(shell: Runner, command: list[str], scope: Scope, stdin: str) ->
     if not given.has("i p n"):
         scope.effects.opaque.append(([name, *files, *filter(None, [code])], scope.cwd))
     if code and code.startswith(DOWNLOAD):
-        scope.risk("download_to_shell", [DOWNLOAD, "|", *command])
+        _note_download_run(command, scope)
     elif code and name in ("python", "node"):
         shell.count_code(code)
         for inner in (inline_code.python if name == "python" else inline_code.javascript)(code, scope):

