@@ -65,7 +65,7 @@ class Channels:
             self._notifier.send(notification(program, alert.title, alert.evidence, alert.command))
         elif left:
             more = "There are more alerts than can be shown."
-            self._notifier.send(notification(program, "More alerts", more, "jcr-ledger status"))
+            self._notifier.send(notification(program, "More alerts", more, "jcr-ledger report --since 1d"))
 
     def _note(self, what: str, fault: str | None) -> None:
         if fault and fault != self._faults.get(what):

@@ -60,6 +60,9 @@ def _overview(reports: list[Record]) -> None:
     times = sorted(time for report in reports for time in report["timestamp_range"].values() if time)
     first, calls = reports[0], sum(report["message_counts"]["tool_uses"] for report in reports)
     facts = {"Sessions": f"{len(reports):,}, with {count_of(calls, 'call')}"}
+    # They are audited in any period, which would else look like a wrong count.
+    if timeless := sum(not any(report["timestamp_range"].values()) for report in reports):
+        facts["Sessions"] += f". No time is recorded for {timeless:,} of the sessions"
     if len(reports) == 1:
         facts = {
             "Session": f"{first['session_id']} ({first['client']})",

@@ -114,6 +114,7 @@ def run_import(
     format_name: str | None = None,
     keyring: "Keyring | None" = None,
     foresee: bool = False,
+    name_folders: bool = True,
 ) -> tuple["Report", list[str]]:
     from jcr_ledger.access.writing import writing
     from jcr_ledger.erase.catching_up import catch_up, has_new_patterns
@@ -124,7 +125,7 @@ def run_import(
     looked_in = paths or [str(root) for root in default_roots()]
     present = paths or [root for root in looked_in if Path(root).exists()]
     if not paths:
-        _note_roots(looked_in)
+        _note_roots(looked_in, name_folders)
     found = discover(present)
     with writing(places, note_waiting) as writer:
         importer = Importer(writer, privacy, places, format_name)
@@ -138,11 +139,12 @@ def run_import(
     return report, looked_in
 
 
-def _note_roots(roots: list[str]) -> None:
+def _note_roots(roots: list[str], name_folders: bool = True) -> None:
     from jcr_ledger.sources.wsl import windows_hint
 
-    # Most people use few of the clients, so the others' folders are of interest only if nothing is found.
-    note_folders("Looking in", [root for root in roots if Path(root).exists()] or roots, "not there")
+    if name_folders:
+        # Most people use few of the clients, so the others' folders are of interest only if nothing is found.
+        note_folders("Looking in", [root for root in roots if Path(root).exists()] or roots, "not there")
     if hint := windows_hint(list(map(Path, roots))):
         note(hint)
 
@@ -205,7 +207,7 @@ def print_summary(report: "Report", places: Places, seconds: float, err: bool = 
             for line in top_lines(db, report.sessions):
                 say(*line)
     if not report.files.total() and not report.errors:
-        say("Next", "No transcripts were found. Name a file or folder, or try `jcr-ledger demo`.")
+        say("Next", "No transcripts were found. Give `jcr-ledger import` a file or folder, or try `jcr-ledger demo`.")
 
 
 def _as_json(report: "Report", places: Places, looked_in: list[str]) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def setup(
         _warn_of_passing_install()
     is_due = not dry_run and any(step.take for step in steps)
     if is_due and not yes:
-        click.confirm("\nGo ahead?", abort=True, err=True)
+        click.confirm("\nGo ahead? (--yes skips this question)", abort=True, err=True)
     results = [_take(step) if is_due else _result(step) for step in steps]
     if not undo and not remote:
         results += _offer_remote(plan, places, can_ask=is_due and not yes and _is_at_a_terminal())
@@ -101,7 +101,7 @@ def _import_step(places: Places, as_json: bool) -> "SetupStep":
     def take() -> None:
         click.echo(err=as_json)
         started, alerter = time.monotonic(), Alerter(places, lambda alert, is_first: None)
-        report, _ = run_import(places, [], privacy)
+        report, _ = run_import(places, [], privacy, name_folders=False)
         alerter.begin()
         print_summary(report, places, time.monotonic() - started, err=as_json)
         for message in report.errors + report.refused:
@@ -166,6 +166,7 @@ def _take(step: "SetupStep") -> dict[str, Any]:
 
 def _conclude(plan: "Plan", places: Places, has_failed: bool) -> None:
     from jcr_ledger.capture.presence import watchers
+    from jcr_ledger.health.recording import recording
 
     give_up = time.monotonic() + (START_SECONDS if plan.has_started_service else 0)
     while not watchers(places) and time.monotonic() < give_up:
@@ -174,6 +175,9 @@ def _conclude(plan: "Plan", places: Places, has_failed: bool) -> None:
         note(f"The service has not started recording yet. If it does not, see why with: {plan.manager.shows_log}")
     if has_failed:
         note("The rest was done. Mend that, and run `jcr-ledger setup` again.")
+    elif not plan.has_started_service and not recording(places).is_on:
+        click.echo(err=True)
+        note("Nothing is recording yet. Run `jcr-ledger watch`, and leave it running.")
     else:
         click.echo(err=True)
         note("Done. `jcr-ledger status` shows whether all is well, and `jcr-ledger setup --undo` takes this back.")

@@ -21,7 +21,10 @@ _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
 def print_status(status: Status, places: Places) -> None:
     contents, verified = status.contents, status.verified
-    print_labelled("Recording", _recording(status.recording), "green" if status.recording.is_on else "red")
+    if status.is_held_up:
+        print_labelled("Recording", "paused, until the fault below is mended", "red")
+    else:
+        print_labelled("Recording", _recording(status.recording), "green" if status.recording.is_on else "red")
     for number, line in enumerate(_last_events(status)):
         print_labelled("" if number else "Last event", line)
     if contents or status.waiting or not status.size:
@@ -118,7 +121,7 @@ def status_document(status: Status, places: Places) -> dict[str, Any]:
     contents, hooks = status.contents, {client.name: state for client, state in status.recording.hooks.items()}
     return {
         "ok": not status.faults,
-        "recording": status.recording.is_on,
+        "recording": status.recording.is_on and not status.is_held_up,
         "watchers": [{**each._asdict(), "started": _time_text(each.started)} for each in status.recording.watchers],
         "clients": [
             {"client": name, "last_event": time, "hook": hooks.get(name)} for name, time in _by_client(status).items()

@@ -98,7 +98,11 @@ def _record(
     from jcr_ledger.unattended.upgrades import Upgrade
 
     def on_start(roots: list[str]) -> None:
-        note_folders("Watching", roots, "not there yet")
+        # Most people use few of the clients.
+        named = [root for root in roots if paths or Path(root).exists()]
+        note_folders("Watching", named, "not there yet")
+        if len(named) < len(roots):
+            note(f"Watching for {'other' if named else 'the'} clients' folders to appear")
         note(f"Recording in {places.ledger}." + ("" if is_service else " Press Ctrl-C to stop."))
 
     def stop(*_: object) -> None:

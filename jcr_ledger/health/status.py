@@ -71,6 +71,11 @@ class Status:
     waiting: list[Waiting] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
 
+    @property
+    def is_held_up(self) -> bool:
+        """Whether something would record, but for a fault."""
+        return self.recording.is_on and any(each.code in (*_STOP_ALL, "paused") for each in self.faults)
+
 
 def status_of(places: Places, named_ledger: Path | None = None) -> Status:
     status = Status(recording(places), last_verify(places))
@@ -165,7 +170,9 @@ def _recording_faults(places: Places, status: Status) -> Iterator[Fault]:
         text = f"The service is not running. Its log: {platform_manager(places).shows_log}"
         yield Fault("service_stopped", text, "jcr-ledger setup")
     elif not status.recording.is_on:
-        yield Fault("not_recording", "Nothing is recording", "jcr-ledger setup")
+        # With neither a service manager nor a client that has hooks, a second `setup` would change nothing.
+        is_in_vain = record and not any(status.recording.hooks.values()) and not platform_manager(places).is_running()
+        yield Fault("not_recording", "Nothing is recording", "jcr-ledger watch" if is_in_vain else "jcr-ledger setup")
     for client, state in status.recording.hooks.items():
         if state == "stale":
             yield Fault("hook", f"{client.title}'s hook runs a Python that is gone", "jcr-ledger hook --install")

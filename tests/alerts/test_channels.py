@@ -95,6 +95,7 @@ def test_a_burst_is_cut_short_on_the_desktop_but_a_failure_gets_through(jcr, sta
     send(jcr, *[ALERT] * 20, Alert("key", "ledger", "Stopped", "why", ("status",), None), desktop=True)
     titles = sorted(each[-2].removeprefix("jcr-ledger: ") for each in program.calls)
     assert titles == ["More alerts", *["Recursive delete"] * (NOTIFICATIONS_A_MINUTE - 1), "Stopped"]
+    assert sum("jcr-ledger report --since 1d" in each[-1] for each in program.calls) == 1
 
 
 @pytest.mark.parametrize(("program", "data_words"), [("osascript", 2), ("powershell.exe", 0)])

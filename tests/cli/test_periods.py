@@ -40,6 +40,8 @@ def test_a_session_with_no_times_is_audited_in_any_period_but_listed_in_none(jcr
     jcr("import", session.write())
     assert len(jcr.json("audit", "--since", "1d")) == len(jcr.json("list")) == 1
     assert jcr.json("list", "--since", "1d") == []
+    jcr("import", Claude("timed").prompt("go").write())
+    assert "No time is recorded for 1 of the sessions" in jcr("audit").stdout
 
 
 def test_list_shows_the_newest_twenty_and_json_has_all(jcr, days):

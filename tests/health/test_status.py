@@ -94,6 +94,22 @@ def test_a_hook_that_was_taken_out_or_lost_its_python_is_a_fault(healthy, home):
     mend(healthy, "hook")
 
 
+def test_a_watcher_that_a_fault_holds_up_is_not_said_to_record(healthy):
+    with present(healthy.places, watches_clients=True):
+        configure(healthy, "bad = [")
+        assert healthy("status", exits=1).stdout.startswith("Recording  paused")
+        assert not healthy.json("status", exits=1)["recording"]
+
+
+def test_watch_names_only_the_clients_folders_that_are_there(healthy, project):
+    with healthy.start("watch") as process:
+        try:
+            said = [process.stderr.readline().strip() for _ in range(2)]
+        finally:
+            process.kill()
+    assert said == [f"Watching {project.parent}", "Watching for other clients' folders to appear"]
+
+
 def test_a_hook_for_another_ledger_does_not_count(healthy):
     assert not healthy.json("status", "--ledger", "other.db", exits=1)["recording"]
 

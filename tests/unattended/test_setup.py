@@ -91,6 +91,15 @@ def test_with_no_service_manager_it_says_so_and_relies_on_the_hooks(jcr, stand_i
     assert not unit.exists() and "by the hooks" in jcr("status").stdout
 
 
+def test_with_no_service_manager_and_no_hooks_it_and_status_send_you_to_watch(jcr, home):
+    for client in (".claude", ".codex"):
+        shutil.rmtree(home / client)
+    said = jcr("setup", "--yes").stderr
+    assert "Nothing is recording yet. Run `jcr-ledger watch`" in said and "Done" not in said
+    assert "Looking in" not in said
+    assert [each["command"] for each in jcr.json("status", exits=1)["faults"]] == ["jcr-ledger watch"]
+
+
 def test_a_remote_gets_an_encrypted_backup_and_undo_stops_the_pushes(jcr, new_jcr):
     assert "setup --remote" in jcr("setup", "--yes").stderr
     assert "password manager" in jcr("setup", "--yes", "--remote", "backup").stderr
