@@ -150,7 +150,8 @@ databases:
               UNION SELECT path FROM typed WHERE path LIKE '~/%'
             ),
             endings (ending) AS (
-              SELECT '/' || ltrim(iif(path LIKE './%', substr(path, 3), path), '/') FROM typed WHERE path <> ''
+              SELECT '/' || ltrim(CASE WHEN path LIKE './%' THEN substr(path, 3) ELSE path END, '/')
+              FROM typed WHERE path <> ''
               UNION SELECT home || substr(rest, instr(rest, '/'))
               FROM homes, (SELECT '/[user]' AS home UNION SELECT '/~' UNION SELECT '/root') WHERE instr(rest, '/')
             )

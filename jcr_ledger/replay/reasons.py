@@ -28,7 +28,8 @@ LABELS: dict[Kind, str] = {
 _MAX_TURNS_BACK = 300
 _CONVERSATION = f"""
     SELECT t.seq, t.event_id, t.timestamp, t.intent, t.outcome, t.removed_by IS 'client', t.prompt_event_id,
-      e.client, {TOOL_NAME}, t.mcp_server, iif(t.intent = 'agent_task', json_extract(e.data, '$.{FOLLOWS}'), NULL)
+      e.client, {TOOL_NAME}, t.mcp_server,
+      CASE t.intent WHEN 'agent_task' THEN json_extract(e.data, '$.{FOLLOWS}') END
     FROM timeline t JOIN events e ON e.seq = t.seq
     WHERE t.session_id = ? AND t.agent_id IS NULL AND t.revises IS NULL AND NOT t.hook_only
       AND t.intent IN ('prompt', 'command', 'agent_task', 'message', 'tool_call')

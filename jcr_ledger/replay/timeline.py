@@ -100,7 +100,7 @@ def bare_step(**known: Any) -> TimelineStep:
 
 _REQUIRED = [field.name for field in fields(TimelineStep) if field.default is MISSING]
 # A ledger that was tampered with is still shown, and may hold anything in place of a name.
-TOOL_NAME = "iif(typeof(t.tool) = 'text', t.tool, NULL)"
+TOOL_NAME = "(CASE typeof(t.tool) WHEN 'text' THEN t.tool END)"
 # What to select from `timeline t` to make a `TimelineStep`.
 STEP_COLUMNS = ", ".join(
     {"client": "(SELECT client FROM events WHERE seq = t.seq)", "tool": TOOL_NAME}.get(name, name) for name in _REQUIRED
