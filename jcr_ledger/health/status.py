@@ -167,7 +167,7 @@ def _setting_faults(places: Places) -> Iterator[Fault]:
 def _recording_faults(places: Places, status: Status) -> Iterator[Fault]:
     record, watchers = setup_record(places), status.recording.watchers
     if record and record.manager and not watchers:
-        text = f"The service is not running. Its log: {platform_manager(places).shows_log}"
+        text = f"The service is not running. Its log: `{platform_manager(places).shows_log}`"
         yield Fault("service_stopped", text, "jcr-ledger setup")
     elif not status.recording.is_on:
         # With neither a service manager nor a client that has hooks, a second `setup` would change nothing.

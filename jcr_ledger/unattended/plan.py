@@ -85,7 +85,8 @@ class Plan:
             self._save()
             hook_settings.install(hooks, command)
 
-        return SetupStep("hooks", f"Add the hook to {client.title}'s {file}", take, file, hooks.advice)
+        change = "Update the hook in" if hook_settings.installed(hooks) else "Add the hook to"
+        return SetupStep("hooks", f"{change} {client.title}'s {file}", take, file, hooks.advice)
 
     def _notifications(self) -> SetupStep:
         take = None if self._before else self._save

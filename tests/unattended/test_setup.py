@@ -66,7 +66,16 @@ def test_a_stopped_service_is_a_fault_that_setup_mends(jcr, stand_in):
     jcr("setup", "--yes")
     (fault,) = jcr.json("status", exits=1)["faults"]
     assert (fault["code"], fault["command"]) == ("service_stopped", "jcr-ledger setup")
+    assert fault["text"].endswith("`journalctl --user -u jcr-ledger`")
     assert needed(jcr.json("setup", "--yes")) == ["import", "service"]
+
+
+def test_an_earlier_hook_is_updated_and_not_added(jcr, home):
+    assert jcr("setup", "--yes").stdout.count("Add the hook") == 2
+    settings = home / ".claude" / "settings.json"
+    settings.write_text(settings.read_text().replace(sys.executable, "/earlier/python"))
+    shown = jcr("setup", "--dry-run").stdout
+    assert f"Update the hook in Claude Code's {settings}" in shown and "Add the hook" not in shown
 
 
 def test_undo_leaves_every_file_as_it_was_and_keeps_the_data(jcr, home, stand_in, unit):
