@@ -16,7 +16,8 @@ def long_cache_writes(record: Record, usage: StoredEvent) -> int | None:
     """How many of a response's cache writes are kept for an hour."""
     if usage.data:
         stated = msgspec.json.decode(usage.data).get(LONG_CACHE_WRITES)
-        return stated if isinstance(stated, int) else None
+        # An archive can say `true`, which would be signed as that and come back from SQLite as 1.
+        return stated if type(stated) is int else None
     if usage.cache_write_tokens and record.is_of_format_1(usage):
         return client_named(usage.client).pairing.long_cache_writes(record.kept_record(usage))
     return None

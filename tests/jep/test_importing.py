@@ -229,3 +229,14 @@ def test_what_is_imported_is_redacted(jcr):
         assert b"[github-token:" in Path("kept").read_bytes()
     assert not any(SECRET.encode() in path.read_bytes() for path in jcr.folder.glob("ledger.db*") if path.is_file())
     assert "Too little is kept to check the delegation rules again for: s" in jcr("verify").stdout
+
+
+def test_a_count_that_is_no_number_leaves_the_ledger_sound(jcr, new_jcr):
+    session = Claude().prompt("go").say("Done.")
+    session.records[-1]["message"]["usage"]["cache_creation"] = {"ephemeral_1h_input_tokens": 1}
+    jcr("import", session.write())
+    jcr("export", "last", "-o", "ours.jsonl")
+    before, after = Path("ours.jsonl").read_text().split('"cache_write_1h_tokens":1')
+    Path("ours.jsonl").write_text(f'{before}"cache_write_1h_tokens":true{after}')
+    (other := new_jcr())("import", write("forged.jsonl", rechained(read("ours.jsonl"))))
+    other("verify", "--recompute")
