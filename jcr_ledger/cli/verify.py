@@ -155,11 +155,13 @@ def _verify_ledger(
     # Failing against someone else's keyring says nothing of this ledger's health.
     if not keyring:
         remember_verify(places, result)
+    is_sound = not result.findings
+    result.findings += anchor.gaps if anchor else []
     document = {**result.as_json(), **({"remote": anchor_document(anchor)} if anchor else {})}
     if not as_json:
-        _print_verification(result)
+        _print_verification(result, is_sound)
         if anchor:
-            print_anchor(anchor, result.events, is_broken=bool(result.findings))
+            print_anchor(anchor, result.events, is_broken=not is_sound)
     if sources and not result.findings:
         return _compare_sources(places, document, as_json) or result.exit_code
     if as_json:
@@ -193,7 +195,7 @@ def _read_note(path: Path) -> str:
     return note
 
 
-def _print_verification(result: "Verification") -> None:
+def _print_verification(result: "Verification", is_sound: bool) -> None:
     from jcr_ledger.verify.report import TRUST_REASONS
 
     held = f"{count_of(result.events, 'event')} in {count_of(result.sessions, 'session')}"
@@ -201,7 +203,9 @@ def _print_verification(result: "Verification") -> None:
         "anchored": f"{held}, unchanged up to the trusted checkpoint.",
         "unanchored": f"{held} are consistent, but nothing trusted vouches for them. "
         "Give --checkpoint, or run `jcr-ledger trust`.",
-        "broken": "the ledger is not the one that was signed.",
+        "broken": "the ledger is unchanged, but its backup on the remote is incomplete."
+        if is_sound
+        else "the ledger is not the one that was signed.",
     }
     print_verdict(result.verdict, meaning[result.verdict])
     print_layers(result)

@@ -8,7 +8,7 @@ from jcr_ledger.places import Places
 from jcr_ledger.plurals import count_of
 from jcr_ledger.remote import settings
 from jcr_ledger.remote.errors import DamagedError, RefusedError, UnreachableError
-from jcr_ledger.remote.manifest import Push, checkpoint_name
+from jcr_ledger.remote.manifest import Push, Segment, checkpoint_name
 from jcr_ledger.remote.pushes import count_pushes, ledger_names, live_segments, read_push, read_pushes
 from jcr_ledger.remote.storage import Storage, in_parallel
 from jcr_ledger.store.database import reading
@@ -22,6 +22,8 @@ class Anchor:
     notes: dict[str, str] = field(default_factory=dict)
     newest: dict[str, Push] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    # Segments that are missing, which says nothing against the ledger. Under a name that was given up, only a warning.
+    gaps: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def fail(self, code: str, detail: str) -> None:
@@ -46,13 +48,27 @@ def read_anchor(places: Places, address: str, name: str | None) -> Anchor:
             anchor.fail("not_pushed", f"{address} holds other ledgers, and not this one: it is new, or was replaced")
     for each in names:
         try:
-            _add(anchor, storage, each, known.number if known and known.name == each else 0)
+            missing = _add(anchor, storage, each, known.number if known and known.name == each else 0)
+            # An erasure that is pushed meanwhile deletes text which the checkpoints listed before it still name.
+            if missing and (missing := _add(anchor, storage, each, anchor.newest[each].number)):
+                gap = _describe_gap(each, missing)
+                if known and known.name != each and not name:
+                    anchor.warnings.append(f"{gap}. The ledger is now pushed as {known.name}")
+                else:
+                    way_on = "--resend" if all(segment.is_text for segment in missing) else "--name NEW-NAME"
+                    detail = f"{gap}. Run `jcr-ledger push {address} {way_on}`"
+                    anchor.gaps.append(Finding("evidence", "remote_incomplete", detail))
         except DamagedError as error:
             anchor.fail("remote_damaged", f"{each} at {address}: {error}")
     return anchor
 
 
-def _add(anchor: Anchor, storage: Storage, name: str, made_here: int) -> None:
+def _describe_gap(name: str, missing: list[Segment]) -> str:
+    return f"{name} lacks {count_of(len(missing), 'segment')}, such as {missing[0].name}, so it cannot be cloned whole"
+
+
+def _add(anchor: Anchor, storage: Storage, name: str, made_here: int) -> list[Segment]:
+    """Return the segments that are missing or cut short."""
     listing = storage.listing(name)
     if (count := count_pushes(listing)) < made_here:
         raise DamagedError("rollback", f"it has {count:,} of the {made_here:,} pushes that were made")
@@ -61,14 +77,7 @@ def _add(anchor: Anchor, storage: Storage, name: str, made_here: int) -> None:
     pushes = read_pushes(storage, name, 1, count)
     anchor.notes.update((f"{name}/{checkpoint_name(push.number)}", push.note) for push in pushes)
     anchor.newest[name] = pushes[-1]
-    if missing := [
-        each for each in live_segments(pushes) if each.name not in listing or listing[each.name].size < each.size
-    ]:
-        is_text = all(each.is_text for each in missing)
-        anchor.warnings.append(
-            f"The remote lacks {count_of(len(missing), 'segment')}, such as {name}/{missing[0].name}, so it cannot be "
-            f"cloned whole. Run `jcr-ledger push {storage.address} {'--resend' if is_text else '--name NEW-NAME'}`"
-        )
+    return [each for each in live_segments(pushes) if each.name not in listing or listing[each.name].size < each.size]
 
 
 def _origin(places: Places) -> str | None:

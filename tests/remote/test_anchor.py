@@ -8,7 +8,9 @@ from histories import leaky
 from remotes import every_view, flip_a_byte, objects_in
 from transcripts import Claude
 
+from jcr_ledger.access.last_verify import last_verify
 from jcr_ledger.remote import sending
+from jcr_ledger.remote.storage import Storage
 
 
 @pytest.fixture
@@ -84,13 +86,40 @@ def test_a_harmed_checkpoint(shop, harm, number):
         assert "is damaged" in shop("push", exits=1).stderr
 
 
-def test_lost_text_is_mentioned_and_can_be_sent_again(shop, cloned):
+def test_lost_text_is_a_finding_and_can_be_sent_again(shop, cloned):
     shop("push", "remote", "--plain")
     objects_in("remote", "text/*/*")[0].unlink()
-    assert "--resend" in shop("verify", "--remote", "remote").stdout
+    said = shop("verify", "--remote", "remote", exits=1).stdout
+    assert "--resend" in said and "the ledger is unchanged" in said
+    assert last_verify(shop.places).verdict == "anchored"
     shop("push", "--resend")
     assert "lacks" not in shop("verify", "--remote", "remote").stdout
     assert every_view(cloned()) == every_view(shop)
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"")], ids=["deleted", "cut"])
+def test_lost_events_are_a_finding_until_another_name_has_them(shop, harm):
+    shop("push", "remote", "--plain", "--name", "laptop")
+    harm(objects_in("remote", "record/*")[0])
+    assert codes(shop) == ["remote_incomplete"]
+    shop("push", "remote", "--plain", "--name", "again")
+    assert "laptop lacks 1 segment" in shop("verify", "--remote", "remote").stdout
+    assert codes(shop, "--name", "laptop") == ["remote_incomplete"]
+
+
+def test_an_erasure_that_is_pushed_meanwhile_is_no_gap(shop, monkeypatch):
+    shop("push", "remote", "--plain", "--name", "laptop")
+    listing = Storage.listing
+
+    def overtaken(storage, name):
+        monkeypatch.setattr(Storage, "listing", listing)
+        before = listing(storage, name)
+        shop("erase", "last", "--yes")
+        shop("push")
+        return {key: each for key, each in before.items() if key in listing(storage, name)}
+
+    monkeypatch.setattr(Storage, "listing", overtaken)
+    shop("verify", "--remote", "remote", "--name", "laptop")
 
 
 def test_a_teammates_later_format_is_passed_over(shop, new_jcr, monkeypatch):
