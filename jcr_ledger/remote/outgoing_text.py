@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import msgspec
 
-from jcr_ledger.privacy.policy import POLICIES
 from jcr_ledger.record.event import StoredEvent
 from jcr_ledger.record.texts import Text
 from jcr_ledger.record.vocabulary import OWN_READING, SOURCE_CHAIN
@@ -15,7 +14,7 @@ from jcr_ledger.remote.segments import SEGMENT_BYTES, BlockText, TextSegment
 from jcr_ledger.store.absent import lacking_text, lost_by_erasing
 from jcr_ledger.store.blocks import Block
 from jcr_ledger.store.chunks import checked_lines
-from jcr_ledger.store.content import checked_snapshot, checked_text
+from jcr_ledger.store.content import came_with_lines, checked_snapshot, checked_text
 from jcr_ledger.store.proofs import EVENT_COLUMNS, Prover
 
 _WITH_TEXT = f"""
@@ -84,11 +83,9 @@ class OutgoingText:
         if not (text := checked_text(db, seq, event)).salt:
             return
         yield seq, text
-        if event.intent == "snapshot":
-            snapshot = checked_snapshot(db, seq, event).snapshot
-            if snapshot.purpose != "reread" and POLICIES[snapshot.policy].keeps_lines:
-                checked_lines(db, seq, event.output_digest)
-                yield seq, db.execute("SELECT data FROM chunks WHERE seq = ?", (seq,)).fetchone()[0]
+        if event.intent == "snapshot" and came_with_lines(checked_snapshot(db, seq, event).snapshot):
+            checked_lines(db, seq, event.output_digest)
+            yield seq, db.execute("SELECT data FROM chunks WHERE seq = ?", (seq,)).fetchone()[0]
 
     def _is_block_inside(self, block: Block) -> bool:
         sql = f"{_TIMES} AND reading = ? AND seq BETWEEN ? AND ?"

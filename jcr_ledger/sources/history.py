@@ -20,7 +20,7 @@ from jcr_ledger.record.vocabulary import FIRST_READING, OWN_READING, SOURCE_CHAI
 from jcr_ledger.sources.fingerprints import split_marks
 from jcr_ledger.store.absent import is_absent, lacks_text
 from jcr_ledger.store.chunks import checked_lines, pack_chunk
-from jcr_ledger.store.content import StoredSnapshot, checked_snapshot, checked_text, proven_snapshots
+from jcr_ledger.store.content import StoredSnapshot, came_with_lines, checked_snapshot, checked_text, proven_snapshots
 from jcr_ledger.store.erasures import proven_erasures
 from jcr_ledger.store.proofs import proven_chain, proven_event
 from jcr_ledger.store.writer import Entry
@@ -112,9 +112,8 @@ class History:
         return bool(elsewhere) and elsewhere != among(elsewhere, "=")
 
     def holds_lines(self, recorded: StoredSnapshot) -> bool:
-        snapshot = recorded.snapshot
         is_gone = recorded.seq in self.erased or self._was_not_cloned(recorded)
-        return snapshot.purpose != "reread" and POLICIES[snapshot.policy].keeps_lines and not is_gone
+        return came_with_lines(recorded.snapshot) and not is_gone
 
     def _was_not_cloned(self, recorded: StoredSnapshot) -> bool:
         return self._lacks_text and is_absent(self.db, recorded.seq)

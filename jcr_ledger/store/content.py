@@ -4,6 +4,7 @@ import sqlite3
 from typing import NamedTuple
 
 from jcr_ledger.errors import TamperedError
+from jcr_ledger.privacy.policy import POLICIES
 from jcr_ledger.record.event import Event
 from jcr_ledger.record.snapshot import SNAPSHOT_COLUMNS, Snapshot
 from jcr_ledger.record.texts import Detail, Text
@@ -20,6 +21,11 @@ class StoredSnapshot(NamedTuple):
     seq: int
     event: Event
     snapshot: Snapshot
+
+
+def came_with_lines(snapshot: Snapshot) -> bool:
+    """Whether the snapshot was stored with lines. They may have been erased since."""
+    return snapshot.purpose != "reread" and snapshot.policy in POLICIES and POLICIES[snapshot.policy].keeps_lines
 
 
 def read_text(db: sqlite3.Connection, seq: int) -> Text | None:

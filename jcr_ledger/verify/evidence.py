@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from jcr_ledger.privacy.policy import POLICIES
 from jcr_ledger.record.erasure import Ranges
 from jcr_ledger.record.texts import Detail, Text
 from jcr_ledger.store.absent import absent_ranges
 from jcr_ledger.store.chunks import is_intact
-from jcr_ledger.store.content import read_snapshot
+from jcr_ledger.store.content import came_with_lines, read_snapshot
 from jcr_ledger.store.erasures import all_erased
 from jcr_ledger.verify.report import Fault, Subject
 
@@ -75,7 +74,7 @@ def check_snapshots(subject: Subject) -> Iterator[Fault]:
             if data is not None:
                 yield Fault("unexpected_evidence", "the snapshot should have no lines, yet it has some", seq)
         elif data is None:
-            if snapshot.policy in POLICIES and POLICIES[snapshot.policy].keeps_lines:
+            if came_with_lines(snapshot):
                 yield Fault("missing_evidence", f"the kept lines from line {snapshot.first_line} on are missing", seq)
         elif isinstance(salt, bytes) and not is_intact(data, salt, chunk_digest):
             yield Fault(
