@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from jcr_ledger.access.outside_writes import is_as_left, note_as_left
 from jcr_ledger.cli.main import cli
 from jcr_ledger.places import Places
 
@@ -125,14 +126,21 @@ class Jcr:
         return [row[0] for row in self.rows(sql, *values)]
 
     @contextmanager
-    def tampering(self):
-        """A connection with the triggers dropped. They are put back afterwards."""
+    def tampering(self, is_noticeable=False):
+        """A connection with the triggers dropped. They are put back afterwards.
+
+        Unless it `is_noticeable`, the edit passes for our own, as a fault of the disk does. Otherwise the next writer
+        would check the whole ledger, and no test would reach the proofs that it makes as it goes.
+        """
+        hides_it = not is_noticeable and is_as_left(self.places)
         with closing(sqlite3.connect(self.ledger, isolation_level=None)) as db:
             db.execute("PRAGMA synchronous = OFF")
             triggers = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'"))
             db.executescript(f"BEGIN; {''.join(f'DROP TRIGGER {name};' for name in triggers)} COMMIT")
             yield db
             db.executescript(f"BEGIN; {';'.join(triggers.values())}; COMMIT")
+        if hides_it:
+            note_as_left(self.places)
 
 
 @pytest.fixture

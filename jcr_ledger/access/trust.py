@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from jcr_ledger.access import privacy_key
+from jcr_ledger.access.outside_writes import leave
 from jcr_ledger.access.prices import todays_prices
 from jcr_ledger.access.remembered import batches_elsewhere, missing_batches
 from jcr_ledger.access.upgrade import rebuild
@@ -16,16 +17,16 @@ from jcr_ledger.access.writing import locked, start, updater_for
 from jcr_ledger.derive.schema import todays_schema
 from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.places import Places
-from jcr_ledger.record.vocabulary import KEY_CHAIN
 from jcr_ledger.store.absent import absence_digest
 from jcr_ledger.store.database import explained, open_for_writing, reading
+from jcr_ledger.store.key_events import key_events
 from jcr_ledger.store.signed_schema import claimed_schema
 from jcr_ledger.store.writer import Writer
 from jcr_ledger.trust.files import write_private
 from jcr_ledger.trust.keys import held_keys, privacy_key_id, public_bytes, signing_keys
 from jcr_ledger.trust.notes import VerifierKey, read_checkpoint
 from jcr_ledger.trust.pins import Pin, PinError, read_pin, write_pin
-from jcr_ledger.verify.ledger import verify_ledger
+from jcr_ledger.verify.ledger import verify_ledger, verify_snapshot
 
 
 def trust(places: Places, start_over: bool, confirm: Callable[[str], None]) -> str:
@@ -80,25 +81,30 @@ def _accept(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> 
     with held_keys(places.trust) as keys, closing(open_for_writing(places.ledger)) as db:
         db.execute("PRAGMA journal_mode=WAL")
         key = VerifierKey.of(checkpoint.origin, keys.signing)
+        prices = todays_prices(places)
+        writer = Writer(db, keys, checkpoint, partial(write_pin, places, key), partial(updater_for, prices))
+        writer.begin()
+        # Again, now that nobody else can write: the question may have been open for any length of time.
+        now = verify_snapshot(db, None, {}, absent=pin.absent if pin else "")
+        if now.findings or now.checkpoint != result.checkpoint:
+            raise TamperedError(f"{places.ledger} changed after it was checked, so it was not trusted.")
         data = {"reason": reason, **_given_up(None if extends_pin else pin)}
         if lost_key:
             data["privacy_key_id"] = privacy_key_id(keys.privacy)
         if absent := absence_digest(db):
             data["absent"] = absent
-        prices = todays_prices(places)
-        writer = Writer(db, keys, checkpoint, partial(write_pin, places, key), partial(updater_for, prices))
         is_text_back = not absent and _was_recorded_without_text(db)
         writer.append_key_event("trust", data)
         if is_text_back and (schema := claimed_schema(db)) == todays_schema():
             rebuild(writer, schema, prices)
         writer.commit()
+        leave(writer, places)
     return "Trusted. This is recorded in the ledger, and `verify` will always list it."
 
 
 def _was_recorded_without_text(db: sqlite3.Connection) -> bool:
     """The rows that such a clone derived lack their text, even in a later clone that has the record's."""
-    sql = "SELECT instr(data, '\"absent\":') FROM events WHERE session_id = ? AND intent = 'trust' ORDER BY seq DESC"
-    return bool((db.execute(sql, (KEY_CHAIN,)).fetchone() or (0,))[0])
+    return next((bool(each.absent) for each in reversed(key_events(db)) if each.intent == "trust"), False)
 
 
 def _start_over(places: Places, pin: Pin | None, confirm: Callable[[str], None]) -> str:
@@ -113,5 +119,5 @@ def _start_over(places: Places, pin: Pin | None, confirm: Callable[[str], None])
         if (part := Path(f"{places.ledger}{suffix}")).exists():
             part.rename(f"{aside}{suffix}")
     with closing(open_for_writing(places.ledger)) as db:
-        start(db, places, trust={"reason": "started_over", **_given_up(pin)})
+        leave(start(db, places, trust={"reason": "started_over", **_given_up(pin)}), places)
     return "Started over. This is recorded in the new ledger, and `verify` will always list it."

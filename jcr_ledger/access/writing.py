@@ -9,6 +9,7 @@ from functools import partial
 from filelock import FileLock, Timeout
 
 from jcr_ledger.access import privacy_key
+from jcr_ledger.access.outside_writes import check_whole, is_as_left, leave
 from jcr_ledger.access.prices import todays_prices
 from jcr_ledger.access.remembered import missing_batches, remember
 from jcr_ledger.derive.prices import Prices, Pricing
@@ -61,10 +62,13 @@ def writing(
                 raise TamperedError(f"it is missing, and with it all {pin.checkpoint.size:,} events that were pinned")
             with closing(open_for_writing(places.ledger)) as db:
                 writer = _checked_writer(db, places, pin)
-                if missing_batches(db, places) and not to_erase_again:
-                    raise TamperedError("it lacks erasures that were made, as happens when a backup is restored")
-                remember(writer, places)
-                yield writer
+                try:
+                    if missing_batches(db, places) and not to_erase_again:
+                        raise TamperedError("it lacks erasures that were made, as happens when a backup is restored")
+                    remember(writer, places)
+                    yield writer
+                finally:
+                    leave(writer, places)
         except TamperedError as error:
             raise TamperedError(
                 f"Refusing to write to {places.ledger}: {error}.\n"
@@ -77,8 +81,11 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
     if not pin or not pin.checkpoint.size:
         if definitions(db) and not is_ledger(db, places.ledger):
             raise LedgerError(f"{places.ledger} is not a jcr-ledger ledger. Name another file with --ledger.")
-        if not definitions(db) or not db.execute("SELECT 1 FROM events LIMIT 1").fetchone():
+        if not definitions(db):
             return start(db, places)
+        if not db.execute("SELECT 1 FROM events LIMIT 1").fetchone():
+            check_whole(writer := start(db, places), places)
+            return writer
     if pin is None:
         raise TamperedError(
             "this machine has no pinned checkpoint for it, as happens when a ledger is moved or restored"
@@ -106,6 +113,10 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
     pin_as = partial(write_pin, places, absent=pin.absent)
     prices, newest_key = todays_prices(places), VerifierKey.of(key.name, keys.signing)
     writer = Writer(db, keys, checkpoint, partial(pin_as, newest_key), partial(updater_for, prices))
+    is_outdated = schema != today or Pricing.claimed(db) != prices.pricing
+    # An upgrade makes the same check. From here on the writer itself notices any other.
+    if not is_outdated and not is_as_left(places):
+        check_whole(writer, places)
     if checkpoint != pin.checkpoint:
         pin_as(key, db.execute("SELECT note FROM checkpoints WHERE size = ?", (checkpoint.size,)).fetchone()[0])
     # A rotation only adds a key to the trust folder. Whichever writer comes next does the rest, so that one
@@ -113,7 +124,7 @@ def _checked_writer(db: sqlite3.Connection, places: Places, pin: Pin | None) -> 
     if key != writer.key:
         writer.append_key_event("key", {"handover": sign_handover(checkpoint, signer, writer.key)})
         writer.commit()
-    if schema != today or Pricing.claimed(db) != prices.pricing:
+    if is_outdated:
         from jcr_ledger.access.upgrade import upgrade
 
         upgrade(writer, read_pin(places), prices)

@@ -87,8 +87,6 @@ class Watcher:
         self.has_imported = False
         # How the ledger and its pin stood after the last import.
         self.ledger_stamps = ("", "")
-        # How often the file changed and the pin did not, as when a program other than ours has written to it.
-        self.foreign_writes = 0
         self._next_sweep = self._next_import = 0.0
 
     def stop(self) -> None:
@@ -205,7 +203,6 @@ class Watcher:
         return database_stamp(self._places.ledger), path_stamp(pin_path(self._places))
 
     def _import(self) -> None:
-        (file, pin), (earlier_file, earlier_pin) = self._stamp_ledger(), self.ledger_stamps
         try:
             # Read each time, so that a new redaction pattern needs no restart.
             privacy = load_privacy(self._places.config)
@@ -222,7 +219,6 @@ class Watcher:
                 self._on_error(str(error))
             self.failure, self._next_import = str(error), time.monotonic() + RETRY_SECONDS
             return
-        self.foreign_writes += self.has_imported and not self.failure and file != earlier_file and pin == earlier_pin
         self.failure, self.ledger_stamps = None, self._stamp_ledger()
         due, self._due = self._due.candidates, Found()
         self._tried, self._stamps_due = self._tried | self._stamps_due, {}

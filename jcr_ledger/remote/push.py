@@ -71,7 +71,7 @@ def plan_push(places: Places, remote: Remote, is_chosen: bool, resend: bool = Fa
         if remote.address.startswith("s3://") or Path(remote.address).exists():
             pushes = _earlier_pushes(Storage(remote.address, remote.connection), remote, ledger, is_chosen).pushes
         remote.events = ledger.checkpoint.size
-        return _send(None, remote, ledger, pushes, resend)[1]
+        return _send(None, remote, ledger, pushes, _replaces_text(ledger, remote, pushes, resend))[1]
 
 
 def push(places: Places, remote: Remote, is_chosen: bool = False, resend: bool = False) -> Pushed:
@@ -108,10 +108,11 @@ def _push_held(places: Places, remote: Remote, is_chosen: bool, resend: bool) ->
         storage = Storage(remote.address, remote.connection)
         remote.connection = storage.connection
         earlier = _earlier_pushes(storage, remote, ledger, is_chosen)
-        # From here a push that is stopped is taken up by the next, also by one that names no remote.
-        settings.remember(places, remote)
         for _ in range(_TRIES):
-            made, pushed = _send(storage, remote, ledger, earlier.pushes, resend)
+            starts_over = _replaces_text(ledger, remote, earlier.pushes, resend)
+            # From here a push that is stopped is taken up by the next, also by one that names no remote.
+            settings.remember(places, remote)
+            made, pushed = _send(storage, remote, ledger, earlier.pushes, starts_over)
             if made is None or earlier.extend(made):
                 break
         else:
@@ -150,35 +151,35 @@ def _ledger(places: Places, dry_run: bool = False) -> Iterator[_Ledger]:
         else:
             with writing(places) as writer:
                 ledger = _Ledger(stack.enter_context(reading(places.ledger)), writer.checkpoint, writer.keys.signing)
+                writer.check_alone()
         yield ledger
 
 
 def _earlier_pushes(storage: Storage, remote: Remote, ledger: _Ledger, is_chosen: bool) -> EarlierPushes:
     earlier = EarlierPushes(storage, remote, ledger.db, ledger.checkpoint)
     earlier.read(is_chosen)
-    if earlier.pushes and earlier.pushes[-1].manifest.text != remote.text:
-        _check_can_replace_text(ledger, remote, earlier.pushes[-1])
     return earlier
 
 
-def _check_can_replace_text(ledger: _Ledger, remote: Remote, last: Push) -> None:
-    if last.manifest.text.mode != "none" and lacks_text(ledger.db):
+def _replaces_text(ledger: _Ledger, remote: Remote, pushes: list[Push], resend: bool) -> bool:
+    """Whether all text goes again. That is refused to a ledger that lacks some."""
+    if not pushes or (pushes[-1].manifest.text == remote.text and not resend):
+        return False
+    if pushes[-1].manifest.text.mode != "none" and lacks_text(ledger.db):
         raise LedgerError(
             f"This ledger was cloned without all of its text, so replacing the text at {remote.address} could delete "
             "the only copy. Clone it with --identity first, or push under another --name."
         )
+    return True
 
 
 def _send(
-    storage: Storage | None, remote: Remote, ledger: _Ledger, pushes: list[Push], resend: bool
+    storage: Storage | None, remote: Remote, ledger: _Ledger, pushes: list[Push], starts_over: bool
 ) -> tuple[Push | None, Pushed]:
     """Send the segments. Return the checkpoint that is still to be created, if anything is new."""
     last, checkpoint = pushes[-1] if pushes else None, ledger.checkpoint
     since = last.checkpoint.size if last else 0
-    starts_over = last is not None and (resend or last.manifest.text != remote.text)
-    if last and starts_over:
-        _check_can_replace_text(ledger, remote, last)
-    elif last and since == checkpoint.size:
+    if last and since == checkpoint.size and not starts_over:
         return None, Pushed(remote)
     sender = Sender(storage, remote.name, remote.text, Changes(ledger.db, checkpoint, since))
     try:

@@ -14,6 +14,7 @@ from jcr_ledger.trust.pins import Pin
 class _Data(msgspec.Struct):
     key: str
     handover: str = ""
+    absent: str = ""
 
 
 class KeyEvent(NamedTuple):
@@ -21,6 +22,8 @@ class KeyEvent(NamedTuple):
     intent: str
     key: VerifierKey
     handover: str
+    # Where a clone without all of its text was trusted, the digest of the list of what it lacked.
+    absent: str
 
 
 def key_events(db: sqlite3.Connection) -> list[KeyEvent]:
@@ -30,7 +33,7 @@ def key_events(db: sqlite3.Connection) -> list[KeyEvent]:
     for seq, intent, text in db.execute(sql, (KEY_CHAIN,)):
         try:
             data = msgspec.json.decode(text, type=_Data)
-            found.append(KeyEvent(seq, intent, VerifierKey.parse(data.key), data.handover))
+            found.append(KeyEvent(seq, intent, VerifierKey.parse(data.key), data.handover, data.absent))
         except (msgspec.DecodeError, NoteError, TypeError, ValueError):
             continue
     return found

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import msgspec
 from msgspec.structs import astuple
 
-from jcr_ledger.errors import TamperedError
+from jcr_ledger.errors import LedgerError, TamperedError
 from jcr_ledger.record.erasure import SESSION_ERASURES, Erasure
 from jcr_ledger.record.event import Event, StoredEvent, canonical_json, seal, utc_text
 from jcr_ledger.record.snapshot import Snapshot
@@ -63,6 +63,7 @@ class Writer:
         self.db, self.keys, self.checkpoint = db, keys, checkpoint
         self.key = VerifierKey.of(checkpoint.origin, keys.signing)
         self._pin, self._make_deriver = pin, make_deriver
+        self._data_version = db.execute("PRAGMA data_version").fetchone()
         self._frontier = Frontier.load(checkpoint.size, StoredTree(db))
         if self._frontier.root() != checkpoint.root:
             raise TamperedError("its events do not add up to the signed root")
@@ -83,6 +84,13 @@ class Writer:
     def begin(self) -> None:
         if not self.db.in_transaction:
             self.db.execute("BEGIN IMMEDIATE")
+            self.check_alone()
+
+    def check_alone(self) -> None:
+        """What was read between two transactions is worthless if another program wrote then, even if it undid that."""
+        if self.db.execute("PRAGMA data_version").fetchone() != self._data_version:
+            self.db.rollback()
+            raise LedgerError("Another program wrote to the ledger while this one had it open. Run the command again.")
 
     def append(self, entries: Sequence[Entry]) -> None:
         rows: list[list[tuple[Any, ...]]] = [[] for _ in _TABLES]

@@ -89,7 +89,7 @@ class Recorder:
             if watcher.ledger_stamps != self._checked:
                 self._checked = watcher.ledger_stamps
                 self._check()
-            self._verifier.tick(watcher.foreign_writes)
+            self._verifier.tick()
             self._report_verdict()
             self.pusher.tick()
         if (once and (watcher.failure or watcher.has_imported)) or (self._upgrade and self._upgrade.is_noticed()):

@@ -14,20 +14,19 @@ REST_PER_RUN, MIN_REST_SECONDS = 50, 60.0
 
 
 class Verifier:
-    """Runs when another program has written to the ledger's file, and once a day if `daily`."""
+    """Runs once a day if `daily`. A write by another program needs no run, since the next import checks for that."""
 
     def __init__(self, places: Places, daily: bool) -> None:
         self._places, self._daily = places, daily
         self._process: subprocess.Popen[bytes] | None = None
         self._started = self._next = 0.0
-        self._foreign_writes = 0
 
-    def tick(self, foreign_writes: int) -> None:
+    def tick(self) -> None:
         now = time.monotonic()
         if self._process and self._process.poll() is not None:
             self._process, self._next = None, now + max(MIN_REST_SECONDS, REST_PER_RUN * (now - self._started))
-        if not self._process and now >= self._next and (foreign_writes > self._foreign_writes or self._is_stale()):
-            self._started, self._foreign_writes = now, foreign_writes
+        if not self._process and now >= self._next and self._is_stale():
+            self._started = now
             self._process = start_own("verify", f"--ledger={self._places.ledger}")
 
     def _is_stale(self) -> bool:

@@ -14,6 +14,7 @@ from stand_ins import ago
 from transcripts import Claude
 
 import jcr_ledger
+from jcr_ledger.access.writing import locked
 from jcr_ledger.remote.settings import held, remembered
 
 WIPE = "rm -rf ~/Documents"
@@ -97,11 +98,12 @@ def test_a_ledger_that_vanishes_while_all_is_quiet_is_one_alert_and_status_2(jcr
 def test_an_edit_by_another_program_is_verified_and_reported(jcr, project):
     live().run("make").write(project)
     with watching(jcr) as process:
-        with jcr.tampering() as db:
+        with locked(jcr.places), jcr.tampering(is_noticeable=True) as db:
             db.execute("UPDATE texts SET text = 'nothing' WHERE text = 'tidy up'")
-        (alert,) = eventually(lambda: alerts(process))
-        assert "broken" in [each["code"] for each in jcr.json("status", exits=1)["faults"]]
-    assert alert["title"] == "The ledger is broken"
+        assert process.wait(30) == 2
+    (alert,) = alerts(process)
+    assert alert["title"] == "Recording has stopped" and "evidence_digest_mismatch" in str(alert)
+    assert "broken" in [each["code"] for each in jcr.json("status", exits=1)["faults"]]
 
 
 def test_a_config_file_that_becomes_faulty_is_reported_to_its_last_good_command(jcr, project, stand_in):
