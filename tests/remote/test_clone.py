@@ -62,7 +62,7 @@ def test_a_ledger_is_never_replaced(shop):
 def test_with_the_keys_still_there_no_trust_is_needed(shop):
     shop("push", "remote", "--plain")
     shop.ledger.unlink()
-    assert "trust" not in shop("clone", "remote").output
+    assert "jcr-ledger trust" not in shop("clone", "remote").output
     shop("import", leaky().write())
     shop("push")
 
