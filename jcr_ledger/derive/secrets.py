@@ -10,6 +10,7 @@ from typing import NamedTuple
 from jcr_ledger.clients.call_effects import effects_of
 from jcr_ledger.clients.registry import client_named
 from jcr_ledger.derive.record import Record
+from jcr_ledger.effects.asking import asking_words
 from jcr_ledger.effects.found import Effects
 from jcr_ledger.effects.risks.databases import logs_in_elsewhere
 from jcr_ledger.privacy.mentions import LOCAL_HOST, Mention, mentions, name_in
@@ -35,6 +36,7 @@ _TEST_NAME = re.compile(r"(?i:(?:\A|[_.-])test)(?![a-z])")
 _PUBLIC_NAME = re.compile(r"(?i)public|publishable|(?:\A|_)anon_?key|\AVITE_|\AREACT_APP_")
 # Bundlers put variables with such a prefix into the page. A provider's secret key is then all the more urgent.
 _SECRET_KEY = re.compile(r"(?i)secret|password|service_role")
+_KEY_FILE = re.compile(r"(?:/|\s)(?!pub)([\w.-]{1,70}\.key)(?![\w.])")
 _MAY_BE_PUBLIC = ("[secret:", "[jwt:", "[google-key:")
 
 
@@ -47,6 +49,8 @@ class _Circumstances(NamedTuple):
     name: str | None = None
     # Whether it only talks to another host. A model cannot make up the password for that.
     logs_in: bool = False
+    # Whether it asks for that secret, and is not just given one, as `docker run -e DB_PASSWORD` is.
+    asks: bool = False
 
 
 def holders_among(record: Record, steps: list[StoredEvent]) -> set[int]:
@@ -63,7 +67,7 @@ def secret_rows(record: Record, step: StoredEvent) -> Iterator[Row]:
         mention = seen.get(placeholder, Mention(None, "other", None))
         is_alone = re.search(rf"(?m)^\W*(?:1\W+)?{re.escape(placeholder)}\s*$", whole[:_START])
         if is_alone and step.intent == "tool_result" and placeholder.startswith("[secret:") and not mention.name:
-            mention = Mention(call.name, "setting" if call.name else "bare", None)
+            mention = Mention(call.name, "setting" if call.asks else "other" if call.name else "bare", None)
         place = _place(step, placeholder, mention, call)
         yield step.seq, n, place, placeholder, mention.name and record.hide(mention.name)
 
@@ -95,7 +99,14 @@ def _call_of(record: Record, step: StoredEvent) -> _Circumstances:
     cwd = record.text(call).cwd
     effects = effects_of(action, cwd)
     paths = [use.path.removeprefix(cwd or "") for use in (*effects.reads, *effects.changes)]
-    return _Circumstances(_place_of_files(paths), name_in(action.command or " ".join(paths)), _logs_in(effects))
+    asked = _secret_named_in(asking_words(effects) if action.command else " ".join(paths))
+    name = asked or name_in(action.command or "")
+    return _Circumstances(_place_of_files(paths), name, _logs_in(effects), asks=asked is not None)
+
+
+def _secret_named_in(words: str) -> str | None:
+    key_file = _KEY_FILE.search(words)
+    return key_file[1] if key_file else name_in(words)
 
 
 def _logs_in(effects: Effects) -> bool:

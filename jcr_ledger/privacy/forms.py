@@ -4,8 +4,9 @@ from jcr_ledger.privacy.spans import any_of, pattern
 from jcr_ledger.privacy.words import is_joined_name, is_wordy, pieces
 
 # From the least likely to be real. `weak` is too short or too regular to be generated. `page` is a token
-# that a web page is given against forged requests, which lapses by itself.
-FORMS = ("sample", "default", "weak", "page", "words", "random")
+# that a web page is given against forged requests, which lapses by itself. `unnamed` is hexadecimal and
+# stood alone, so it may be a digest or an id. Of a value's forms the first in the alphabet counts.
+FORMS = ("sample", "default", "weak", "page", "words", "unnamed", "random")
 
 # What images, tutorials and vendors ship with. Digits and signs at the end are ignored.
 _DEFAULTS = frozenset(

@@ -10,6 +10,7 @@ from hashlib import sha256
 
 from jcr_ledger.privacy.forms import CONTEXT, form_of
 from jcr_ledger.privacy.json_fields import named_fields
+from jcr_ledger.privacy.lone import UNNAMED
 from jcr_ledger.privacy.people import hide_homes
 from jcr_ledger.privacy.policy import Privacy
 from jcr_ledger.privacy.scanner import scan
@@ -114,12 +115,13 @@ class Redactor:
         for span in spans:
             # One kind and one spelling for every context, so that a value has one placeholder wherever it is found.
             value = span.value or unescaped(data[span.start : span.end])
-            kind = token_kind(value) or span.kind if span.kind == "secret" else span.kind
+            kind = token_kind(value) or "secret" if span.kind in ("secret", UNNAMED) else span.kind
             placeholder = self.placeholder(kind, value)
             line += data.count(b"\n", at, span.start)
             if kind != "user":
                 before = data[max(0, span.start - CONTEXT) : span.start]
                 form = None if kind in NOT_SECRETS else form_of(value, is_key_file=kind == "private-key", before=before)
+                form = UNNAMED if span.kind == UNNAMED and form in ("random", "words") else form
                 findings.append(Finding(kind, placeholder, line, form))
             parts += [view[at : span.start], span.quote, placeholder.encode(), span.quote]
             at = span.end

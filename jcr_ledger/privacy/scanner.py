@@ -8,6 +8,7 @@ from operator import attrgetter, itemgetter
 
 from jcr_ledger.privacy.clues import has_clue
 from jcr_ledger.privacy.contacts import CONTACT_RULES
+from jcr_ledger.privacy.lone import LONE_RULES, UNNAMED
 from jcr_ledger.privacy.media import MEDIA_RULES
 from jcr_ledger.privacy.people import USER_RULES
 from jcr_ledger.privacy.private_keys import PRIVATE_KEY_RULES
@@ -52,7 +53,8 @@ def _shapes(data: bytes, is_suspect: bool, stops_at_escape: bool) -> list[tuple[
         if not (rule := _rule_for(data[start:end], is_suspect)):
             return None
         spans = rule.find(data, start, end)
-        found += [(start, span) for span in spans]
+        # An unnamed value gives way to a rule that found its name.
+        found += [(span.start if span.kind == UNNAMED else start, span) for span in spans]
         at = resume(start, end, spans)
     return found
 
@@ -78,7 +80,7 @@ def _rules(is_suspect: bool) -> tuple[Rule, ...]:
         from jcr_ledger.privacy.web import WEB_RULES
 
         web = WEB_RULES
-    return (*TOKEN_RULES, *PRIVATE_KEY_RULES, *MEDIA_RULES, *web, *CONTACT_RULES, *USER_RULES)
+    return (*TOKEN_RULES, *LONE_RULES, *PRIVATE_KEY_RULES, *MEDIA_RULES, *web, *CONTACT_RULES, *USER_RULES)
 
 
 @cache

@@ -1,7 +1,6 @@
-"""Values known by their own shape: provider tokens, JWTs, and a generated string that stands alone."""
+"""Values known by their own shape: provider tokens and JWTs."""
 
 from jcr_ledger.privacy.spans import Rule, Span, any_of, pattern, starts_word
-from jcr_ledger.privacy.words import is_generated
 
 _ALNUM, _URLSAFE = rb"[A-Za-z0-9]", rb"[A-Za-z0-9_-]"
 
@@ -68,26 +67,4 @@ def _inside_blob(data: bytes, at: int) -> bool:
     return _IN_BLOB.fullmatch(before) is not None and len(before.translate(None, b"/_-")) > 35
 
 
-_LONE_LENGTH = 16
-_LONE_CHARACTER = rb"[A-Za-z0-9+/_!@#%^*-]"
-# The start of an output or a prompt, with or without a line number.
-_TEXT_START = (
-    rb'(?:(?:"content|stdout|"text|[oO]utput|Display)\\*": ?\\*"(?: *1(?:\\t|\xe2\x86\x92))?|Output:(?:\\n| ))'
-)
-# It is no path, no id such as `call_…`, and not the first of many such lines.
-_LONE = pattern(
-    rb"(?!/|[a-z]{2,10}[_-])%s{%d,128}+={0,2}" % (_LONE_CHARACTER, _LONE_LENGTH),
-    rb'(?=\\*"|(?:\\+r)?\\+n(?!%s{%d}))' % (_LONE_CHARACTER, _LONE_LENGTH),
-)
-
-
-def _find_lone_secret(data: bytes, _start: int, end: int) -> list[Span]:
-    """What `printenv DB_PASSWORD` prints. The name is on another line of the transcript, out of sight."""
-    match = _LONE.match(data, end - _LONE_LENGTH)
-    return [Span(*match.span(), "secret")] if match and is_generated(match[0]) else []
-
-
-TOKEN_RULES = (
-    Rule(b"(?:%s)[A-Za-z0-9_-]{5}" % b"|".join(prefix for _, prefix, _ in _PROVIDERS), _find_token),
-    Rule(b"%s%s{%d}" % (_TEXT_START, _LONE_CHARACTER, _LONE_LENGTH), _find_lone_secret),
-)
+TOKEN_RULES = (Rule(b"(?:%s)[A-Za-z0-9_-]{5}" % b"|".join(prefix for _, prefix, _ in _PROVIDERS), _find_token),)

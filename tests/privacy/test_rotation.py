@@ -4,12 +4,13 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from redaction_cases import TOKENS, made_up
+from redaction_cases import TOKENS, hexadecimal, made_up
 from transcripts import Claude
 
 from jcr_ledger.derive.rotation import to_rotate
 from jcr_ledger.privacy import redactor
 from jcr_ledger.privacy.mentions import mentions
+from jcr_ledger.privacy.policy import Privacy
 
 REAL = made_up(24)
 
@@ -93,6 +94,75 @@ def test_a_password_that_is_printed_alone_is_redacted_and_makes_the_read_severe(
     first, *rest = jcr.column("SELECT output FROM tool_calls ORDER BY seq")
     assert first.startswith("[secret:") and rest == others
     assert jcr.rows("SELECT risk, severity FROM risky_actions") == [("credential_read", "high")]
+
+
+# A command, what it prints, the digits of the value in that, and the name under which the value is likely a secret.
+HEXADECIMAL = [
+    ("cat config/master.key", "§", 32, "master.key"),
+    ("ls config; cat config/credentials/production.key", "production.key\n§", 32, "production.key"),
+    ("printenv SECRET_KEY_BASE", "§\n", 128, "SECRET_KEY_BASE"),
+    ("docker compose exec web printenv API_TOKEN", "§\r\n", 48, "API_TOKEN"),
+    ("heroku config:get WEBHOOK_SECRET", "§", 64, "WEBHOOK_SECRET"),
+    ("grep JWT_SECRET .env | cut -d= -f2", "§", 64, "JWT_SECRET"),
+    ("cat notes", "API key:\n§", 32, "API key"),
+    ("openssl rand -hex 32", "§\n", 64, None),
+    ("openssl rand -hex 12; openssl rand -hex 12", f"{hexadecimal(24)}\n§", 24, None),
+    ("python -c 'import secrets; print(secrets.token_hex(25))'", "§", 50, None),
+    ("docker run -d -e POSTGRES_PASSWORD postgres", "§", 64, None),
+    ("docker compose ps -q auth", "§", 64, None),
+    ("cat .secrets; docker run -d nginx", "§", 64, None),
+    ('echo -n "$API_TOKEN" | sha256sum | cut -c1-64', "§", 64, None),
+    ('curl -H "Authorization: Bearer $API_TOKEN" https://api.shop.io/zones | jq -r .id', "§", 32, None),
+    ('./create --key "$(cat master.key)"', "§", 32, None),
+]
+
+
+def test_a_hexadecimal_key_alone_is_redacted_and_likely_only_where_it_was_asked_for(jcr):
+    values = [hexadecimal(digits) for _, _, digits, _ in HEXADECIMAL]
+    sessions = [
+        Claude(str(number)).prompt("Go").run(command, output.replace("§", values[number]))
+        for number, (command, output, _, _) in enumerate(HEXADECIMAL)
+    ]
+    jcr("import", *(each.write() for each in sessions))
+    likely = dict(jcr.rows("SELECT session_id, name FROM secrets WHERE confidence = 'likely'"))
+    assert [likely.get(each.id, "-") for each in sessions] == [case[3] or "-" for case in HEXADECIMAL]
+    assert set(jcr.column("SELECT doubt FROM secrets")) == {None, "bare"}
+    outputs = "".join(jcr.column("SELECT output FROM tool_calls"))
+    assert [value for value in values if value in outputs] == []
+
+
+def test_an_id_alone_in_a_prompt_or_in_the_clients_own_record_is_doubtful(jcr):
+    jcr("import", Claude().prompt(hexadecimal(32)).add("progress", data={"output": hexadecimal(64)}).write())
+    assert jcr.column("SELECT doubt FROM secrets") == ["bare", "bare"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        r'{"toolUseResult":{"stdout":"§"}}', r'{"tool_response":"1\t§"}', r'{"content":"     1→§\n\n<reminder>"}',
+        r'{"output":"{\"output\":\"§\\n\"}"}', r'{"output":"Wall time: 0\nOutput:\n§"}', r'{"content":"1. §"}',
+        r'{"detailedContent":"§\n<exited with exit code 0>"}', r'{"output":"<content>\n1: §\n</content>"}',
+        r'{"output":"<file>\n00001| §\n"}', r'{"preview":"§"}', r'{"content":"<bash-stdout>§</bash-stdout>"}',
+        r'{"diff":"@@ -0,0 +1 @@\n+§\n"}',
+    ],
+)  # fmt: skip
+def test_a_hexadecimal_key_is_found_in_each_clients_output(line):
+    redacted = redactor.Redactor(None, Privacy()).redact_text(line.replace("§", hexadecimal(32)))
+    assert redacted == line.replace("§", "[secret]")
+
+
+def test_commits_hashes_lists_of_ids_and_named_digests_stay(jcr):
+    outputs = [hexadecimal(digits) for digits in (7, 12, 20, 40)]
+    outputs += ["\n".join(hexadecimal(digits) for _ in range(count)) for digits, count in ((40, 2), (60, 5), (64, 30))]
+    outputs += [f"{hexadecimal(64)}  shop.tar", f"sha256:{hexadecimal(64)}", "265252859812191058636308480000000"]
+    session = Claude().prompt("Go")
+    for output in outputs:
+        session.run("./show", output)
+    jcr("import", session.write())
+    assert [each[:300] for each in jcr.column("SELECT output FROM tool_calls ORDER BY seq")] == [
+        each[:300] for each in outputs
+    ]
+    assert jcr.rows("SELECT * FROM secrets") == []
 
 
 def test_what_an_attachment_showed_was_not_made_up_by_the_model(jcr):

@@ -8,6 +8,8 @@ SELECT
   CASE
     WHEN form IN ('sample', 'default', 'weak', 'page') THEN form
     WHEN place IN ('test', 'example', 'public', 'model', 'bare') THEN place
+    -- Digits alone may be a digest or an id, unless the call asked for a secret.
+    WHEN form = 'unnamed' AND place <> 'setting' THEN 'bare'
     WHEN form = 'words' AND place <> 'password' THEN form
     WHEN form IS NULL AND placeholder LIKE '[secret:%' AND place IN ('code', 'local', 'other') THEN place
   END AS doubt
@@ -35,7 +37,10 @@ SELECT *, CASE WHEN doubt IS NULL THEN 'likely' ELSE 'doubtful' END AS confidenc
   CASE
     -- The model did not make up what an attachment had shown it on an earlier line.
     WHEN first.seq IS NULL OR (first.doubt = 'model' AND f.source_id = e.source_id AND f.line < e.line)
-      THEN nullif((SELECT min(label) FROM details WHERE kind = 'secret_form' AND value = f.placeholder), 'random')
+      THEN (
+        SELECT replace(nullif(min(label), 'random'), 'unnamed', 'bare')
+        FROM details WHERE kind = 'secret_form' AND value = f.placeholder
+      )
     ELSE first.doubt
   END AS doubt,
   dismissal.dismissed_at
