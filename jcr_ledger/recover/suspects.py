@@ -9,6 +9,7 @@ from jcr_ledger.effects.options import split
 from jcr_ledger.effects.paths import base_name, lies_in, parents, program_name
 from jcr_ledger.recover.calls import RecordedCall
 from jcr_ledger.recover.command_steps import KEEP_CONTENT
+from jcr_ledger.recover.outputs import is_output_of, may_land_on
 from jcr_ledger.recover.project_files import WEB_ENDINGS, ending_of
 from jcr_ledger.recover.task_files import TASK_FILES
 
@@ -67,7 +68,8 @@ _MOVING = re.compile(
 WORTH_PARSING = re.compile(
     r"\b(?:reset|stash|clean|pull|merge|rebase|cherry-pick|revert|am|apply|bisect|checkout|switch|restore|patch)\b"
     r"|fmt|format|fix|prettier|biome|black|isort|autopep8|autoflake|yapf|goimports|gofumpt|gen|tidy|rubocop|lint-staged"
-    r"|--write|--in-?place|stylua|>[^&>\n]*\$|pre-commit|pint|ktlint|update"
+    r"|--write|--in-?place|stylua|pre-commit|pint|ktlint|update"
+    r"|>[^&>\n]*[$`*]|\b(?:tee|sponge|dd|truncate)\b| -o| --?(?:out|dest)|_out="
     r"|jscodeshift|codespell|ast-grep|rewrite|rename|\b(?:jj|hg|svn|sl|sg) "
     r"|codemod|spotless|bump|migrat|\b(?:add|get|remove|install|sync|lock)\b| -\w*i\b"
     r"|\b(?:rm|mv|cp|rsync|tar|unzip|python[\d.]*|node|ruby|perl|php|deno|tsx|sh|bash|zsh)\b|[\s\"]\./"
@@ -108,13 +110,16 @@ def suspect_in(call: RecordedCall, effects: Effects, path: str, top: str | None,
         for use in run.changes if run.program not in KEEP_CONTENT else ():
             is_loss = use.action in ("delete", "move_from") or run.program == "git"
             has_step = is_own and lies_in(path, use.path) and (use.path == path or use.action != "modify")
-            if not has_step and _may_reach(use.path, run, path):
+            is_written = not is_loss and use.action != "create" and may_land_on(use, path)
+            if not has_step and (is_written or _may_reach(use.path, run, path)):
                 verb = "discarded" if is_loss else "changed"
                 return Suspect(call, f"{said} may have {verb} it", is_loss, run.program == "git")
         if not run.changes and (_rewrites(run, path) or _is_script(run, path) or _is_rewriter_of(run, path)):
             return Suspect(call, f"{said} may have changed it")
+        if not run.changes and is_output_of(run, path):
+            return Suspect(call, f"{said} may have written over it")
     for use in set(effects.changes).difference(*(run.changes for run in runs)):
-        if is_known(use.path) and not is_own and _matches(path, use.path):
+        if may_land_on(use, path) or (is_known(use.path) and not is_own and _matches(path, use.path)):
             return Suspect(call, "a command's output may have been written to it")
     return None
 

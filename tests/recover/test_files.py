@@ -147,6 +147,12 @@ def test_a_placeholder_is_not_exact_and_its_line_is_named(recover):
         "tidy --write .", "generate > cart.py", 'for f in *.py; do header > "$f"; done', "git apply fix.patch",
         'sed -i s/a/b/ "**/*.py"', 'tidy --write "*.{js,py}"', "newlint --fix", "hatch fmt", "python tools/rewrite.py",
         "python -m tools.rewrite", "scripts/format", "gh pr checkout 12", "hg revert --all", "npm run x -- --fix",
+        "echo x >> $(cat name)", 'echo x > "$f"', "echo x >> `pick`", 'gen > "$dir/$name.py"', "echo x >> ./${n%.*}.py",
+        "cd /tmp && echo x >> $(where)/cart.py", 'cd "$d" && echo x >> cart.py', "ls | xargs -I{} sh -c 'echo >> {}'",
+        'ls | while read f; do tr a b < "$f" > "$f.new"; mv "$f.new" "$f"; done', 'cp /tmp/cart.py "$dest"',
+        'cp -r /tmp/new "$dest"', 'cd /tmp; gen | tee "$d/cart.py"', "echo x >> *.py", "gcc main.c -o cart.py",
+        "cc -ocart.py main.c", "npx gen --output=cart.py", "pyuic5 cart.ui -o ../shop/cart.py", 'gen -o "$out"',
+        "gen --out-dir .", "mockgen -destination cart.py", "go build -o cart.py", "git diff --output=cart.py",
     ],
 )  # fmt: skip
 def test_a_command_that_may_have_changed_it_is_named(recover, command):
@@ -162,6 +168,10 @@ def test_a_command_that_may_have_changed_it_is_named(recover, command):
         "git commit -am done", "python cart.py", "python test_cart.py", "chmod +x cart.py", "touch cart.py",
         "git stash && pytest; git stash pop", "npx prettier --write .", "wc -l cart.py", "cp cart.py /tmp/x",
         "echo fix", "grep format", 'tidy --write "*.{js,ts}"', "scripts/format-check", "newlint --fix other.py",
+        'echo x > "$f.log"', 'echo x > "$TMPDIR/cart.py"', "echo x > $(mktemp)", 'echo x > "logs/$name"', "echo $x >&2",
+        'cd /srv/other && echo x > "$f"', 'echo a=1 >> "$GITHUB_OUTPUT"', 'f=notes.txt; echo x > "$f"', 'mkdir "$d"',
+        'cp notes.txt "$d/"', 'cp cart.py "$f.bak"', "gcc main.c -o cart", "gen cart.py -o build", "grep -o x cart.py",
+        "go build -o . ./...", "protoc --python_out=. cart.proto", 'kubectl get pods -o "$format"', "gen -o - cart.py",
     ],
 )  # fmt: skip
 def test_other_commands_leave_it_exact(recover, command):
