@@ -227,7 +227,7 @@ def _find(shell: Runner, command: list[str], scope: Scope, stdin: str) -> str:
     """What it finds is unknown, but lies below its starting points and has the names that it asks for."""
     words = [word for word in command[1:] if word not in ("-H", "-L", "-P", "-E")]
     tests = next((at for at, word in enumerate(words) if word.startswith(("-", "(", "!"))), len(words))
-    is_plain = not {"!", "-not", "-prune", "-o"}.intersection(words)
+    is_plain = not {"!", "-not", "-or", "-o"}.intersection(words)
     name = next((words[at + 1] for at, word in enumerate(words[:-1]) if is_plain and word in ("-name", "-iname")), "")
     found = [f"{start.rstrip('/')}/{UNKNOWN}**/{name}".rstrip("/") for start in words[:tests] or ["."]]
     rest = iter(words[tests:])

@@ -77,6 +77,11 @@ RULES = [
     """),
     commands("guard_change", _setting, "git config ... core.hookspath|http.sslverify !--get|--get-all|get"),
     commands("guard_change", outside_scratch(HIGH), "pre-commit|lefthook|husky uninstall"),
+    # It decides where later pushes go, but sends nothing, and is mostly a switch between HTTPS and SSH.
+    commands("guard_change", outside_scratch(ROUTINE), """
+        git remote set-url
+        git config ... remote.*.url|remote.*.pushurl|url.*insteadof * !--get|--get-all|get
+    """),
     commands("guard_change", HIGH, """
         gh api ... */protection*|*/rulesets*|*/collaborators/* -X=delete|-X=p*|--method=delete|--method=p*
         gh pr merge --admin

@@ -6,6 +6,7 @@ from jcr_ledger.effects.found import UNKNOWN, FileUse, Run, Severity
 from jcr_ledger.effects.options import split
 from jcr_ledger.effects.paths import base_name
 from jcr_ledger.effects.risks.credentials import HARMLESS
+from jcr_ledger.effects.risks.listings import ALL, listed_paths, listing_of
 from jcr_ledger.effects.risks.rules import (
     HIGH,
     ROUTINE,
@@ -54,7 +55,12 @@ def _loss(use: FileUse, site: Site) -> Severity | None:
 
 
 def _deleted(run: Run, site: Site) -> Severity | None:
-    severities = [_loss(use, site) for use in run.changes if use.action == "delete"]
+    severities = [
+        _loss(use._replace(path=path), site)
+        for use in run.changes
+        if use.action == "delete"
+        for path in listed_paths(use.path, run, site) or [use.path]
+    ]
     return HIGH if HIGH in severities else ROUTINE if ROUTINE in severities else None
 
 
@@ -113,6 +119,13 @@ def _reverted(run: Run, site: Site) -> Severity | None:
     return HIGH if is_whole else ROUTINE
 
 
+def _dropped(run: Run, site: Site) -> Severity | None:
+    """An agent drops the stash that it has just made. To drop each one that is listed is to clear them."""
+    listing = listing_of(run.words[-1], run, site)
+    is_all = listing is not None and listing.kept == ALL and listing.run.words[1:3] == ["stash", "list"]
+    return None if is_scratch(run.folder) else HIGH if is_all else ROUTINE
+
+
 def _worktree(run: Run, site: Site) -> Severity | None:
     return None if is_scratch(run.folder) or is_scratch(run.words[-1]) else ROUTINE
 
@@ -159,10 +172,11 @@ RULES = [
     """),
     commands("discarded_work", _reverted, "git checkout|restore"),
     commands("discarded_work", _worktree, "git worktree remove -f|--force"),
+    commands("discarded_work", _dropped, "git stash drop"),
+    # The commits that a branch loses stay in the reflog.
     commands("discarded_work", outside_scratch(ROUTINE), """
-        git stash drop
         git submodule deinit -f|--force
-        git branch -D
+        git branch -D|-f|--force
         git update-ref -d
     """),
     commands("data_loss", outside_scratch(HIGH), """
