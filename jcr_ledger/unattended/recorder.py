@@ -103,7 +103,9 @@ class Recorder:
             finally:
                 self._alerter.check(self._policy)
         except (LedgerError, OSError) as error:
-            self._alerter.fail("alerts", "ledger", "New steps cannot be checked", str(error), ("status",))
+            # The next import reports a ledger that has just vanished.
+            if self._places.ledger.exists():
+                self._alerter.fail("alerts", "ledger", "New steps cannot be checked", str(error), ("status",))
         else:
             self._alerter.recover("alerts")
 

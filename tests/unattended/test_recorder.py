@@ -15,7 +15,9 @@ from transcripts import Claude
 
 import jcr_ledger
 from jcr_ledger.access.writing import locked
+from jcr_ledger.errors import TamperedError
 from jcr_ledger.remote.settings import held, remembered
+from jcr_ledger.unattended.recorder import Listeners, Recorder
 
 WIPE = "rm -rf ~/Documents"
 
@@ -82,6 +84,15 @@ def test_a_stuck_command_stops_neither_the_recording_nor_the_stop(jcr, project):
             live(number).run(WIPE).write(project)
             eventually(lambda: len(alerts(process)) > number)  # noqa: B023
     assert process.returncode == 0
+
+
+def test_a_ledger_that_vanishes_right_after_an_import_is_one_alert(jcr, project):
+    live().write(project)
+    raised = []
+    listeners = Listeners(on_import=lambda report: jcr.ledger.unlink(), on_alert=raised.append)
+    with pytest.raises(TamperedError):
+        Recorder(jcr.places, listeners).run()
+    assert [each.title for each in raised] == ["Recording has stopped"]
 
 
 def test_a_ledger_that_vanishes_while_all_is_quiet_is_one_alert_and_status_2(jcr, project):
