@@ -46,15 +46,15 @@ class Fetcher:
             if not before:
                 # So that even a copy that a kill left without tables is missed, should the remote lose it.
                 home.save(LedgerState(name, problem="its first collect was stopped"))
-            fetched = update_replica(home.places.ledger, self.storage, name, self._identities).fetched
+            update = update_replica(home.places.ledger, self.storage, name, self._identities)
         # Whatever one ledger holds, the others must load.
         except Exception as error:
-            state, fetched = _failed(state, before, error), None
+            state, update = _failed(state, before, error), None
         try:
-            if fetched := fetched or _as_it_was(home):
+            if fetched := update.fetched if update else _as_it_was(home):
                 _pin(home, fetched)
                 state = _described(state, fetched)
-                refresh_tables(home, fetched)
+                refresh_tables(home, fetched, is_verified=update is not None and update.has_changed)
         except Exception as error:
             state = _failed(state, state, error)
         if state.verdict == "vanished" and not state.key and not home.places.trust.exists():

@@ -13,12 +13,15 @@ from typing import Any
 import msgspec
 
 from jcr_ledger.errors import LedgerError
+from jcr_ledger.remote.errors import DamagedError
 from jcr_ledger.remote.replica import Fetched
 from jcr_ledger.remote.segments import CountedSecret
+from jcr_ledger.store.database import reading
 from jcr_ledger.team.columns import Table, tables
 from jcr_ledger.team.copies import reading_copy, size_of
 from jcr_ledger.team.folder import LedgerHome
 from jcr_ledger.trust.files import write_private
+from jcr_ledger.verify.ledger import verify_snapshot
 
 Rows = Iterable[Sequence[Any]]
 
@@ -34,14 +37,27 @@ _CASTS = {
 }
 
 
-def refresh_tables(home: LedgerHome, fetched: Fetched) -> None:
-    """Make them again unless they are of the copy as it is now. Older ones go even if that fails, for an erasure."""
+def refresh_tables(home: LedgerHome, fetched: Fetched, is_verified: bool) -> None:
+    """Make them again unless they are of the copy as it is now. Older ones go even if that fails, for an erasure.
+
+    `is_verified` says that the copy has just been checked, as it is whenever something new is fetched.
+    """
     stamp = f"{fetched.pushes[-1]} {fetched.absent}\n".encode()
     _remove(each for each in home.path.glob("tables-*") if each != home.tables)
     if not _is_made_from(home.tables, stamp):
         with replacing(home.tables) as draft:
+            if not is_verified:
+                _check_copy(home, fetched)
             write_tables(home.places.ledger, home.name, fetched, draft)
             write_private(draft / MADE_FROM, stamp)
+
+
+def _check_copy(home: LedgerHome, fetched: Fetched) -> None:
+    with reading(home.places.ledger) as db:
+        result = verify_snapshot(db, fetched.pin, {})
+    if result.findings:
+        fault = f"its copy here was edited ({', '.join(result.codes())})"
+        raise DamagedError("changed", f"{fault}. `collect --forget {home.name}` fetches it again")
 
 
 @contextmanager

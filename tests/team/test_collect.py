@@ -236,6 +236,17 @@ def test_tables_that_are_lost_or_behind_are_made_again(two):
     assert two.rows(SESSIONS) == [("a", 2), ("b", 2)]
 
 
+def test_tables_are_not_made_again_from_a_copy_that_was_edited(two):
+    with two.copy("a").tampering() as db:
+        db.execute("UPDATE summary_sessions SET human_prompts = 99")
+    shutil.rmtree(two.home("a").tables)
+    for _ in range(2):
+        assert "--forget a" in two.lead(*two.collecting(), exits=1).output
+    assert not two.home("a").tables.exists()
+    two.lead(*two.collecting(), "--forget", "a")
+    assert two.rows("SELECT max(human_prompts) FROM sessions") == [(1,)]
+
+
 @pytest.mark.parametrize("sign", ["state.json", "trust/pins", "tables-draft/sessions.parquet"])
 def test_a_killed_collect_goes_on(three, team, sign):
     team.remote, team.identity = three.remote, three.identity
