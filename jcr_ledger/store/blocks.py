@@ -61,6 +61,8 @@ class _Table(NamedTuple):
     key: list[int]
     plain: list[int]
     text: list[int]
+    # The types that SQLite gives back unchanged, column by column.
+    types: list[set[type]]
 
 
 def session_data(blocks: Sequence[Block]) -> dict[str, object]:
@@ -119,6 +121,7 @@ class Blocks:
             name: sorted(rows.get(name, ()), key=itemgetter(*table.key)) for name, table in self._tables_of(block)
         }
         for name, each in in_order.items():
+            _check_types(name, each, self.tables[name].types)
             insert_rows(self._db, name, each)
         block = self._sealed(block._replace(salt=os.urandom(SALT_BYTES)), in_order)
         insert_rows(self._db, "summary_blocks", [block])
@@ -155,6 +158,13 @@ class Blocks:
         )
 
 
+def _check_types(table: str, rows: list[Row], types: list[set[type]]) -> None:
+    """SQLite would store `True` as 1, or 1 as "1", and the signed digest would then never hold."""
+    for values, allowed in zip(zip(*rows, strict=True), types, strict=False):
+        if not allowed.issuperset(map(type, values)):
+            raise TypeError(f"a value in a row of {table} is not of its column's type")
+
+
 def _picked(rows: list[Row], columns: list[int]) -> list[Row]:
     return list(zip(*[map(itemgetter(at), rows) for at in columns], strict=True)) if rows else []
 
@@ -179,4 +189,5 @@ def _describe(db: sqlite3.Connection, name: str, text: list[str]) -> _Table:
         key,
         [at for at, column in enumerate(columns) if column not in text],
         [at for at, column in enumerate(columns) if column in text],
+        [{type(None), int if column[2] == "INTEGER" else str} for column in described],
     )

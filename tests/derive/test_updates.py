@@ -149,3 +149,11 @@ def test_a_detail_that_was_put_there_in_advance_stops_the_writer(jcr):
     with jcr.tampering() as db:
         db.execute("INSERT INTO details SELECT max(seq) + 2, 0, 'secret_seen', 'jwt', '[jwt:0a1b2c]', 1 FROM events")
     assert "details of events after its last" in jcr("import", Claude().prompt("go").write(), exits=2).stderr
+
+
+def test_a_row_that_sqlite_would_change_is_never_signed(jcr, monkeypatch):
+    jcr("import", Claude("first").prompt("Hi").write())
+    monkeypatch.setattr(session, "cost_of", lambda step, long, prices: True)
+    with pytest.raises(TypeError, match="summary_costs"):
+        jcr("import", Claude().prompt("go").say("Done").write())
+    jcr("verify")
