@@ -16,7 +16,7 @@ _SET_ELSEWHERE = re.compile(rf"{UNKNOWN}\$(?:GITHUB_(?:OUTPUT|ENV|PATH|STEP_SUMM
 _OUTPUT_OPTION = re.compile(
     r"(?:--?(?:o|out(?:put)?(?:-?(?:file|dir|directory|path))?|dest(?:ination)?|(?P<plugin>[\w-]+_out)))"
     r"(?:=(?P<value>.*))?|-o(?P<joined>.*[./].*)",
-    re.IGNORECASE,
+    re.IGNORECASE | re.DOTALL,
 )
 # Their `-o` is a format, a setting or a switch.
 _NO_OUTPUT = re.compile(r"\[|test|set|echo|printf|ls|find|e?grep|rg|ag|ps|lsof|ssh|sftp|mount|kubectl|oc|helm|az|tar")
