@@ -1,6 +1,8 @@
 """Reading what is kept beside the events: texts and snapshots."""
 
 import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from jcr_ledger.errors import TamperedError
@@ -13,6 +15,16 @@ from jcr_ledger.store.absent import is_absent
 from jcr_ledger.store.erasures import is_erased
 from jcr_ledger.store.proofs import proven_chain
 from jcr_ledger.trust.notes import Checkpoint
+
+_WITH_TEXT = "e.session_id = ? AND e.reading = ? AND e.text_digest IS NOT NULL"
+_TEXTS = f"""
+    SELECT e.seq, t.salt, t.text, t.cwd FROM events e LEFT JOIN texts t ON t.seq = e.seq
+    WHERE {_WITH_TEXT} ORDER BY e.seq
+"""
+_DETAILS = f"""
+    SELECT e.seq, d.kind, d.label, d.value, d.line FROM events e CROSS JOIN details d ON d.seq = e.seq
+    WHERE {_WITH_TEXT} ORDER BY e.seq, d.n
+"""
 
 
 class StoredSnapshot(NamedTuple):
@@ -43,6 +55,22 @@ def checked_text(db: sqlite3.Connection, seq: int, event: Event) -> Text:
         message = f"the text of event {event.event_id} of {event.session_id} was changed"
         raise TamperedError(message, "evidence_digest_mismatch", seq)
     return text
+
+
+def chain_with_checked_texts(
+    db: sqlite3.Connection, checkpoint: Checkpoint, session_id: str, reading: int
+) -> Iterator[Event]:
+    """As `proven_chain` with `checked_text` for each event, but in two queries and not two for each."""
+    details = defaultdict(list)
+    for seq, *detail in db.execute(_DETAILS, (session_id, reading)):
+        details[seq].append(Detail(*detail))
+    texts = db.execute(_TEXTS, (session_id, reading))
+    for seq, event in proven_chain(db, checkpoint, session_id, reading):
+        if event.text_digest is not None:
+            at, salt, text, cwd = next(texts, (None,) * 4)
+            if at != seq or not Text(salt, text, cwd, details.get(seq, [])).matches(event.text_digest):
+                checked_text(db, seq, event)
+        yield event
 
 
 def read_snapshot(db: sqlite3.Connection, seq: int) -> Snapshot | None:

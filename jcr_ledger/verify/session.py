@@ -8,9 +8,9 @@ from typing import Any
 
 from jcr_ledger.errors import TamperedError
 from jcr_ledger.store.absent import check_absence
-from jcr_ledger.store.content import checked_text, proven_snapshots
+from jcr_ledger.store.content import chain_with_checked_texts, checked_text, proven_snapshots
 from jcr_ledger.store.erasures import proven_erasures
-from jcr_ledger.store.proofs import newest_checkpoint, proven_chain
+from jcr_ledger.store.proofs import newest_checkpoint
 from jcr_ledger.store.signed_schema import Schema, has_record, proven_schema
 from jcr_ledger.trust.notes import Checkpoint, read_checkpoint
 from jcr_ledger.trust.pins import Pin
@@ -83,9 +83,7 @@ def _check(db: sqlite3.Connection, checkpoint: Checkpoint, session_id: str) -> N
         if event.text_digest is not None:
             checked_text(db, seq, event)
     head, last = None, snapshots[-1].snapshot
-    for seq, event in proven_chain(db, checkpoint, session_id, last.reading):
-        if event.text_digest is not None:
-            checked_text(db, seq, event)
+    for event in chain_with_checked_texts(db, checkpoint, session_id, last.reading):
         head = event.event_hash
     if head != last.head:
         raise TamperedError(f"session {session_id} does not end where its last snapshot says", "incomplete_session")
