@@ -67,7 +67,7 @@ def chain_with_checked_texts(
     texts = db.execute(_TEXTS, (session_id, reading))
     for seq, event in proven_chain(db, checkpoint, session_id, reading):
         if event.text_digest is not None:
-            at, salt, text, cwd = next(texts, (None,) * 4)
+            at, salt, text, cwd = next(texts, (None, b"", None, None))
             if at != seq or not Text(salt, text, cwd, details.get(seq, [])).matches(event.text_digest):
                 checked_text(db, seq, event)
         yield event
