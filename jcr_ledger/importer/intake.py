@@ -25,7 +25,7 @@ from jcr_ledger.stamps import stamp_of
 from jcr_ledger.store.writer import Entry, Writer
 
 COMMIT_SECONDS = 2.0
-_WORK_PER_COMMIT = 30
+_WORK_PER_COMMIT = 10
 # On a slow disk each commit would put the next further off, and the WAL would grow with the import.
 _LONGEST_WAIT_SECONDS = 20.0
 # Rows are inserted many at a time, so those of small files wait for company.
