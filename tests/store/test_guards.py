@@ -79,7 +79,9 @@ def test_only_the_owner_can_read_the_ledger_and_keys(jcr, db):
 
 
 @pytest.mark.skipif(not shutil.which("sqlite3"), reason="the sqlite3 shell is not installed")
-def test_every_view_works_in_the_plain_shell(jcr, db):
+def test_every_view_works_in_the_plain_shell(jcr, db, monkeypatch):
+    # The shell refuses any library but its own.
+    monkeypatch.delenv("LD_PRELOAD", raising=False)
     names = jcr.column("SELECT name FROM sqlite_master WHERE type = 'view'")
     assert {"sessions", "timeline", "tool_calls", "file_changes", "lineage_edges", "token_usage"} <= set(names)
     for name in names:
