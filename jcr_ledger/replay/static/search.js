@@ -4,7 +4,8 @@
 shell.ready("#hits", async (list) => {
   const RETRY_MS = 3000;
   const hits = () => all(".hit a", list);
-  const nearEnd = new IntersectionObserver(([entry]) => entry.isIntersecting && goOn(), { rootMargin: "400px" });
+  // A busy browser reports several changes at once, and only the last still holds.
+  const nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && goOn(), { rootMargin: "400px" });
   let retry = 0;
   let isLoading = false;
 
