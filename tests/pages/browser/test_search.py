@@ -53,6 +53,8 @@ def test_back_returns_to_the_hit_that_was_opened(page, visit):
 @pytest.mark.parametrize("path", ["/home/dev/shop/src/only.py", "~/shop/src/only.py", "src/only.py", "only.py"])
 def test_a_file_is_found_by_any_spelling(page, visit, path):
     visit("/file")
+    # The browser gives the focus only once it draws the page.
+    expect(page.locator("[autofocus]")).to_be_focused()
     page.keyboard.type(f"{path}\n")
     expect(page.locator(".crumb")).to_have_text("/home/[user]/shop/src/only.py")
     expect(page.locator(".concern")).to_contain_text(["touch a.py"])
