@@ -72,7 +72,7 @@ class Copies:
             step.seq
             for step in (() if self._facts.may_supersede else steps)
             if claims[step.step_key, step.weight] == 1
-            and not (step.relayed or (step.basis and is_from_hook(step)) or (step.tool_name and step.call_id is None))
+            and not (step.relayed or is_from_hook(step) or (step.tool_name and step.call_id is None))
         }
         return others
 
@@ -91,7 +91,7 @@ class Copies:
         by_weight: dict[int | None, list[StoredEvent]] = {}
         hooked: list[StoredEvent] = []
         for step in self.with_key(key):
-            (hooked if step.basis and is_from_hook(step) else by_weight.setdefault(step.weight, [])).append(step)
+            (hooked if is_from_hook(step) else by_weight.setdefault(step.weight, [])).append(step)
         for alike in by_weight.values():
             if len(alike) > 1:
                 alike.sort(key=self._claim)

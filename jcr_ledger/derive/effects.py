@@ -29,7 +29,7 @@ def effect_rows(record: Record, call: PairedCall, project_of: ProjectOf) -> list
     step = call.step
     if call.input.text.salt:
         effects = _effects(record, call, project_of)
-        return [(step.seq, n, *_columns(record, call, each)) for n, each in enumerate(effects)] if effects else []
+        return [(step.seq, n, *_columns(record, call, each)) for n, each in enumerate(effects)]
     # Its input was erased, or never cloned. A clone still knows what kind of thing the call did.
     if (known := absent_effects(record.db, step.seq)) and not is_erased(record.db, step.session_id, step.seq):
         return [(step.seq, n, *each, None, None, None, None) for n, each in enumerate(known)]

@@ -83,7 +83,7 @@ class Facts(msgspec.Struct, omit_defaults=True):
         self.has_removals |= "removal" in intents
         if is_archive and source_id:
             self.archives[source_id] = self.archives.get(source_id) or any(step.size is not None for step in steps)
-        if hooked := [step for step in steps if step.basis and is_from_hook(step)]:
+        if hooked := list(filter(is_from_hook, steps)):
             # An archive that has hooks' steps has its calls under the same keys.
             self.has_pairable_calls |= is_archive
             self.hooks_saw_inner_calls |= any(client.is_scripted(step.call_id) for step in hooked)
@@ -109,9 +109,12 @@ def caught_up(record: Record, session_id: str, facts: Facts, after: int) -> Fact
     (newest,) = db.execute("SELECT max(reading) FROM events WHERE session_id = ?", (session_id,)).fetchone()
     if (newest or OWN_READING) > facts.reading:
         facts = Facts(newest)
+    is_archive: dict[str | None, bool] = {}
     for steps in record.runs_of_steps(session_id, facts.reading, after, _STEPS_AT_ONCE):
         for (source_id, _), run in groupby(steps, attrgetter("source_id", "client")):
-            # An archive's steps name the client that they first came from.
-            source = db.execute("SELECT client FROM snapshots WHERE source_id = ?", (source_id,)).fetchone()
-            facts._add(list(run), source is not None and client_named(source[0]).pairing.is_archive)
+            if source_id not in is_archive:
+                # An archive's steps name the client that they first came from.
+                source = db.execute("SELECT client FROM snapshots WHERE source_id = ?", (source_id,)).fetchone()
+                is_archive[source_id] = source is not None and client_named(source[0]).pairing.is_archive
+            facts._add(list(run), is_archive[source_id])
     return facts

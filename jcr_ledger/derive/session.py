@@ -158,7 +158,7 @@ def _call_row(record: Record, call: PairedCall, is_counted: bool) -> Row:
 def _read_rows(record: Record, call: PairedCall) -> list[Row]:
     """The files that a call showed to the agent, so that `recover` can find those calls by a path."""
     paths = call.input.reads() if call.ending.outcome == "ok" else ()
-    return [(call.step.seq, n, record.hide(path)) for n, path in enumerate(paths) if path] if paths else []
+    return [(call.step.seq, n, record.hide(path)) for n, path in enumerate(paths) if path]
 
 
 def session_ids(db: sqlite3.Connection) -> list[str]:
